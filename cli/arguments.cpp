@@ -1,0 +1,142 @@
+// The command line. Only this file knows the parser.
+#include <fmt/core.h>
+
+#include <CLI/CLI.hpp>
+#include <csignal>
+
+#include "cli/commands.hpp"
+#include "core/atomic_file.hpp"
+
+namespace sennit::cli {
+namespace {
+
+class CommandLine {
+ public:
+  CommandLine() {
+    app_.set_version_flag("--version", fmt::format("sennit {}", version));
+    app_.footer("Run 'sennit COMMAND --help' for a command's options and examples.");
+    app_.require_subcommand(0, 1);
+    add_device_option(app_);
+    add("devices", "List the devices, and say why a back end is missing", "  sennit devices",
+        [&] { list_devices(choice()); });
+    add_info();
+    add_copy();
+    add_matmul();
+    add_bench();
+    add("demo", "Run and check a short demonstration on every device", "  sennit demo --device cpu",
+        [&] { demonstrate(choice()); });
+  }
+
+  int run(int argc, const char* const* argv) {
+    try {
+      app_.parse(argc, argv);
+    } catch (const CLI::ParseError& error) {
+      return app_.exit(error) == 0 ? 0 : usage_status;
+    }
+    if (!app_.get_subcommands().empty()) return 0;
+    std::cerr << app_.help();
+    return usage_status;
+  }
+
+ private:
+  static constexpr int usage_status = 2;
+
+  DeviceChoice choice() const { return device_ ? DeviceChoice(device(*device_)) : std::nullopt; }
+  Device chosen() const { return device_ ? device(*device_) : default_device(); }
+
+  void add_device_option(CLI::App& command) {
+    command.add_option("-d,--device", device_,
+                       "cpu, cuda:0, opencl:1, ...; by default the first GPU");
+  }
+
+  CLI::App& add(const std::string& name, const std::string& purpose, const std::string& examples,
+                std::function<void()> action) {
+    CLI::App& command = *app_.add_subcommand(name, purpose);
+    command.footer("Examples:\n" + examples)->callback(std::move(action));
+    add_device_option(command);
+    return command;
+  }
+
+  static void add_stored_type(CLI::App& command, std::string& value) {
+    command.add_option("--input-dtype", value,
+                       "Load as this type; needed for NumPy's own bfloat16 and float8 files");
+  }
+
+  void add_info() {
+    CLI::App& command = add("info", "Describe a .npy or Matrix Market file",
+                            "  sennit info frames.npy\n  sennit info bcsstk25.mtx.gz", [&] {
+                              choice();
+                              info_.run();
+                            });
+    command.add_option("FILE", info_.file, "The file, plain or gzipped")->required();
+    add_stored_type(command, info_.stored_dtype);
+  }
+
+  void add_copy() {
+    CLI::App& command =
+        add("copy", "Slice, permute, convert, scale and pad an array, in that order",
+            "  sennit copy in.npy out.npy --index '1:-1,::2'\n"
+            "  sennit copy hwc.npy chw.npy --axes 2,0,1 --dtype float16 --scale 1/255\n"
+            "  sennit copy small.npy padded.npy --shape 256,256 --fill 0",
+            [&] { copy_.run(chosen()); });
+    command.add_option("IN", copy_.input, "The file to read")->required();
+    command.add_option("OUT", copy_.output, "The .npy or .mtx file to write")->required();
+    command.add_option("--index", copy_.index, "A NumPy basic index, such as '1:-1,::2,...,0'");
+    command.add_option("--axes", copy_.axes, "The new order of the axes, such as 2,0,1");
+    command.add_option("--dtype", copy_.dtype, "The output's type, such as float16");
+    command.add_option("--scale", copy_.scale, "A factor, such as 0.5 or 1/255");
+    auto* shape = command.add_option("--shape", copy_.shape, "The output's shape, to broadcast to");
+    command
+        .add_option("--fill", copy_.fill, "Crop, and pad with this value, instead of broadcasting")
+        ->needs(shape);
+    add_stored_type(command, copy_.stored_dtype);
+  }
+
+  void add_matmul() {
+    CLI::App& command =
+        add("matmul", "Multiply a sparse matrix by a vector or a dense matrix",
+            "  sennit matmul a.mtx.gz\n  sennit matmul a.mtx x.npy -o y.npy --transpose",
+            [&] { matmul_.run(chosen()); });
+    command.add_option("A", matmul_.matrix, "The matrix's file")->required();
+    command.add_option("X", matmul_.x, "The operand's file; by default a vector of ones");
+    command.add_option("-o,--output", matmul_.output, "The .npy or .mtx file to write");
+    command.add_flag("--transpose", matmul_.transpose, "Multiply by the transpose of A");
+  }
+
+  void add_bench() {
+    CLI::App& command =
+        add("bench", "Time each operation against the device's memory bandwidth",
+            "  sennit bench\n  sennit bench --device cpu --json", [&] { bench_.run(chosen()); });
+    command.add_option("--size", bench_.megabytes, "The arrays' size in MiB")
+        ->check(CLI::Range(1, 16384))
+        ->capture_default_str();
+    command.add_flag("--json", bench_.json, "Print the results as JSON");
+  }
+
+  CLI::App app_{"Strided copies and sparse products on CUDA, OpenCL and the CPU", "sennit"};
+  std::optional<std::string> device_;
+  InfoCommand info_;
+  CopyCommand copy_;
+  MatmulCommand matmul_;
+  BenchCommand bench_;
+};
+
+}  // namespace
+
+int run(int argc, const char* const* argv) {
+  // Both then show up as failed writes, which are reported and cleaned up after.
+  std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);
+  try {
+    const int status = CommandLine().run(argc, argv);
+    if (std::fflush(stdout) != 0) fail_file("write", "standard output");
+    return status;
+  } catch (const std::bad_alloc&) {
+    std::fputs("sennit: out of memory\n", stderr);
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "sennit: %s\n", error.what());
+  }
+  return 1;
+}
+
+}  // namespace sennit::cli

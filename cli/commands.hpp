@@ -1,0 +1,58 @@
+// The sennit command. Each subcommand is a function of its options.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "sennit/sennit.hpp"
+
+namespace sennit::cli {
+
+/// Parses the arguments, runs a subcommand and returns the exit status.
+int run(int argc, const char* const* argv);
+
+/// The value of --device, if it was given.
+using DeviceChoice = std::optional<Device>;
+
+void list_devices(const DeviceChoice& only);
+
+struct InfoCommand {
+  std::string file;
+  std::string stored_dtype;
+
+  void run() const;
+};
+
+struct CopyCommand {
+  std::string input;
+  std::string output;
+  std::string stored_dtype;
+  std::optional<std::string> index;
+  std::optional<std::string> axes;
+  std::optional<std::string> shape;
+  std::optional<std::string> fill;
+  std::string dtype;
+  std::string scale = "1";
+
+  void run(const Device& device) const;
+};
+
+struct MatmulCommand {
+  std::string matrix;
+  std::string x;
+  std::string output;
+  bool transpose = false;
+
+  void run(const Device& device) const;
+};
+
+struct BenchCommand {
+  std::int64_t megabytes = 256;
+  bool json = false;
+
+  void run(const Device& device) const;
+};
+
+void demonstrate(const DeviceChoice& only);
+
+}  // namespace sennit::cli

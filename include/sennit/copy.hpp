@@ -1,0 +1,64 @@
+// Moving, converting and padding arrays.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "sennit/array.hpp"
+#include "sennit/scalar.hpp"
+
+namespace sennit {
+
+struct CopyOptions {
+  /// The result's type; by default the source's. With an output, it may only repeat its type.
+  std::optional<DType> dtype = std::nullopt;
+  /// Multiplies the source's elements.
+  double scale = 1;
+  /// Aligns source and output at their first elements instead of broadcasting. What does not fit
+  /// is cropped, and the rest of the output becomes this value, unscaled.
+  std::optional<Scalar> fill = std::nullopt;
+};
+
+/// A row-major copy of `src` on its device.
+SENNIT_API Array copy(const Array& src, const CopyOptions& options = {});
+/// Writes `src` into `out`, which may be any view on any device, and returns `out`.
+SENNIT_API Array copy(const Array& src, const Array& out, const CopyOptions& options = {});
+
+/// NumPy's modes of the same names.
+enum class PadMode : std::uint8_t { constant, edge, reflect, symmetric, wrap };
+
+/// The elements added at the two ends of an axis.
+struct PadWidth {
+  std::int64_t before = 0;
+  std::int64_t after = before;
+};
+
+struct PadOptions {
+  PadMode mode = PadMode::constant;
+  /// The constant mode's value, unscaled.
+  Scalar value = 0;
+  std::optional<DType> dtype = std::nullopt;
+  double scale = 1;
+};
+
+/// Pads each axis. `widths` has one entry for each, or a single one for all: `{{1, 2}, {0, 3}}`.
+SENNIT_API Array pad(const Array& src, const std::vector<PadWidth>& widths,
+                     const PadOptions& options = {});
+SENNIT_API Array pad(const Array& src, const std::vector<PadWidth>& widths, const Array& out,
+                     const PadOptions& options = {});
+
+struct JoinOptions {
+  int axis = 0;
+};
+
+/// Joins arrays along an existing axis, promoting their types.
+SENNIT_API Array concat(const std::vector<Array>& arrays, const JoinOptions& options = {});
+SENNIT_API Array concat(const std::vector<Array>& arrays, const Array& out,
+                        const JoinOptions& options = {});
+
+/// Joins arrays of one shape along a new axis, promoting their types.
+SENNIT_API Array stack(const std::vector<Array>& arrays, const JoinOptions& options = {});
+SENNIT_API Array stack(const std::vector<Array>& arrays, const Array& out,
+                       const JoinOptions& options = {});
+
+}  // namespace sennit

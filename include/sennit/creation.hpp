@@ -1,0 +1,46 @@
+// New arrays.
+#pragma once
+
+#include <initializer_list>
+#include <iterator>
+#include <optional>
+
+#include "sennit/array.hpp"
+#include "sennit/copy.hpp"
+#include "sennit/interop.hpp"
+#include "sennit/scalar.hpp"
+
+namespace sennit {
+
+/// Row-major or column-major.
+enum class Order : std::uint8_t { c, fortran };
+
+SENNIT_API Array empty(const Dims& shape, DType type = DType::float64,
+                       const Device& device = default_device(), Order order = Order::c);
+SENNIT_API Array zeros(const Dims& shape, DType type = DType::float64,
+                       const Device& device = default_device(), Order order = Order::c);
+SENNIT_API Array ones(const Dims& shape, DType type = DType::float64,
+                      const Device& device = default_device(), Order order = Order::c);
+
+/// Without a type, the value's kind decides: bool, int64, float64 or complex128.
+SENNIT_API Array full(const Dims& shape, const Scalar& value, std::optional<DType> type = {},
+                      const Device& device = default_device(), Order order = Order::c);
+
+/// `start, start + step, ...` short of `stop`: int64 if all three are integers, else float64.
+SENNIT_API Array arange(const Scalar& start, const Scalar& stop, const Scalar& step = 1,
+                        std::optional<DType> type = {}, const Device& device = default_device());
+
+/// A one-dimensional copy of a contiguous container's values. `wrap` shares them instead.
+template <class Container>
+Array asarray(const Container& values, const Device& device = {}) {
+  const Dims shape{static_cast<std::int64_t>(std::size(values))};
+  const Array source = wrap(std::data(values), shape);
+  return copy(source, empty(shape, source.dtype(), device));
+}
+
+template <class T>
+Array asarray(std::initializer_list<T> values, const Device& device = {}) {
+  return asarray<std::initializer_list<T>>(values, device);
+}
+
+}  // namespace sennit

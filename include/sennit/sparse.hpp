@@ -1,0 +1,94 @@
+// Sparse matrices and their products.
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "sennit/array.hpp"
+#include "sennit/scalar.hpp"
+
+namespace sennit {
+
+namespace detail {
+class SparseState;
+struct SparseAccess;
+}  // namespace detail
+
+/// Compressed rows: row `i` holds the entries from `indptr[i]` up to `indptr[i + 1]`.
+struct Csr {
+  Array data;
+  Array indices;
+  Array indptr;
+};
+
+/// Coordinates: entry `k` is `data[k]` at `(row[k], col[k])`.
+struct Coo {
+  Array data;
+  Array row;
+  Array col;
+};
+
+/// A shared handle to a sparse matrix. Columns may be unsorted, and duplicates add up.
+class SENNIT_API SparseMatrix {
+ public:
+  Dims shape() const;
+  std::int64_t shape(int axis) const;
+  /// The number of stored entries.
+  std::int64_t nnz() const;
+  DType dtype() const;
+  Device device() const;
+
+  /// The transpose and the conjugate transpose. Both share this matrix's values.
+  SparseMatrix T() const;
+  SparseMatrix H() const;
+
+  /// This matrix if it is on `device`, otherwise a copy there.
+  SparseMatrix to(const Device& device) const;
+  /// The matrix as arrays on its device. Those that it shares with the matrix are read-only.
+  Csr to_csr() const;
+  Coo to_coo() const;
+  Array to_dense() const;
+
+  /// Replaces the values, given in the order in which the matrix was made from them.
+  void update_values(const Array& data) const;
+
+ private:
+  friend struct detail::SparseAccess;
+  explicit SparseMatrix(std::shared_ptr<detail::SparseState> state) : state_(std::move(state)) {}
+
+  std::shared_ptr<detail::SparseState> state_;
+  bool transposed_ = false;
+  bool conjugated_ = false;
+};
+
+struct SparseOptions {
+  /// The values' type. By default it is kept; integers become float64 and float8 float32.
+  std::optional<DType> dtype = std::nullopt;
+  /// By default the values' device.
+  std::optional<Device> device = std::nullopt;
+  /// True copies the arrays, false reads them in place or fails, and the default shares those that
+  /// it can. Shared index arrays must not change.
+  std::optional<bool> copy = std::nullopt;
+};
+
+/// A matrix from compressed rows, coordinates, or the non-zero elements of a dense array.
+/// The structure is validated here.
+SENNIT_API SparseMatrix csr(const Csr& arrays, const Dims& shape,
+                            const SparseOptions& options = {});
+SENNIT_API SparseMatrix csr(const Coo& arrays, const Dims& shape,
+                            const SparseOptions& options = {});
+SENNIT_API SparseMatrix csr(const Array& dense, const SparseOptions& options = {});
+
+struct MatmulOptions {
+  Scalar alpha = 1;
+  /// With 0, the output is never read.
+  Scalar beta = 0;
+};
+
+/// `alpha * a * x` for a vector or a matrix `x`.
+SENNIT_API Array matmul(const SparseMatrix& a, const Array& x, const MatmulOptions& options = {});
+/// `out = alpha * a * x + beta * out`. Returns `out`.
+SENNIT_API Array matmul(const SparseMatrix& a, const Array& x, const Array& out,
+                        const MatmulOptions& options = {});
+
+}  // namespace sennit

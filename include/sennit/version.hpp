@@ -1,0 +1,10 @@
+// The library's version.
+#pragma once
+
+#include <string_view>
+
+namespace sennit {
+
+inline constexpr std::string_view version = "0.1.0";
+
+}  // namespace sennit

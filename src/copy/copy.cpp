@@ -1,0 +1,105 @@
+// copy and pad: the checks.
+#include "sennit/copy.hpp"
+
+#include "copy/execute.hpp"
+#include "core/fail.hpp"
+#include "core/overlap.hpp"
+#include "core/storage.hpp"
+#include "sennit/creation.hpp"
+#include "sennit/views.hpp"
+
+namespace sennit {
+namespace {
+
+void check_destination(std::string_view operation, const Array& src, const Array& out,
+                       std::optional<DType> type) {
+  if (type && *type != out.dtype()) {
+    fail<TypeError>("{}: dtype is {}, but the output holds {}", operation, to_string(*type),
+                    to_string(out.dtype()));
+  }
+  check_convertible(operation, src.dtype(), out.dtype());
+  check_output(operation, out);
+}
+
+/// The part of `src` that fits in `shape` when both start together, with as many axes as `shape`.
+Array cropped(Array src, const Dims& shape) {
+  if (src.ndim() > shape.size()) {
+    fail("copy: shape {} has more axes than the output's {}", to_string(src.shape()),
+         to_string(shape));
+  }
+  while (src.ndim() < shape.size()) src = expand_dims(src);
+  for (int axis = 0; axis < shape.size(); ++axis) src = src.slice(axis, {0, shape[axis]});
+  return src;
+}
+
+const PadWidth& width_of(const std::vector<PadWidth>& widths, int axis) {
+  return widths[widths.size() == 1 ? 0 : static_cast<std::size_t>(axis)];
+}
+
+Dims padded_shape(const Array& src, const std::vector<PadWidth>& widths, PadMode mode) {
+  if (widths.size() != 1 && std::ssize(widths) != src.ndim()) {
+    fail("pad: {} widths for shape {}; give one for each axis or one for all", widths.size(),
+         to_string(src.shape()));
+  }
+  Dims shape = src.shape();
+  for (int axis = 0; axis < src.ndim(); ++axis) {
+    const auto [before, after] = width_of(widths, axis);
+    if (std::min(before, after) < 0 || std::max(before, after) > max_bytes) {
+      fail("pad: widths ({}, {}) of axis {} must lie between 0 and 2^56", before, after, axis);
+    }
+    if (shape[axis] == 0 && before + after > 0 && mode != PadMode::constant) {
+      fail("pad: axis {} is empty, and only the constant mode can extend it", axis);
+    }
+    shape[axis] += before + after;
+  }
+  check_shape("pad", shape, 1);
+  return shape;
+}
+
+}  // namespace
+
+Array copy(const Array& src, const CopyOptions& options) {
+  const DType type = options.dtype.value_or(src.dtype());
+  check_convertible("copy", src.dtype(), type);
+  return copy(src, empty(src.shape(), type, src.device()), options);
+}
+
+Array copy(const Array& src, const Array& out, const CopyOptions& options) {
+  check_destination("copy", src, out, options.dtype);
+  if (options.fill) {
+    const copying::Padding padding{Dims::filled(out.ndim(), 0), PadMode::constant,
+                                   cpu::to_element("copy", *options.fill, out.dtype())};
+    copying::execute(cropped(src, out.shape()), out, options.scale, &padding);
+  } else if (src.shape() == out.shape()) {
+    copying::execute(src, out, options.scale);
+  } else if (const auto strides = broadcast_strides(src.shape(), src.strides(), out.shape())) {
+    copying::execute(restride(src, src.dtype(), out.shape(), *strides), out, options.scale);
+  } else {
+    fail("copy: cannot broadcast shape {} to {}; pass fill to pad or crop", to_string(src.shape()),
+         to_string(out.shape()));
+  }
+  return out;
+}
+
+Array pad(const Array& src, const std::vector<PadWidth>& widths, const PadOptions& options) {
+  const DType type = options.dtype.value_or(src.dtype());
+  return pad(src, widths, empty(padded_shape(src, widths, options.mode), type, src.device()),
+             options);
+}
+
+Array pad(const Array& src, const std::vector<PadWidth>& widths, const Array& out,
+          const PadOptions& options) {
+  check_destination("pad", src, out, options.dtype);
+  if (const Dims shape = padded_shape(src, widths, options.mode); shape != out.shape()) {
+    fail("pad: the result has shape {}, but the output has {}", to_string(shape),
+         to_string(out.shape()));
+  }
+  copying::Padding padding{{}, options.mode, cpu::to_element("pad", options.value, out.dtype())};
+  for (int axis = 0; axis < src.ndim(); ++axis) {
+    padding.before.push_back(width_of(widths, axis).before);
+  }
+  copying::execute(src, out, options.scale, &padding);
+  return out;
+}
+
+}  // namespace sennit

@@ -1,0 +1,55 @@
+// The loops that rearrange elements on the CPU. They go by size and never look at a value.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <span>
+
+#include "cpu/host.hpp"
+
+namespace sennit::copying {
+
+/// How far past its end a kernel may write into a buffer.
+inline constexpr i64 overshoot = 64;
+
+/// Loads 16 bytes, and stores the ones that `picks` names, or zero for 0x80.
+struct ShuffleStep {
+  i64 src_offset;
+  i64 out_offset;
+  std::array<u8, 16> picks;
+};
+
+/// `rows` rows of `columns` adjacent cells, turned into as many columns of a buffer.
+struct Transposition {
+  const std::byte* src;
+  /// Where each row starts, from `src`.
+  const i64* row_offsets;
+  i64 rows;
+  i64 columns;
+  i64 cell_bytes;
+  /// Whether each row starts where the last one ends.
+  bool rows_adjacent;
+  std::byte* buffer;
+  i64 pitch;
+};
+
+struct Kernels {
+  /// Steps are in bytes.
+  void (*copy_strided)(const std::byte* src, i64 src_step, std::byte* out, i64 out_step, i64 count);
+  void (*transpose)(const Transposition& block);
+  /// Runs all the steps `count` times, moving on by the pitches.
+  void (*shuffle)(std::span<const ShuffleStep> steps, const std::byte* src, i64 src_pitch,
+                  std::byte* buffer, i64 pitch, i64 count);
+};
+
+/// For the current instruction set. `copy_strided` is only for sizes 1, 2, 4, 8 and 16.
+const Kernels& kernels_for(i64 size);
+
+/// Asks for a range to be brought into the second-level cache. It may lie outside any allocation.
+inline void prefetch(const std::byte* start, i64 bytes) {
+  for (i64 offset = 0; offset < bytes; offset += cpu::cache_line) {
+    __builtin_prefetch(start + offset, 0, 2);
+  }
+}
+
+}  // namespace sennit::copying

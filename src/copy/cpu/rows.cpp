@@ -1,0 +1,111 @@
+// Copying row by row.
+#include "copy/cpu/cursor.hpp"
+#include "copy/cpu/paths.hpp"
+#include "copy/cpu/writer.hpp"
+#include "cpu/threads.hpp"
+
+namespace sennit::copying {
+namespace {
+
+constexpr i64 buffer_bytes = 1024;
+// The hardware's prefetcher takes over within a row of this size, but cannot guess the next one.
+constexpr i64 prefetched_row_bytes = 1024;
+constexpr i64 prefetch_distance = 3 * KiB;
+
+class RowCopier {
+ public:
+  RowCopier(const Move& move, bool streaming)
+      : move_(move),
+        writer_(move, streaming),
+        kernels_(kernels_for(move.src_size())),
+        inner_(move.inner()),
+        src_size_(move.src_size()),
+        src_step_(move.src.strides.back()),
+        out_step_(move.out.strides.back()),
+        inside_{move.before(inner_), move.before(inner_) + move.src_length(inner_)} {}
+
+  void copy(const Cursor& row, Range columns) {
+    std::byte* out = at_address(move_.out.offset + row.out());
+    if (!move_.has_source || row.in_border()) return fill(out, columns);
+    const std::byte* src = at_address(move_.src.offset + row.src());
+    const i64 begin = std::clamp(inside_.begin, columns.begin, columns.end);
+    const i64 end = std::clamp(inside_.end, begin, columns.end);
+    if (columns.begin < begin) copy_border(out, src, {columns.begin, begin});
+    if (begin < end) {
+      copy_run(out + begin * out_step_, src + (begin - inside_.begin) * src_step_, end - begin);
+    }
+    if (end < columns.end) copy_border(out, src, {end, columns.end});
+  }
+
+ private:
+  void fill(std::byte* out, Range columns) {
+    writer_.repeat(out + columns.begin * out_step_, move_.padding.fill.data(), columns.size());
+  }
+
+  void copy_run(std::byte* out, const std::byte* src, i64 count) {
+    if (src_step_ == src_size_) return writer_.write(out, src, count);
+    const i64 most = buffer_bytes / src_size_;
+    for (i64 done = 0; done < count; done += most) {
+      const i64 now = std::min(most, count - done);
+      kernels_.copy_strided(src + done * src_step_, src_step_, buffer_, src_size_, now);
+      writer_.write(out + done * out_step_, buffer_, now);
+    }
+  }
+
+  void copy_border(std::byte* out, const std::byte* src, Range columns) {
+    if (move_.padding.mode == PadMode::constant) return fill(out, columns);
+    const i64 most = buffer_bytes / src_size_;
+    for (i64 first = columns.begin; first < columns.end; first += most) {
+      const i64 now = std::min(most, columns.end - first);
+      for (i64 i = 0; i < now; ++i) {
+        std::memcpy(buffer_ + i * src_size_,
+                    src + move_.src_position(inner_, first + i) * src_step_,
+                    static_cast<std::size_t>(src_size_));
+      }
+      writer_.write(out + first * out_step_, buffer_, now);
+    }
+  }
+
+  const Move& move_;
+  Writer writer_;
+  const Kernels& kernels_;
+  int inner_;
+  i64 src_size_;
+  i64 src_step_;
+  i64 out_step_;
+  Range inside_;
+  alignas(cpu::cache_line) std::byte buffer_[buffer_bytes];
+};
+
+void copy_elements(const Move& move, bool streaming, Range elements) {
+  const i64 length = move.shape.back();
+  const Dims outer = axes_down_from(move.inner() - 1);
+  const i64 first_row = elements.begin / length;
+  RowCopier copier(move, streaming);
+  Cursor row(move, outer, first_row);
+
+  const i64 step = move.src.strides.back();
+  const i64 lead = std::min(move.src_length(move.inner()) * std::abs(step), prefetched_row_bytes);
+  std::optional<Cursor> ahead;
+  if (streaming && lead > 0 && std::abs(step) <= cpu::cache_line) {
+    ahead.emplace(move, outer, first_row + std::min<i64>(prefetch_distance / lead, 32));
+  }
+  for (i64 start = first_row * length; start < elements.end; start += length, row.advance()) {
+    if (ahead) {
+      const i64 lowest = move.src.offset + ahead->src() - (step < 0 ? lead + step : 0);
+      prefetch(at_address(lowest - lowest % cpu::cache_line), lead + lowest % cpu::cache_line);
+      ahead->advance();
+    }
+    copier.copy(row,
+                {std::max<i64>(elements.begin - start, 0), std::min(elements.end - start, length)});
+  }
+}
+
+}  // namespace
+
+void copy_rows(const Move& move, bool streaming) {
+  cpu::parallel_ranges(product(move.shape), move.traffic(),
+                       [&](Range elements) { copy_elements(move, streaming, elements); });
+}
+
+}  // namespace sennit::copying

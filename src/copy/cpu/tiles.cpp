@@ -1,0 +1,296 @@
+// Permutations. A tile is some rows of the source, each a run of adjacent cells. It is transposed a
+// strip at a time into a buffer whose rows are runs of the output, while the next tile is fetched.
+#include "copy/cpu/cursor.hpp"
+#include "copy/cpu/paths.hpp"
+#include "copy/cpu/writer.hpp"
+#include "core/tune.hpp"
+#include "cpu/threads.hpp"
+
+namespace sennit::copying {
+namespace {
+
+using cpu::cache_line;
+
+constexpr i64 longest_cell = 256;
+constexpr i64 buffer_bytes = 48 * KiB;
+constexpr i64 most_rows = 1024;
+constexpr i64 most_columns = 4096;
+
+i64 cells_in(const Move& move, const Dims& axes) { return product(permuted(move.shape, axes)); }
+
+/// The offsets of a range of positions in a group of axes, from `base`.
+template <i64 capacity>
+class Offsets {
+ public:
+  Offsets(const Move& move, const Dims& axes, bool of_source)
+      : move_(move), axes_(axes), of_source_(of_source) {}
+
+  void cover(Range range) {
+    if (axes_.size() == 1) {
+      base = range.begin * (of_source_ ? move_.src : move_.out).strides[axes_[0]];
+      range = {0, range.size()};
+    }
+    if (range.begin == covered_.begin && range.end <= covered_.end) return;
+    covered_ = range;
+    Cursor cursor(move_, axes_, range.begin);
+    for (i64 i = 0; i < range.size(); ++i, cursor.advance()) {
+      at[i] = of_source_ ? cursor.src() : cursor.out();
+    }
+  }
+
+  i64 base = 0;
+  i64 at[capacity];
+
+ private:
+  const Move& move_;
+  const Dims& axes_;
+  bool of_source_;
+  Range covered_;
+};
+
+/// The sizes of tiles, in cells. Rows run along `out_axes` and columns along `src_axes`.
+struct Grid {
+  Grid(const Move& move, const CpuTiles& tiles, bool streaming)
+      : cell_bytes(tiles.cell * move.src_size()),
+        out_cell_bytes(tiles.cell * move.out_size()),
+        all_rows(cells_in(move, tiles.out_axes)),
+        all_columns(cells_in(move, tiles.src_axes)) {
+    const i64 line_cells = ceil_div(cache_line, cell_bytes);
+    const i64 out_line_cells = ceil_div(cache_line, out_cell_bytes);
+    const i64 narrowest_strip = std::min(all_columns, line_cells);
+    const auto even = [](i64 all, i64 most, i64 step) {
+      return all <= most ? all
+                         : round_up(ceil_div(all, ceil_div(all, round_down(most, step))), step);
+    };
+    // A source with few columns is read in order, so its tiles can be as tall as the buffer allows.
+    const i64 run_bytes = all_columns < line_cells ? 4 * KiB : tune("ORUN", 1024);
+    const i64 tallest =
+        std::min({ceil_div(run_bytes, out_cell_bytes), most_rows - cache_line,
+                  (buffer_bytes / narrowest_strip - 2 * cache_line) / cell_bytes - out_line_cells});
+    rows = even(all_rows, std::max(tallest, out_line_cells), out_line_cells);
+    const i64 widest = std::clamp(
+        std::max(tune("SRUN", 512), tune("TILE", 32) * KiB / (rows * cell_bytes) * cell_bytes) /
+            cell_bytes,
+        line_cells, most_columns);
+    columns = even(all_columns, widest, line_cells);
+
+    i64 misalignment = move.out.offset | rows * out_cell_bytes;
+    for (const Dims* axes : {&tiles.src_axes, &tiles.other_axes}) {
+      for (const i64 axis : *axes) misalignment |= move.out.strides[axis];
+    }
+    if (streaming && rows < all_rows && misalignment % cache_line != 0) halo = out_line_cells;
+
+    const i64 gathered_bytes = (rows + halo) * cell_bytes;
+    packed = rows == all_rows && gathered_bytes < 512 &&
+             move.out.strides[tiles.src_axes[0]] == rows * out_cell_bytes;
+    // An odd number of lines spreads the buffer's rows over the cache's sets.
+    pitch = packed ? gathered_bytes : (ceil_div(gathered_bytes, cache_line) | 1) * cache_line;
+    strip = std::max(line_cells, round_down(4 * KiB / pitch, line_cells));
+  }
+
+  i64 row_blocks() const { return ceil_div(all_rows, rows); }
+  i64 column_blocks() const { return ceil_div(all_columns, columns); }
+
+  i64 cell_bytes;
+  i64 out_cell_bytes;
+  i64 all_rows;
+  i64 all_columns;
+  i64 rows;
+  i64 columns;
+  /// The columns that are transposed at a time.
+  i64 strip;
+  /// The next tile's rows that are gathered too, so that each run can end on a cache line.
+  i64 halo = 0;
+  /// Whether short runs follow each other in the output, and so in the buffer too.
+  bool packed;
+  i64 pitch;
+};
+
+struct Tile {
+  Tile(const Move& move, const CpuTiles& tiles) : row_offsets(move, tiles.out_axes, true) {}
+
+  Range rows;
+  Range columns;
+  i64 gathered_rows = 0;
+  i64 src = 0;
+  i64 out = 0;
+  Offsets<most_rows> row_offsets;
+};
+
+class TileCopier {
+ public:
+  TileCopier(const Move& move, const CpuTiles& tiles, const Grid& grid, bool streaming)
+      : move_(move),
+        tiles_(tiles),
+        grid_(grid),
+        streaming_(streaming),
+        writer_(move, streaming),
+        transpose_(kernels_for(grid.cell_bytes).transpose),
+        column_offsets_(move, tiles.src_axes, false) {}
+
+  void copy(Range indices) {
+    Tile first(move_, tiles_);
+    Tile second(move_, tiles_);
+    Tile* current = &first;
+    Tile* next = &second;
+    locate(*current, indices.begin);
+    for (i64 index = indices.begin; index < indices.end; ++index, std::swap(current, next)) {
+      const bool more = index + 1 < indices.end;
+      if (more) locate(*next, index + 1);
+      upcoming_ = more && streaming_ ? next : nullptr;
+      fetched_rows_ = 0;
+      copy(*current);
+    }
+  }
+
+ private:
+  void locate(Tile& tile, i64 index) const {
+    const i64 column = index % grid_.column_blocks() * grid_.columns;
+    index /= grid_.column_blocks();
+    const i64 row = index % grid_.row_blocks() * grid_.rows;
+    const Cursor outer(move_, tiles_.other_axes, index / grid_.row_blocks());
+    tile.rows = {row, std::min(row + grid_.rows, grid_.all_rows)};
+    tile.columns = {column, std::min(column + grid_.columns, grid_.all_columns)};
+    tile.gathered_rows = std::min(grid_.rows + grid_.halo, grid_.all_rows - row);
+    tile.row_offsets.cover({row, row + tile.gathered_rows});
+    tile.src = move_.src.offset + outer.src() + tile.row_offsets.base + column * grid_.cell_bytes;
+    tile.out = move_.out.offset + outer.out() + row * grid_.out_cell_bytes;
+  }
+
+  void copy(const Tile& tile) {
+    column_offsets_.cover(tile.columns);
+    const i64 pitch = grid_.pitch;
+    const i64 columns = tile.columns.size();
+    for (i64 first = 0; first < columns; first += grid_.strip) {
+      const i64 count = std::min(grid_.strip, columns - first);
+      const bool adjacent = tiles_.out_axes.size() == 1 &&
+                            move_.src.strides[tiles_.out_axes[0]] == count * grid_.cell_bytes;
+      transpose_({at_address(tile.src + first * grid_.cell_bytes), tile.row_offsets.at,
+                  tile.gathered_rows, count, grid_.cell_bytes, adjacent, buffer_, pitch});
+      const i64* outs = column_offsets_.at + first;
+      for (i64 column = 0, end = 1; column < count; column = end++) {
+        const i64 out = tile.out + column_offsets_.base + outs[column];
+        if (grid_.packed) {
+          end = end_of_adjacent(column, count, tile.columns.begin + first);
+          writer_.write(at_address(out), buffer_ + column * pitch,
+                        (end - column) * tile.rows.size() * tiles_.cell);
+        } else {
+          write_run(tile, out, buffer_ + column * pitch);
+        }
+        if (upcoming_ != nullptr) fetch_rows(upcoming_->gathered_rows * (first + end) / columns);
+      }
+    }
+  }
+
+  /// Where the innermost source axis starts again, or `count`.
+  i64 end_of_adjacent(i64 column, i64 count, i64 first) const {
+    const i64 length = move_.shape[tiles_.src_axes[0]];
+    return std::min(count, column + length - (first + column) % length);
+  }
+
+  void write_run(const Tile& tile, i64 out, const std::byte* run) {
+    const i64 size = move_.out_size();
+    i64 begin = 0;
+    i64 end = tile.rows.size() * tiles_.cell;
+    if (grid_.halo > 0) {
+      const auto to_line = [&](i64 element) {
+        return (-(out + element * size) & (cache_line - 1)) / size;
+      };
+      end = std::min(end + to_line(end), tile.gathered_rows * tiles_.cell);
+      if (tile.rows.begin > 0) begin = std::min(to_line(0), end);
+    }
+    writer_.write(at_address(out + begin * size), run + begin * move_.src_size(), end - begin);
+  }
+
+  void fetch_rows(i64 end) {
+    const i64 bytes = upcoming_->columns.size() * grid_.cell_bytes;
+    const i64* offsets = upcoming_->row_offsets.at;
+    // Rows that share lines are fetched a line's worth at a time.
+    const i64 stride = std::abs(move_.src.strides[tiles_.out_axes[0]]);
+    const i64 step = stride > 0 && stride < cache_line ? cache_line / stride : 1;
+    for (; fetched_rows_ < end; fetched_rows_ += step) {
+      const i64 start = upcoming_->src + offsets[fetched_rows_];
+      prefetch(at_address(start - start % cache_line), step > 1 ? 1 : bytes + start % cache_line);
+    }
+  }
+
+  const Move& move_;
+  const CpuTiles& tiles_;
+  const Grid& grid_;
+  bool streaming_;
+  Writer writer_;
+  void (*transpose_)(const Transposition&);
+  const Tile* upcoming_ = nullptr;
+  i64 fetched_rows_ = 0;
+  Offsets<most_columns> column_offsets_;
+  alignas(cache_line) std::byte buffer_[buffer_bytes + overshoot];
+};
+
+/// A group of axes that grows while it stays contiguous on its side.
+struct Run {
+  const Dims& strides;
+  Dims& axes;
+  i64 bytes;
+
+  bool grow(const Move& move, u32& taken) {
+    for (int axis = 0; axis < move.rank(); ++axis) {
+      if ((taken >> axis & 1) != 0 || std::abs(strides[axis]) != bytes) continue;
+      taken |= 1U << axis;
+      axes.push_back(axis);
+      bytes *= move.shape[axis];
+      return true;
+    }
+    return false;
+  }
+};
+
+}  // namespace
+
+std::optional<CpuTiles> plan_cpu_tiles(const Move& move) {
+  const int inner = move.inner();
+  if (inner == 0 || move.padded != 0 || move.out.strides[inner] != move.out_size())
+    return std::nullopt;
+  CpuTiles tiles;
+  u32 taken = 0;
+  if (move.src.strides[inner] == move.src_size()) {
+    tiles.cell = move.shape[inner];
+    taken = 1U << inner;
+    if (tiles.cell * std::max(move.src_size(), move.out_size()) > tune("CELL", longest_cell))
+      return std::nullopt;
+  }
+  Run out{move.out.strides, tiles.out_axes, tiles.cell * move.out_size()};
+  Run src{move.src.strides, tiles.src_axes, tiles.cell * move.src_size()};
+  if (!out.grow(move, taken) || !src.grow(move, taken)) return std::nullopt;
+  // An axis that could extend both goes to the shorter. Short output runs cost more: they leave
+  // partial cache lines.
+  constexpr i64 long_enough = 16 * KiB;
+  for (bool grew = true; grew;) {
+    Run& first = out.bytes <= 2 * src.bytes ? out : src;
+    Run& second = &first == &out ? src : out;
+    grew = (first.bytes < long_enough && first.grow(move, taken)) ||
+           (second.bytes < long_enough && second.grow(move, taken));
+  }
+  for (const i64 axis : reversed(memory_order(move.src.strides))) {
+    if ((taken >> axis & 1) == 0) tiles.other_axes.push_back(axis);
+  }
+  return tiles;
+}
+
+void copy_tiles(const Move& given, const CpuTiles& tiles, bool streaming) {
+  // Source runs are read upwards; the output's table takes up the reversal.
+  Move move = given;
+  for (const i64 axis : tiles.src_axes) {
+    if (move.src.strides[axis] > 0) continue;
+    for (Placement* side : {&move.src, &move.out}) {
+      side->offset += (move.shape[axis] - 1) * side->strides[axis];
+      side->strides[axis] *= -1;
+    }
+  }
+  const Grid grid(move, tiles, streaming);
+  const i64 count = cells_in(move, tiles.other_axes) * grid.row_blocks() * grid.column_blocks();
+  cpu::parallel_ranges(count, move.traffic(), [&](Range indices) {
+    TileCopier(move, tiles, grid, streaming).copy(indices);
+  });
+}
+
+}  // namespace sennit::copying

@@ -1,0 +1,52 @@
+// The last stage of a CPU copy: converting elements and storing them along the output's rows.
+#pragma once
+
+#include <algorithm>
+#include <cstring>
+#include <optional>
+
+#include "copy/cpu/kernels.hpp"
+#include "copy/move.hpp"
+#include "cpu/streamer.hpp"
+
+namespace sennit::copying {
+
+class Writer {
+ public:
+  Writer(const Move& move, bool streaming);
+
+  /// Converts adjacent source elements into the row that starts at `out`.
+  void write(std::byte* out, const std::byte* src, i64 count) {
+    if (converts_) return write_converted(out, src, count);
+    store(out, src, count);
+  }
+
+  /// Stores adjacent elements that already have the output's type.
+  void store(std::byte* out, const std::byte* elements, i64 count) {
+    if (streamer_) {
+      streamer_->write(out, elements, count * out_size_);
+    } else if (step_ == out_size_) {
+      std::memcpy(out, elements, static_cast<std::size_t>(count * out_size_));
+    } else {
+      kernels_.copy_strided(elements, out_size_, out, step_, count);
+    }
+  }
+
+  /// Stores one element of the output's type `count` times.
+  void repeat(std::byte* out, const std::byte* element, i64 count);
+
+  const cpu::Converter& converter() const { return converter_; }
+
+ private:
+  void write_converted(std::byte* out, const std::byte* src, i64 count);
+
+  cpu::Converter converter_;
+  bool converts_;
+  i64 src_size_;
+  i64 out_size_;
+  i64 step_;
+  const Kernels& kernels_;
+  std::optional<cpu::Streamer> streamer_;
+};
+
+}  // namespace sennit::copying

@@ -1,0 +1,111 @@
+// Planning rows.cl.
+#include <bit>
+#include <cstring>
+
+#include "copy/gpu/plan.hpp"
+#include "core/tune.hpp"
+
+namespace sennit::copying {
+namespace {
+
+constexpr i64 chunk_bytes = 16;
+// Slots and columns are counted in 32 bits, with room for a group that runs past the end.
+constexpr i64 most_slots = i64{1} << 30;
+// Ranks up to this get their own kernel. Higher ones share one.
+constexpr int unrolled_rank = 3;
+
+/// The bitwise or of the offsets at which rows start. Its low zero bits are their alignment.
+i64 row_starts(const Move& move, const Placement& side) {
+  i64 bits = 0;
+  for (int axis = 0; axis < move.inner(); ++axis) bits |= side.strides[axis];
+  return bits;
+}
+
+i64 choose_vector(const Move& move) {
+  const i64 length = move.shape.back();
+  if (move.out.strides.back() != move.out_size()) return 1;
+  const i64 widest = chunk_bytes / std::max(move.src_size(), move.out_size());
+  // Neighbouring threads read neighbouring elements of a strided source, unless they are tiny.
+  const i64 step = std::abs(move.src.strides.back());
+  if (step > move.src_size() && move.out_size() >= 4) return 1;
+  if (length >= 4 * widest) return widest;
+  // A short row takes only the chunks that divide it.
+  const i64 bits =
+      (move.out.offset | row_starts(move, move.out)) / move.out_size() | length | widest;
+  return bits & -bits;
+}
+
+Access choose_access(const Move& move, i64 vector) {
+  if (!move.has_source) return Access::no_source;
+  const i64 step = move.src.strides.back();
+  const i64 bytes = vector * move.src_size();
+  if (vector == 1 || std::abs(step) != move.src_size()) return Access::by_element;
+  // The chunk that the first aligned output chunk reads, and how far rows move the two apart.
+  const i64 column = modulo(-move.out.offset / move.out_size(), vector) - move.before(move.inner());
+  i64 bits = move.src.offset + column * step + (step < 0 ? (vector - 1) * step : 0);
+  bits |=
+      row_starts(move, move.src) | row_starts(move, move.out) / move.out_size() * move.src_size();
+  if (bits % bytes == 0) return Access::aligned_chunk;
+  return bytes >= 4 ? Access::shifted_chunk : Access::by_element;
+}
+
+RowAxis describe_axis(const Move& move, int axis) {
+  return {move.src.strides[axis],
+          move.out.strides[axis],
+          move.before(axis),
+          move.src_length(axis),
+          gpu::make_divisor(move.shape[axis]),
+          0};
+}
+
+}  // namespace
+
+std::variant<RowPlan, Cut> plan_rows(const Move& move, const gpu::Limits& limits) {
+  const i64 length = move.shape.back();
+  const i64 rows = product(move.shape) / length;
+  if (move.inner() > MAX_ROW_AXES || rows > most_slots) return Cut{0};
+  if (length > most_slots) return Cut{move.inner()};
+
+  std::variant<RowPlan, Cut> result;
+  auto& [variant, arguments, groups] = std::get<RowPlan>(result);
+  describe_ends(move, limits, variant.common, arguments.ends);
+  const i64 vector = choose_vector(move);
+  const i64 slot_bytes = vector * move.out_size();
+  const i64 row_bytes = length * move.out_size();
+
+  // In long rows, a warp's stores also start on a sector or a cache line.
+  const i64 alignment = vector == 1            ? slot_bytes
+                        : row_bytes >= 4 * KiB ? 128
+                        : row_bytes >= 512     ? 32
+                                               : slot_bytes;
+  const i64 starts = row_starts(move, move.out) | alignment;
+  const i64 granule = starts & -starts;
+  const i64 most_lead = (alignment - granule + move.out.offset % granule) / move.out_size();
+  const i64 slots_per_row = ceil_div(most_lead + length, vector);
+  const i64 slots = rows * slots_per_row;
+
+  variant.common.vector = static_cast<u8>(vector);
+  variant.common.out_aligned = most_lead == 0 && length % vector == 0;
+  variant.access = choose_access(move, vector);
+  variant.rank = static_cast<u8>(move.inner() <= unrolled_rank ? move.inner() : MAX_ROW_AXES);
+  variant.unroll =
+      static_cast<u8>(vector * move.src_size() == chunk_bytes ? tune("U16", 2) : tune("U", 4));
+  variant.reversed = variant.access >= Access::aligned_chunk && move.src.strides.back() < 0;
+  variant.padded = move.padded != 0;
+  variant.mode = variant.padded ? move.padding.mode : PadMode::constant;
+  variant.far = variant.padded && move.pads_far();
+  groups = ceil_div(slots, i64{variant.unroll} * limits.threads);
+  if (slots > most_slots || groups > limits.max_groups) return Cut{0};
+
+  std::memcpy(arguments.fill, move.padding.fill.data(), sizeof(arguments.fill));
+  arguments.slots = static_cast<u32>(slots);
+  arguments.slots_per_row = gpu::make_divisor(slots_per_row);
+  arguments.lead_mask = static_cast<u32>(alignment - 1);
+  arguments.outer_rank = static_cast<u32>(move.inner());
+  arguments.inner = describe_axis(move, move.inner());
+  for (int k = 0; k < move.inner(); ++k)
+    arguments.outer[k] = describe_axis(move, move.inner() - 1 - k);
+  return result;
+}
+
+}  // namespace sennit::copying

@@ -1,0 +1,295 @@
+// Planning tiles.cl: choosing a box, laying it out in shared memory, and ordering the boxes.
+#include <algorithm>
+#include <numeric>
+
+#include "copy/gpu/plan.hpp"
+#include "core/tune.hpp"
+
+namespace sennit::copying {
+namespace {
+
+constexpr i64 chunk_bytes = 16;
+constexpr i64 sector_bytes = 32;
+constexpr i64 line_bytes = 128;
+constexpr i64 most_slots_per_run = 64;
+
+bool wants_tiles(const Move& move, const gpu::Limits& limits) {
+  if (move.padded != 0 || !move.has_source || move.rank() == 1) return false;
+  // A small copy is over in a launch's latency, however it reads.
+  if (product(move.shape) < limits.processors * limits.threads * 4) return false;
+  if (move.src.offset == move.out.offset && move.src.strides == move.out.strides) return false;
+  const int fastest = move.fastest_src_axis();
+  const i64 step = std::abs(move.src.strides[fastest]);
+  if (step == 0 || step > chunk_bytes) return false;
+  return fastest != move.inner() ||
+         move.shape.back() * std::min(step, move.out_size()) < tune("ROW", 256);
+}
+
+/// One array's view of a growing box.
+struct Side {
+  /// Its axes, the nearest to contiguous first.
+  Dims order;
+  i64 element_size;
+  bool blocked = false;
+
+  /// The first axis that the box does not span, and the bytes in one step along it.
+  std::pair<int, i64> frontier(const Move& move, const Dims& box) const {
+    i64 bytes = element_size;
+    for (const i64 axis : order) {
+      if (box[axis] < move.shape[axis]) return {static_cast<int>(axis), bytes};
+      bytes *= box[axis];
+    }
+    return {-1, bytes};
+  }
+
+  i64 run_bytes(const Move& move, const Dims& box) const {
+    const auto [axis, bytes] = frontier(move, box);
+    return axis < 0 ? bytes : bytes * box[axis];
+  }
+};
+
+/// At most `limit` positions, such that tiles of that size cover `length` with little overlap and
+/// start on sectors. One step is `step_bytes`.
+i64 even_extent(i64 length, i64 limit, i64 step_bytes) {
+  if (limit >= length) return length;
+  const i64 line = line_bytes / std::gcd(line_bytes, step_bytes);
+  const i64 sector = sector_bytes / std::gcd(sector_bytes, step_bytes);
+  limit = round_down(limit, limit >= line && length >= 8 * limit ? line
+                            : limit >= sector                    ? sector
+                                                                 : 1);
+  return std::min(limit, round_up(ceil_div(length, ceil_div(length, limit)), sector));
+}
+
+/// Grows a box of at most `budget` elements, always on the side whose runs are shorter.
+Dims choose_box(const Move& move, i64 budget) {
+  Dims box = Dims::filled(move.rank(), 1);
+  Dims limit = box;
+  Side out{reversed(memory_order(move.out.strides)), move.out_size()};
+  Side src{{}, move.src_size()};
+  for (const i64 axis : reversed(memory_order(move.src.strides))) {
+    if (move.src.strides[axis] != 0) src.order.push_back(axis);
+  }
+  while (!out.blocked || !src.blocked) {
+    const bool out_first =
+        out.run_bytes(move, box) * 4 <= src.run_bytes(move, box) * tune("BIAS", 4);
+    Side& side = src.blocked || (!out.blocked && out_first) ? out : src;
+    const auto [axis, step_bytes] = side.frontier(move, box);
+    const i64 room = axis < 0 ? 0 : budget / (product(box) / box[axis]);
+    side.blocked = axis < 0 || room <= limit[axis];
+    if (side.blocked) continue;
+    limit[axis] = std::min(2 * limit[axis], room);
+    const auto [other_axis, other_step] = (&side == &out ? src : out).frontier(move, box);
+    const i64 step = other_axis == axis ? std::gcd(step_bytes, other_step) : step_bytes;
+    box[axis] = std::max(box[axis], even_extent(move.shape[axis], limit[axis], step));
+  }
+  return box;
+}
+
+/// Lays one box out for the kernel. Each step returns false if the box does not fit.
+class Layout {
+ public:
+  Layout(const Move& move, const Dims& box, TilePlan& plan)
+      : move_(move), box_(box), variant_(plan.variant), arguments_(plan.arguments) {}
+
+  bool make() {
+    find_source_run();
+    find_output_run();
+    return stage_source_runs() && describe_output_runs();
+  }
+
+ private:
+  /// The axes along which the box's source elements are so close that the gaps are read too.
+  void find_source_run() {
+    staged_ = Dims::filled(move_.rank(), 0);
+    src_run_bytes_ = move_.src_size();
+    for (const i64 axis : reversed(memory_order(move_.src.strides))) {
+      if (box_[axis] == 1) continue;
+      const i64 stride = move_.src.strides[axis];
+      if (std::abs(stride) > src_run_bytes_ + std::max(chunk_bytes, src_run_bytes_ / 8)) break;
+      in_src_run_ |= 1U << axis;
+      staged_[axis] = stride;
+      src_run_bytes_ += (box_[axis] - 1) * std::abs(stride);
+      src_lead_ += (box_[axis] - 1) * std::max<i64>(-stride, 0);
+    }
+  }
+
+  /// The innermost axes that are contiguous in the output. The outermost may be cut into pieces.
+  void find_output_run() {
+    const i64 step = move_.out.strides.back();
+    vector_ = step == move_.out_size() ? std::min<i64>(chunk_bytes / step, tune("TV", 8)) : 1;
+    const i64 longest =
+        std::min(most_slots_per_run, (i64{1} << variant_.common.log_threads) - 1) * vector_;
+    for (run_axis_ = move_.inner();; --run_axis_) {
+      const i64 extent = box_[run_axis_];
+      piece_ = even_extent(extent, longest / run_step_, run_step_ * move_.out_size());
+      const i64 length = run_step_ * extent;
+      if (run_axis_ == 0 || 2 * length > longest ||
+          move_.out.strides[run_axis_ - 1] != length * step)
+        return;
+      run_step_ = length;
+    }
+  }
+
+  /// The bitwise or of all the distances between runs on one side, in this tile and others.
+  i64 run_distances(const Placement& side, u32 run_axes) const {
+    i64 bits = 0;
+    for (int axis = 0; axis < move_.rank(); ++axis) {
+      const i64 stride = side.strides[axis];
+      if ((run_axes >> axis & 1) == 0) bits |= stride;
+      if (box_[axis] < move_.shape[axis]) bits |= box_[axis] * stride | move_.shape[axis] * stride;
+    }
+    return bits;
+  }
+
+  bool add_digit(Digit* digits, u8& rank, int axis, i64 extent, i64 stride) const {
+    if (extent == 1) return true;
+    if (rank == MAX_DIGITS) return false;
+    digits[rank++] = {stride, static_cast<u32>(ceil_div(i64{1} << 32, extent)),
+                      static_cast<u16>(extent), static_cast<i16>(staged_[axis] / move_.src_size())};
+    return true;
+  }
+
+  bool stage_source_runs() {
+    const i64 distances = run_distances(move_.src, in_src_run_) | chunk_bytes;
+    const i64 granule = distances & -distances;
+    const i64 most_lead = chunk_bytes - granule + (move_.src.offset - src_lead_) % granule;
+    const i64 chunks = ceil_div(most_lead + src_run_bytes_, chunk_bytes);
+    const int inner = move_.inner();
+    arguments_.skewed = (in_src_run_ >> inner & 1) == 0 && box_[inner] > vector_ &&
+                        (run_axis_ < inner || piece_ == box_[inner]) &&
+                        vector_ * move_.src_size() > 4 && tune("SKEW", 1);
+    i64 runs = 1;
+    i64 used =
+        granule == chunk_bytes ? chunks * chunk_bytes : src_run_bytes_ + chunk_bytes - granule;
+    for (int axis = inner; axis >= 0; --axis) {
+      if ((in_src_run_ >> axis & 1) != 0 || box_[axis] == 1) continue;
+      const i64 stride = move_.src.strides[axis];
+      staged_[axis] = used + modulo(stride - used, chunk_bytes);
+      const bool skewed = axis == inner && arguments_.skewed != 0;
+      // Rows a vector apart must be an odd number of chunks apart, to fall in different banks.
+      if (!skewed && staged_[axis] % (2 * chunk_bytes) == 0) staged_[axis] += chunk_bytes;
+      used += (box_[axis] - 1) * staged_[axis] +
+              (skewed ? (box_[axis] - 1) / vector_ * chunk_bytes : 0);
+      runs *= box_[axis];
+      if (!add_digit(arguments_.src_digits, arguments_.src_rank, axis, box_[axis], stride))
+        return false;
+    }
+    arguments_.chunks_per_run = gpu::make_divisor(chunks);
+    arguments_.src_runs = static_cast<u16>(runs);
+    arguments_.src_run_bytes = static_cast<u16>(src_run_bytes_);
+    arguments_.src_lead = static_cast<u16>(src_lead_);
+    return runs <= MAX_RUNS &&
+           runs * chunks <= i64{variant_.loads} << variant_.common.log_threads &&
+           used + chunk_bytes <=
+               std::min(variant_.stage_chunks() * chunk_bytes, 32 * KiB * move_.src_size());
+  }
+
+  bool describe_output_runs() {
+    const i64 extent = box_[run_axis_];
+    const i64 pieces = ceil_div(extent, piece_);
+    const i64 length = run_step_ * piece_;
+    i64 runs = pieces;
+    for (int axis = move_.inner(); axis >= 0; --axis) {
+      const bool in_run = axis >= run_axis_;
+      if (!add_digit(in_run ? arguments_.column_digits : arguments_.out_digits,
+                     in_run ? arguments_.column_rank : arguments_.out_rank, axis,
+                     axis == run_axis_ ? piece_ : box_[axis], move_.out.strides[axis])) {
+        return false;
+      }
+      if (!in_run) runs *= box_[axis];
+    }
+    const i64 bits = move_.out.offset | run_distances(move_.out, ~0U << run_axis_) |
+                     (length | extent * run_step_) * move_.out_size();
+    const bool aligned = bits % (vector_ * move_.out_size()) == 0;
+    variant_.common.vector = static_cast<u8>(vector_);
+    variant_.common.out_aligned = aligned;
+    arguments_.out_step = move_.out.strides.back();
+    arguments_.slots_per_run =
+        gpu::make_divisor(ceil_div(length + (aligned ? 0 : vector_ - 1), vector_));
+    arguments_.pieces = gpu::make_divisor(pieces);
+    arguments_.piece_step = static_cast<u16>(piece_);
+    arguments_.piece_last = static_cast<u16>(extent - piece_);
+    arguments_.piece_stride = static_cast<u16>(run_step_);
+    arguments_.piece_staged = static_cast<i16>(staged_[run_axis_] / move_.src_size());
+    arguments_.out_runs = static_cast<u16>(runs);
+    arguments_.out_run_length = static_cast<u16>(length);
+    return runs <= MAX_RUNS;
+  }
+
+  const Move& move_;
+  const Dims& box_;
+  TileVariant& variant_;
+  TileArguments& arguments_;
+
+  /// Each axis's stride in shared memory, in bytes.
+  Dims staged_;
+  u32 in_src_run_ = 0;
+  i64 src_run_bytes_ = 0;
+  i64 src_lead_ = 0;
+
+  i64 vector_ = 1;
+  /// An output run is `piece_` positions of this axis, each of `run_step_` elements.
+  int run_axis_ = 0;
+  i64 run_step_ = 1;
+  i64 piece_ = 1;
+};
+
+/// The axes that have several tiles. Tiles that run together should be neighbours on both sides, so
+/// the order takes the nearest axis of each in turn.
+Dims tile_order(const Move& move, const Dims& box) {
+  Dims order;
+  const auto take_nearest = [&](const Placement& side) {
+    for (const i64 axis : reversed(memory_order(side.strides))) {
+      if (box[axis] == move.shape[axis] || std::ranges::count(order, axis) > 0) continue;
+      order.push_back(axis);
+      return true;
+    }
+    return false;
+  };
+  const i64 how = tune("ORDER", 0);
+  while (take_nearest(how & 1 ? move.src : move.out))
+    if (how < 2) take_nearest(how & 1 ? move.out : move.src);
+  return order;
+}
+
+}  // namespace
+
+std::variant<std::monostate, TilePlan, Cut> plan_tiles(const Move& move,
+                                                       const gpu::Limits& limits) {
+  if (!wants_tiles(move, limits)) return {};
+  TilePlan blank{};
+  describe_ends(move, limits, blank.variant.common, blank.arguments.ends);
+  blank.variant.loads = static_cast<u8>(
+      limits.shared_bytes >= 48 * KiB && !blank.variant.common.wide_indices ? tune("LOADS", 5) : 4);
+
+  // The padding that a box needs is known only once it is laid out, so the budget shrinks to fit.
+  const i64 size = std::max(move.src_size(), move.out_size() / 4);
+  for (i64 budget = blank.variant.loads * limits.threads * chunk_bytes / size;
+       budget >= limits.threads;) {
+    const Dims box = choose_box(move, budget);
+    budget = product(box) * 7 / 8;
+    TilePlan plan = blank;
+    if (!Layout(move, box, plan).make()) continue;
+
+    const Dims order = tile_order(move, box);
+    if (order.size() > MAX_TILE_AXES) return Cut{static_cast<int>(order.back())};
+    plan.groups = 1;
+    for (const i64 axis : order) {
+      const i64 tiles = ceil_div(move.shape[axis], box[axis]);
+      plan.groups *= tiles;
+      if (move.shape[axis] > i64{1} << 30) return Cut{static_cast<int>(axis)};
+      if (plan.groups > limits.max_groups) return Cut{static_cast<int>(order.back())};
+      plan.arguments.axes[plan.arguments.tile_rank++] = {
+          move.src.strides[axis],
+          move.out.strides[axis],
+          gpu::make_divisor(tiles),
+          static_cast<u32>(box[axis]),
+          static_cast<u32>(move.shape[axis] - box[axis]),
+          0};
+    }
+    return plan;
+  }
+  return {};
+}
+
+}  // namespace sennit::copying

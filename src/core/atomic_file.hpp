@@ -1,0 +1,32 @@
+// A file that appears whole or not at all.
+#pragma once
+
+#include <filesystem>
+#include <string_view>
+
+namespace sennit {
+
+/// Throws FileError for `errno`: "cannot open a.npy: No such file or directory".
+[[noreturn]] void fail_file(std::string_view action, const std::filesystem::path& path);
+
+/// Writes beside the target, and renames over it on `commit`.
+class AtomicFile {
+ public:
+  explicit AtomicFile(const std::filesystem::path& path);
+  ~AtomicFile();
+  AtomicFile(const AtomicFile&) = delete;
+  AtomicFile& operator=(const AtomicFile&) = delete;
+
+  void write(std::string_view bytes);
+  /// Waits for the bytes to reach the disk, so that a power cut cannot leave the target empty.
+  void sync();
+  void commit();
+
+ private:
+  std::filesystem::path path_;
+  std::filesystem::path target_;
+  std::filesystem::path temporary_;
+  int descriptor_ = -1;
+};
+
+}  // namespace sennit

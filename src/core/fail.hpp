@@ -1,0 +1,16 @@
+// Throwing with a formatted message.
+#pragma once
+
+#include <fmt/core.h>
+
+#include "sennit/error.hpp"
+
+namespace sennit {
+
+template <class Exception = ValueError, class... Args>
+[[noreturn, gnu::cold, gnu::noinline]] void fail(fmt::format_string<Args...> message,
+                                                 Args&&... args) {
+  throw Exception(fmt::vformat(message, fmt::make_format_args(args...)));
+}
+
+}  // namespace sennit

@@ -1,0 +1,39 @@
+// Converting adjacent elements on the CPU.
+#pragma once
+
+#include <array>
+#include <cstddef>
+
+#include "core/conversion.hpp"
+
+namespace sennit::cpu {
+
+/// Goes through the conversion's carrier type in a small buffer, so that each type needs only a way
+/// in and a way out. Run it with ExactFloats in force.
+class Converter {
+ public:
+  explicit Converter(const Conversion& conversion);
+
+  /// The ranges need no alignment. They may be the same range, but must not overlap otherwise.
+  void operator()(const std::byte* src, std::byte* out, i64 count) const;
+
+  using Step = void (*)(const std::byte* src, std::byte* out, i64 count, double scale);
+
+  /// A null step has nothing to do.
+  struct Steps {
+    Step into_carrier = nullptr;
+    Step from_carrier = nullptr;
+  };
+
+ private:
+  Conversion conversion_;
+  Steps steps_;
+};
+
+/// One element of any type.
+using Element = std::array<std::byte, 16>;
+
+/// A scalar as an element. Refuses one that is outside an integer type's range.
+Element to_element(std::string_view operation, const Scalar& scalar, DType type);
+
+}  // namespace sennit::cpu

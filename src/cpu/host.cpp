@@ -1,0 +1,173 @@
+#include "cpu/host.hpp"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <mutex>
+#include <utility>
+
+#if defined(__x86_64__)
+#include <xmmintrin.h>
+#endif
+
+#include "core/fail.hpp"
+#include "core/storage.hpp"
+
+namespace sennit {
+namespace cpu {
+namespace {
+
+#if defined(__x86_64__)
+constexpr u64 inexact_modes = 0xE040;  // MXCSR: flush to zero, rounding, subnormals are zero
+u64 float_control() { return _mm_getcsr(); }
+void set_float_control(u64 bits) { _mm_setcsr(static_cast<unsigned>(bits)); }
+#elif defined(__aarch64__)
+constexpr u64 inexact_modes = 0x1C80000;  // FPCR: flush to zero, rounding, flush float16
+u64 float_control() {
+  u64 bits = 0;
+  __asm__ volatile("mrs %0, fpcr" : "=r"(bits));
+  return bits;
+}
+void set_float_control(u64 bits) { __asm__ volatile("msr fpcr, %0" : : "r"(bits)); }
+#else
+#error "Sennit runs on x86-64 and AArch64"
+#endif
+
+constexpr i64 huge_page = 2 * MiB;
+
+/// Mapped memory, in huge pages where the system grants them.
+struct Mapping {
+  void* start = nullptr;
+  i64 bytes = 0;
+
+  static Mapping make(i64 bytes) {
+    void* start = ::mmap(nullptr, static_cast<std::size_t>(bytes), PROT_READ | PROT_WRITE,
+                         MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (start == MAP_FAILED) return {};  // NOLINT(performance-no-int-to-ptr)
+    ::madvise(start, static_cast<std::size_t>(bytes), MADV_HUGEPAGE);
+    return {start, bytes};
+  }
+
+  void unmap() const { ::munmap(start, static_cast<std::size_t>(bytes)); }
+};
+
+/// The last few large blocks that were freed. Fresh pages cost more to fault in than to copy into.
+/// It is skipped rather than waited for, so a fork cannot leave it locked against the child.
+class MappingPool {
+ public:
+  explicit MappingPool(i64 capacity) : capacity_(capacity) {}
+
+  Mapping take(i64 bytes) {
+    if (const std::unique_lock lock(mutex_, std::try_to_lock); lock) {
+      for (Mapping& idle : idle_) {
+        if (idle.bytes >= bytes && idle.bytes <= bytes + bytes / 4) return std::exchange(idle, {});
+      }
+    }
+    if (const Mapping fresh = Mapping::make(bytes); fresh.start != nullptr) return fresh;
+    clear();
+    return Mapping::make(bytes);
+  }
+
+  void give_back(Mapping mapping) {
+    const std::unique_lock lock(mutex_, std::try_to_lock);
+    if (!lock || mapping.bytes > capacity_) return mapping.unmap();
+    i64 kept = 0;
+    for (Mapping& idle : idle_) {
+      std::swap(idle, mapping);
+      kept += idle.bytes;
+      if (kept > capacity_) std::exchange(idle, {}).unmap();
+      if (mapping.start == nullptr) break;
+    }
+    mapping.unmap();
+  }
+
+  void clear() {
+    if (const std::unique_lock lock(mutex_, std::try_to_lock); lock) {
+      for (Mapping& idle : idle_) std::exchange(idle, {}).unmap();
+    }
+  }
+
+ private:
+  i64 capacity_;
+  std::mutex mutex_;
+  std::array<Mapping, 4> idle_;
+};
+
+struct HeapStorage final : Storage {
+  ~HeapStorage() override { std::free(handle); }
+};
+
+struct MappedStorage final : Storage {
+  MappedStorage(MappingPool& from, Mapping taken) : pool(from), mapping(taken) {}
+  ~MappedStorage() override { pool.give_back(mapping); }
+
+  MappingPool& pool;
+  Mapping mapping;
+};
+
+class Host final : public detail::DeviceState {
+ public:
+  Host()
+      : DeviceState({Backend::cpu, "host processor",
+                     ::sysconf(_SC_PHYS_PAGES) * ::sysconf(_SC_PAGESIZE), true},
+                    0),
+        pool_(std::min(info.memory / 32, GiB)) {}
+
+  std::shared_ptr<Storage> allocate(i64 bytes) override {
+    if (bytes < 2 * huge_page) {
+      const auto size = static_cast<std::size_t>(round_up(bytes + 1, cache_line));
+      if (void* start = std::aligned_alloc(cache_line, size)) {
+        return at(start, std::make_shared<HeapStorage>());
+      }
+    } else if (const Mapping mapping = pool_.take(bytes + huge_page); mapping.start != nullptr) {
+      const i64 skip = modulo(-reinterpret_cast<i64>(mapping.start), huge_page);
+      return at(static_cast<std::byte*>(mapping.start) + skip,
+                std::make_shared<MappedStorage>(pool_, mapping));
+    }
+    fail<MemoryError>("cannot allocate {} bytes on cpu: out of memory", bytes);
+  }
+
+  std::shared_ptr<Storage> adopt(void* handle, Range /*used*/) override {
+    return at(handle, std::make_shared<Storage>());
+  }
+
+  void synchronize() override {}
+  void release_memory() override { pool_.clear(); }
+
+ private:
+  std::shared_ptr<Storage> at(void* handle, std::shared_ptr<Storage> storage) {
+    storage->device = this;
+    storage->handle = handle;
+    storage->origin = reinterpret_cast<i64>(handle);
+    return storage;
+  }
+
+  MappingPool pool_;
+};
+
+}  // namespace
+
+Limits& limits() {
+  // A server's last cache is shared with work that this process cannot see.
+  static Limits current{std::clamp<i64>(::sysconf(_SC_LEVEL3_CACHE_SIZE), 8 * MiB, 32 * MiB)};
+  return current;
+}
+
+ExactFloats::ExactFloats() : saved_(float_control()) {
+  if ((saved_ & inexact_modes) != 0) set_float_control(saved_ & ~inexact_modes);
+}
+
+ExactFloats::~ExactFloats() {
+  if ((saved_ & inexact_modes) != 0) set_float_control(saved_);
+}
+
+}  // namespace cpu
+
+Device::Device() {
+  static auto* const host = new cpu::Host;
+  state_ = host;
+}
+
+}  // namespace sennit

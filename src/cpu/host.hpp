@@ -1,0 +1,33 @@
+// The CPU as a device.
+#pragma once
+
+#include "core/integers.hpp"
+
+namespace sennit::cpu {
+
+inline constexpr i64 cache_line = 64;
+
+/// What planning needs to know. Tests shrink it to reach the large arrays' paths on small data.
+struct Limits {
+  /// Copies that move more than this go around the caches.
+  i64 cache_bytes;
+  /// The least work, in bytes, that is worth handing to another thread.
+  i64 task_bytes = 128 * KiB;
+};
+
+Limits& limits();
+
+/// Sets IEEE rounding and subnormals for a scope. Other libraries in the process may have left the
+/// thread flushing subnormals to zero.
+class ExactFloats {
+ public:
+  ExactFloats();
+  ~ExactFloats();
+  ExactFloats(const ExactFloats&) = delete;
+  ExactFloats& operator=(const ExactFloats&) = delete;
+
+ private:
+  u64 saved_;
+};
+
+}  // namespace sennit::cpu

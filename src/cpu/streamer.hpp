@@ -1,0 +1,32 @@
+// Writing around the caches. A whole line stored this way is never read from memory first.
+#pragma once
+
+#include <cstddef>
+
+#include "cpu/host.hpp"
+
+namespace sennit::cpu {
+
+/// Streams whole lines. A piece that ends inside a line is held back, in case the next continues
+/// it.
+class Streamer {
+ public:
+  Streamer();
+  /// Finishes the writes and makes them visible to other threads.
+  ~Streamer();
+  Streamer(const Streamer&) = delete;
+  Streamer& operator=(const Streamer&) = delete;
+
+  void write(std::byte* out, const std::byte* src, i64 bytes);
+
+ private:
+  void flush();
+
+  void (*stream_lines_)(std::byte* out, const std::byte* src, i64 lines);
+  /// The held bytes belong at [held_begin_, held_end_), and sit at the same place in `line_`.
+  std::byte* held_begin_ = nullptr;
+  std::byte* held_end_ = nullptr;
+  alignas(cache_line) std::byte line_[cache_line];
+};
+
+}  // namespace sennit::cpu

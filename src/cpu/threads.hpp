@@ -1,0 +1,22 @@
+// The thread pool. It is our own because OpenMP hangs in a forked child.
+#pragma once
+
+#include "core/function_ref.hpp"
+#include "core/layout.hpp"
+
+namespace sennit::cpu {
+
+/// SENNIT_THREADS, else as many as the affinity mask and the cgroup's quota allow.
+int thread_count();
+/// For tests. Call while no work is running.
+void set_thread_count(int count);
+
+/// Runs `task(0)` to `task(count - 1)` in any order, on this thread and the pool's, with
+/// ExactFloats in force. While another call has the pool, this thread runs them all. Rethrows the
+/// exception of the lowest task that threw one.
+void parallel_for(i64 count, FunctionRef<void(i64)> task);
+
+/// Cuts `count` items, of `bytes` in all, into ranges that are worth a thread and runs them.
+void parallel_ranges(i64 count, i64 bytes, FunctionRef<void(Range)> task);
+
+}  // namespace sennit::cpu

@@ -1,0 +1,52 @@
+// What kernels are written on, in CUDA. opencl/dialect.h defines the same names.
+
+typedef signed char i8;
+typedef short i16;
+typedef int i32;
+typedef long long i64;
+typedef unsigned char u8;
+typedef unsigned short u16;
+typedef unsigned int u32;
+typedef unsigned long long u64;
+typedef uint2 u32x2;
+typedef uint4 u32x4;
+
+#define HAS_FLOAT64 1
+#define HAS_SUBNORMALS 1
+
+#define KERNEL(threads) extern "C" __global__ void __launch_bounds__(threads)
+#define FUNCTION __device__ __forceinline__
+#define GLOBAL
+#define RESTRICT __restrict__
+#define SHARED __shared__
+#define IN_SHARED
+#define UNROLLED _Pragma("unroll")
+#define ROLLED _Pragma("unroll 1")
+
+#define thread_id() threadIdx.x
+#define group_id() blockIdx.x
+#define group_barrier() __syncthreads()
+
+// A load of data that is read once, which should not push other data out of the caches.
+#define load_stream(pointer) __ldcs(pointer)
+
+#define float_bits __float_as_uint
+#define bits_float __uint_as_float
+#define double_bits(x) ((u64)__double_as_longlong(x))
+#define bits_double(x) __longlong_as_double((i64)(x))
+#define multiply_high __umulhi
+#define leading_zeros(x) __clzll((i64)(x))
+// The low word of the pair (high, low) shifted right by `bits` mod 32.
+#define shift_pair __funnelshift_r
+
+FUNCTION u16 float_to_half(float x) {
+  u16 half;
+  asm("cvt.rn.f16.f32 %0, %1;" : "=h"(half) : "f"(x));
+  return half;
+}
+
+FUNCTION float half_to_float(u16 half) {
+  float x;
+  asm("cvt.f32.f16 %0, %1;" : "=f"(x) : "h"(half));
+  return x;
+}

@@ -1,0 +1,143 @@
+#include "gpu/cuda/nvrtc.hpp"
+
+#include <algorithm>
+#include <mutex>
+
+#include "core/settings.hpp"
+#include "gpu/shared_library.hpp"
+#include "gpu/source.hpp"
+
+namespace sennit::gpu::cuda {
+namespace {
+
+namespace fs = std::filesystem;
+
+struct Nvrtc {
+  SharedLibrary library;
+
+  template <class... Args>
+  using Function = Symbol<int(Args...)>;
+
+  Function<int*, int*> version{library, "nvrtcVersion"};
+  Function<int*> capability_count{library, "nvrtcGetNumSupportedArchs"};
+  Function<int*> capabilities{library, "nvrtcGetSupportedArchs"};
+  Function<void**, const char*, const char*, int, void*, void*> create{library,
+                                                                       "nvrtcCreateProgram"};
+  Function<void**> destroy{library, "nvrtcDestroyProgram"};
+  Function<void*, int, const char* const*> compile{library, "nvrtcCompileProgram"};
+  Function<void*, std::size_t*> log_size{library, "nvrtcGetProgramLogSize"};
+  Function<void*, char*> log{library, "nvrtcGetProgramLog"};
+  Function<void*, std::size_t*> cubin_size{library, "nvrtcGetCUBINSize"};
+  Function<void*, char*> cubin{library, "nvrtcGetCUBIN"};
+  Function<void*, std::size_t*> ptx_size{library, "nvrtcGetPTXSize"};
+  Function<void*, char*> ptx{library, "nvrtcGetPTX"};
+};
+
+std::mutex folders_mutex;
+std::vector<fs::path> package_folders;
+
+/// The empty path stands for the loader's own search.
+std::vector<fs::path> candidate_folders(int major) {
+  std::vector<fs::path> folders;
+  {
+    const std::scoped_lock lock(folders_mutex);
+    for (const fs::path& packages : package_folders) {
+      folders.push_back(packages / "nvidia" / fmt::format("cu{}", major) / "lib");
+      folders.push_back(packages / "nvidia" / "cuda_nvrtc" / "lib");
+    }
+  }
+  folders.emplace_back();
+  for (const std::string& toolkit :
+       {setting("CUDA_HOME"), setting("CUDA_PATH"), std::string("/usr/local/cuda")}) {
+    if (!toolkit.empty()) folders.push_back(fs::path(toolkit) / "lib64");
+  }
+  return folders;
+}
+
+class NvrtcCompiler final : public Compiler {
+ public:
+  NvrtcCompiler(const fs::path& path, int capability, int driver_version)
+      : nvrtc_{SharedLibrary(path)} {
+    int major = 0;
+    int minor = 0;
+    nvrtc_.version.call(&major, &minor);
+    // NVRTC opens this by name, which fails in a folder that the loader does not search.
+    const auto builtins = fmt::format("libnvrtc-builtins.so.{}.{}", major, minor);
+    if (path.has_parent_path()) SharedLibrary(path.parent_path() / builtins);
+
+    int count = 0;
+    nvrtc_.capability_count.call(&count);
+    std::vector<int> known(static_cast<std::size_t>(count));
+    nvrtc_.capabilities.call(known.data());
+    std::erase_if(known, [&](int each) { return each > capability; });
+    if (known.empty()) fail<DeviceError>("NVRTC {}.{} is too new for this GPU", major, minor);
+    // For a GPU newer than the compiler, the driver finishes the work from PTX.
+    const int target = std::ranges::max(known);
+    native_ = target == capability;
+    architecture_ = fmt::format("--gpu-architecture={}_{}", native_ ? "sm" : "compute", target);
+    identity_ = fmt::format("NVRTC {}.{} driver {} {} {}", major, minor, driver_version,
+                            architecture_, no_contraction);
+  }
+
+  std::string identity() const override { return identity_; }
+  std::string dialect() const override { return std::string(embedded_file("gpu/cuda/dialect.h")); }
+
+  std::string compile(const std::string& source) override {
+    void* program = nullptr;
+    if (nvrtc_.create.call(&program, source.c_str(), "sennit.cu", 0, nullptr, nullptr) != 0) {
+      fail<DeviceError>("NVRTC could not create a program");
+    }
+    const std::unique_ptr<void*, int (*)(void**)> cleanup(&program, nvrtc_.destroy.call);
+    const auto fetch = [&](const auto& get_size, const auto& get_bytes) {
+      std::size_t size = 0;
+      get_size.call(program, &size);
+      std::string bytes(size, '\0');
+      get_bytes.call(program, bytes.data());
+      return bytes;
+    };
+    const char* const options[] = {architecture_.c_str(), no_contraction};
+    if (nvrtc_.compile.call(program, std::size(options), options) != 0) {
+      fail<DeviceError>("NVRTC failed:\n{}", fetch(nvrtc_.log_size, nvrtc_.log).c_str());
+    }
+    return native_ ? fetch(nvrtc_.cubin_size, nvrtc_.cubin) : fetch(nvrtc_.ptx_size, nvrtc_.ptx);
+  }
+
+ private:
+  // A kernel that wants a fused multiply-add writes one, so that all devices round alike.
+  static constexpr const char* no_contraction = "--fmad=false";
+
+  Nvrtc nvrtc_;
+  bool native_ = true;
+  std::string architecture_;
+  std::string identity_;
+};
+
+}  // namespace
+
+void add_package_folder(const fs::path& site_packages) {
+  const std::scoped_lock lock(folders_mutex);
+  package_folders.push_back(site_packages);
+}
+
+std::unique_ptr<Compiler> make_compiler(int capability, int driver_version) {
+  // A driver runs the output of compilers up to its own major version.
+  const int newest = std::min(driver_version / 1000, 13);
+  for (int major = newest; major >= 12; --major) {
+    for (const fs::path& folder : candidate_folders(major)) {
+      try {
+        const fs::path path = folder / fmt::format("libnvrtc.so.{}", major);
+        auto compiler = std::make_unique<NvrtcCompiler>(path, capability, driver_version);
+        log("using {}", path.string());
+        return compiler;
+      } catch (const DeviceError& error) {
+        log("{}", error.what());
+      }
+    }
+  }
+  fail<DeviceError>(
+      "found no NVRTC that suits this GPU and its driver (CUDA {0}); install the CUDA toolkit and "
+      "set CUDA_HOME, or in Python run pip install 'sennit[cuda{0}]'",
+      newest);
+}
+
+}  // namespace sennit::gpu::cuda

@@ -1,0 +1,31 @@
+// Compiled kernels, kept between runs. Any failure here only costs a compilation.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "core/integers.hpp"
+
+namespace sennit::gpu {
+
+class DiskCache {
+ public:
+  /// In SENNIT_CACHE_DIR, else in the user's cache folder.
+  static DiskCache from_settings();
+  DiskCache(std::filesystem::path folder, i64 max_bytes)
+      : folder_(std::move(folder)), max_bytes_(max_bytes) {}
+
+  std::optional<std::string> find(std::string_view key) const;
+  void store(std::string_view key, std::string_view binary) const;
+
+ private:
+  std::filesystem::path path_of(std::string_view key) const;
+  void evict_oldest() const;
+
+  std::filesystem::path folder_;
+  i64 max_bytes_;
+};
+
+}  // namespace sennit::gpu

@@ -1,0 +1,149 @@
+// What a GPU back end provides. A driver knows no operation.
+#pragma once
+
+#include <bit>
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/function_ref.hpp"
+#include "core/storage.hpp"
+
+namespace sennit::gpu {
+
+/// What planning needs to know about a device. Tests shrink it to reach rare paths on small data.
+struct Limits {
+  /// The threads in a group: a power of two from 32, and 256 where the device allows it.
+  int threads = 256;
+  i64 shared_bytes = 32 * KiB;
+  i64 processors = 1;
+  i64 max_groups = (i64{1} << 31) - 1;
+  /// The largest byte offset for which kernels use 32-bit indices.
+  i64 max_narrow_offset = (i64{1} << 31) - 4 * KiB;
+  /// The largest single allocation.
+  i64 max_buffer = 0;
+
+  u8 log_threads() const { return static_cast<u8>(std::countr_zero(static_cast<u32>(threads))); }
+
+  /// Cuts `groups` groups into ranges that one launch can take.
+  void for_each_launch(i64 groups, FunctionRef<void(Range)> launch) const {
+    for (i64 first = 0; first < groups; first += max_groups) {
+      launch({first, std::min(first + max_groups, groups)});
+    }
+  }
+
+  /// The same for `inner` groups for each of `outer` things.
+  void for_each_launch(i64 outer, i64 inner, FunctionRef<void(Range, Range)> launch) const {
+    for_each_launch(inner, [&](Range part) {
+      const i64 step = max_groups / part.size();
+      for (i64 first = 0; first < outer; first += step)
+        launch({first, std::min(first + step, outer)}, part);
+    });
+  }
+};
+
+/// A CUDA stream or an OpenCL queue; null is the device's default.
+using Queue = void*;
+
+/// A point in a queue.
+class Event {
+ public:
+  virtual ~Event() = default;
+  virtual bool has_passed() = 0;
+  /// Blocks the calling thread.
+  virtual void wait() = 0;
+  /// Makes later work in `queue` come after this point.
+  virtual void precede(Queue queue) = 0;
+};
+using EventPtr = std::shared_ptr<Event>;
+
+/// The most buffers that one kernel takes.
+inline constexpr std::size_t max_buffers = 32;
+
+/// Every kernel takes some buffers, then one structure by value.
+struct Launch {
+  i64 groups;
+  int threads;
+  std::span<void* const> buffers;
+  std::span<const std::byte> arguments;
+};
+
+class Kernel {
+ public:
+  virtual ~Kernel() = default;
+  virtual void launch(Queue queue, const Launch& launch) = 0;
+};
+
+/// Turns kernel source into a binary for one device.
+class Compiler {
+ public:
+  virtual ~Compiler() = default;
+  /// Everything but the source that decides the binary: compiler, options, driver and device.
+  virtual std::string identity() const = 0;
+  /// The definitions that kernel sources are written on.
+  virtual std::string dialect() const = 0;
+  virtual std::string compile(const std::string& source) = 0;
+};
+
+/// A position in device memory.
+struct Location {
+  void* handle;
+  i64 offset;
+};
+
+/// Where a buffer lies, for the overlap test. See Storage.
+struct Address {
+  const void* space;
+  i64 origin;
+};
+
+/// One device. Every function may be called from any thread.
+class Driver {
+ public:
+  virtual ~Driver() = default;
+
+  virtual void* native_context() = 0;
+  virtual Compiler& compiler() = 0;
+  virtual std::unique_ptr<Kernel> load(const std::string& binary, const char* name) = 0;
+
+  /// Null when the device is out of memory.
+  virtual void* allocate(i64 bytes) = 0;
+  virtual void free(void* handle) noexcept = 0;
+  virtual Address address_of(void* handle) = 0;
+  /// Refuses a caller's buffer that is not this device's, or that does not hold the bytes `used`.
+  virtual void check_buffer(void* handle, Range used) = 0;
+
+  /// Host memory that the device can reach at the link's full rate. It is never freed.
+  virtual std::byte* allocate_pinned(i64 bytes) = 0;
+  virtual void upload(Queue queue, std::span<const std::byte> pinned, Location to) = 0;
+  virtual void download(Queue queue, Location from, std::span<std::byte> pinned) = 0;
+  /// The driver's own copy, which benchmarks take as the roof.
+  virtual void copy(Queue queue, Location from, Location to, i64 bytes) = 0;
+
+  /// Refuses a caller's queue that cannot be used. Returns null if it is the default one.
+  virtual Queue checked_queue(Queue queue) = 0;
+  /// A non-zero number that tells a caller's queue from all others with work pending.
+  virtual u64 queue_id(Queue queue) = 0;
+  virtual bool is_capturing(Queue queue) = 0;
+  virtual EventPtr record(Queue queue) = 0;
+  /// A function that records an event after the queue's work even if the caller has destroyed it.
+  virtual std::function<EventPtr()> recorder(Queue queue) = 0;
+  /// Waits for the default queue at least.
+  virtual void synchronize() = 0;
+
+  DeviceInfo info;
+  Limits limits;
+  /// False for an OpenCL device that is a CPU or a simulator.
+  bool is_real_gpu = true;
+};
+
+/// The devices of one back end, or the reason why there are none.
+struct Discovery {
+  std::vector<std::unique_ptr<Driver>> drivers;
+  std::string failure;
+};
+
+}  // namespace sennit::gpu

@@ -1,0 +1,209 @@
+#include "gpu/gpu.hpp"
+
+#include <pthread.h>
+
+#include <algorithm>
+#include <atomic>
+
+#include "core/fail.hpp"
+
+namespace sennit::gpu {
+namespace {
+
+std::atomic<bool> forked = false;
+
+thread_local std::vector<std::pair<const Gpu*, Queue>> chosen_queues;
+
+}  // namespace
+
+void watch_for_forks() {
+  check_not_forked();
+  [[maybe_unused]] static const int once =
+      ::pthread_atfork(nullptr, nullptr, [] { forked = true; });
+}
+
+void check_not_forked() {
+  if (!forked.load(std::memory_order_relaxed)) return;
+  fail<DeviceError>(
+      "CUDA and OpenCL cannot be used in a child that was forked after they started; use the CPU, "
+      "fork earlier, or spawn the process instead");
+}
+
+struct Gpu::Buffer final : Storage {
+  Buffer(Block memory, bool is_pooled) : block(std::move(memory)), pooled(is_pooled) {}
+  ~Buffer() override { static_cast<Gpu*>(device)->retire(*this); }
+
+  Block block;
+  bool pooled;
+};
+
+Gpu::Gpu(std::unique_ptr<Driver> driver, int index)
+    : DeviceState(driver->info, index),
+      driver_(std::move(driver)),
+      pool_(*driver_),
+      kernels_(*driver_) {}
+
+Gpu::Buffer& Gpu::buffer_of(const Array& array) {
+  return static_cast<Buffer&>(ArrayAccess::storage(array));
+}
+
+std::shared_ptr<Gpu::Buffer> Gpu::make_buffer(Block block, bool pooled) {
+  const Address address = driver_->address_of(block.handle);
+  auto buffer = std::make_shared<Buffer>(std::move(block), pooled);
+  buffer->device = this;
+  buffer->handle = buffer->block.handle;
+  buffer->space = address.space;
+  buffer->origin = address.origin;
+  return buffer;
+}
+
+std::shared_ptr<Storage> Gpu::allocate(i64 bytes) {
+  check_not_capturing("allocate memory; pass an output, and run the call once beforehand");
+  if (bytes > limits().max_buffer) {
+    fail<MemoryError>("cannot allocate {} bytes on {}: its largest buffer is {} bytes", bytes,
+                      to_string(Device(*this)), limits().max_buffer);
+  }
+  Block block = pool_.take(bytes);
+  if (block.handle == nullptr) {
+    // An owner that is waiting for its work to pass may be all that holds memory.
+    synchronize();
+    block = pool_.take(bytes);
+  }
+  if (block.handle == nullptr) {
+    fail<MemoryError>("cannot allocate {} bytes on {}: out of memory", bytes,
+                      to_string(Device(*this)));
+  }
+  return make_buffer(std::move(block), true);
+}
+
+std::shared_ptr<Storage> Gpu::adopt(void* handle, Range used) {
+  if (used.size() > 0) driver().check_buffer(handle, used);
+  return make_buffer({handle, used.size(), {}}, false);
+}
+
+void Gpu::retire(Buffer& buffer) noexcept {
+  if (forked) return;
+  if (buffer.pooled) {
+    pool_.give_back(std::move(buffer.block));
+  } else if (buffer.owner && !buffer.block.history.empty()) {
+    const std::scoped_lock lock(retiring_);
+    retired_bytes_ += buffer.block.bytes;
+    retired_.push_back(
+        {std::move(buffer.owner), buffer.block.bytes, std::move(buffer.block.history)});
+  }
+}
+
+void Gpu::release_owners(bool eagerly) {
+  // An owner's destructor may call back into Sennit, so it runs after the lock is released.
+  std::vector<std::shared_ptr<void>> released;
+  const std::scoped_lock lock(retiring_);
+  // Asking about an event costs as much as a small launch, so small buffers wait for company.
+  if (!eagerly && retired_.size() < 32 && retired_bytes_ < MiB) return;
+  // Most queues finish in order. One that lags is sent to the back, to hold up no other.
+  for (std::size_t left = retired_.size(); left > 0; --left) {
+    Retired& oldest = retired_.front();
+    oldest.history.close_loans();
+    const bool passed = oldest.history.all.have_passed(*driver_);
+    if (passed) {
+      retired_bytes_ -= oldest.bytes;
+      released.push_back(std::move(oldest.owner));
+    } else {
+      retired_.push_back(std::move(oldest));
+    }
+    retired_.pop_front();
+    if (!passed && !eagerly) break;
+  }
+}
+
+void Gpu::synchronize() {
+  check_not_capturing("synchronize");
+  UseSet pending;
+  {
+    const std::scoped_lock lock(submitting_);
+    pending = in_other_queues_;
+  }
+  pending.wait(*driver_);
+  driver_->synchronize();
+  release_owners(true);
+}
+
+void Gpu::release_memory() {
+  synchronize();
+  pool_.trim(0);
+}
+
+Queue Gpu::current_queue() const {
+  for (auto chosen = chosen_queues.rbegin(); chosen != chosen_queues.rend(); ++chosen) {
+    if (chosen->first == this) return chosen->second;
+  }
+  return nullptr;
+}
+
+void Gpu::push_queue(Queue queue) { chosen_queues.emplace_back(this, queue); }
+
+void Gpu::pop_queue(Queue queue) {
+  const auto chosen = std::find(chosen_queues.rbegin(), chosen_queues.rend(),
+                                std::pair<const Gpu*, Queue>(this, queue));
+  if (chosen != chosen_queues.rend()) chosen_queues.erase(std::next(chosen).base());
+}
+
+void Gpu::submit(Operands reads, Operands writes, FunctionRef<void(Queue)> enqueue) {
+  const Queue queue = current_queue();
+  std::unique_lock lock(submitting_, std::defer_lock);
+  // Captured work runs only when it is replayed, and the caller orders that.
+  if (driver().is_capturing(queue)) {
+    lock.lock();
+    enqueue(queue);
+    return;
+  }
+  const auto each = [](Operands operands, const auto& visit) {
+    for (const Array* array : operands) {
+      if (array != nullptr) visit(buffer_of(*array).block.history);
+    }
+  };
+  const auto has_owner = [](const Array* array) { return array && buffer_of(*array).owner; };
+
+  Use use{queue != nullptr ? driver_->queue_id(queue) : default_queue_id, nullptr};
+  lock.lock();
+  each(reads, [&](History& history) { history.last_write.precede(*driver_, queue, use.queue_id); });
+  each(writes, [&](History& history) { history.all.precede(*driver_, queue, use.queue_id); });
+  enqueue(queue);
+  if (queue != nullptr || std::ranges::any_of(reads, has_owner) ||
+      std::ranges::any_of(writes, has_owner)) {
+    use.end = driver_->record(queue);
+  }
+  each(reads, [&](History& history) { history.all.add(use); });
+  each(writes, [&](History& history) { history.add_write(use); });
+  if (queue != nullptr) in_other_queues_.add(use);
+  lock.unlock();
+  release_owners(false);
+}
+
+void Gpu::lend(const Array& array, Queue queue) {
+  if (driver().is_capturing(queue)) return;
+  const u64 id = queue != nullptr ? driver_->queue_id(queue) : default_queue_id;
+  const std::scoped_lock lock(submitting_);
+  History& history = buffer_of(array).block.history;
+  history.all.precede(*driver_, queue, id);
+  if (std::ranges::count(history.loans, id, &History::Loan::queue_id) > 0) return;
+  if (queue == nullptr) {
+    history.loans.push_back({id, [] { return EventPtr(); }});
+  } else {
+    history.loans.push_back({id, driver_->recorder(queue)});
+  }
+}
+
+void Gpu::check_not_capturing(std::string_view action) {
+  if (driver().is_capturing(current_queue())) {
+    fail<DeviceError>("while a CUDA graph is being captured, Sennit cannot {}", action);
+  }
+}
+
+void Gpu::check_float64(std::string_view operation, bool needed) {
+  if (needed && !info.has_float64) {
+    fail<TypeError>("{}: this needs float64 arithmetic, which {} ({}) does not have", operation,
+                    to_string(Device(*this)), info.description);
+  }
+}
+
+}  // namespace sennit::gpu

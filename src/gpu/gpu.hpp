@@ -1,0 +1,100 @@
+// A GPU as operations see it: memory, kernels, and ordered submission over any driver.
+#pragma once
+
+#include <deque>
+#include <initializer_list>
+#include <mutex>
+
+#include "core/function_ref.hpp"
+#include "gpu/kernel_cache.hpp"
+#include "gpu/memory_pool.hpp"
+#include "gpu/staging.hpp"
+
+namespace sennit::gpu {
+
+/// Refuses to go on in the child of a process that had started a GPU driver, which would hang.
+void check_not_forked();
+/// Call before starting a driver.
+void watch_for_forks();
+
+/// Null entries are skipped.
+using Operands = std::span<const Array* const>;
+
+class Gpu final : public detail::DeviceState {
+ public:
+  Gpu(std::unique_ptr<Driver> driver, int index);
+
+  std::shared_ptr<Storage> allocate(i64 bytes) override;
+  std::shared_ptr<Storage> adopt(void* handle, Range used) override;
+  void synchronize() override;
+  void release_memory() override;
+
+  Driver& driver() {
+    check_not_forked();
+    return *driver_;
+  }
+  const Limits& limits() const { return driver_->limits; }
+  KernelCache& kernels() {
+    check_not_forked();
+    return kernels_;
+  }
+  StagingPool& staging() { return staging_; }
+
+  /// This thread's queue for the device.
+  Queue current_queue() const;
+  void push_queue(Queue queue);
+  void pop_queue(Queue queue);
+
+  /// Runs `enqueue` on the current queue, after earlier work on the operands in any other. No other
+  /// thread's work comes between its launches.
+  void submit(Operands reads, Operands writes, FunctionRef<void(Queue)> enqueue);
+  void submit(std::initializer_list<const Array*> reads, std::initializer_list<const Array*> writes,
+              FunctionRef<void(Queue)> enqueue) {
+    submit(Operands(reads.begin(), reads.size()), Operands(writes.begin(), writes.size()), enqueue);
+  }
+
+  /// See hand_over.
+  void lend(const Array& array, Queue queue);
+  /// Refuses what cannot be part of a CUDA graph, if one is being captured.
+  void check_not_capturing(std::string_view action);
+  void check_float64(std::string_view operation, bool needed);
+
+ private:
+  struct Buffer;
+
+  /// A wrapped buffer's owner, waiting for the work on the buffer to pass.
+  struct Retired {
+    std::shared_ptr<void> owner;
+    i64 bytes;
+    History history;
+  };
+
+  static Buffer& buffer_of(const Array& array);
+  std::shared_ptr<Buffer> make_buffer(Block block, bool pooled);
+  void retire(Buffer& buffer) noexcept;
+  void release_owners(bool eagerly);
+
+  std::unique_ptr<Driver> driver_;
+  MemoryPool pool_;
+  KernelCache kernels_;
+  StagingPool staging_;
+
+  /// Guards the queues' order, the live buffers' histories and `in_other_queues_`.
+  std::mutex submitting_;
+  UseSet in_other_queues_;
+
+  std::mutex retiring_;
+  std::deque<Retired> retired_;
+  i64 retired_bytes_ = 0;
+};
+
+inline Gpu& gpu_of(const Device& device) { return static_cast<Gpu&>(device.state()); }
+inline Gpu& gpu_of(const Array& array) { return gpu_of(array.device()); }
+
+template <class Arguments>
+std::span<const std::byte> argument_bytes(const Arguments& arguments) {
+  static_assert(sizeof(Arguments) <= 1000, "OpenCL promises 1 KiB for all of a kernel's arguments");
+  return std::as_bytes(std::span(&arguments, 1));
+}
+
+}  // namespace sennit::gpu

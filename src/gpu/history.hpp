@@ -1,0 +1,57 @@
+// Which queues have used a buffer, so that later uses can come after them.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "gpu/driver.hpp"
+
+namespace sennit::gpu {
+
+inline constexpr u64 default_queue_id = 0;
+
+/// A call's work in one queue.
+struct Use {
+  u64 queue_id = default_queue_id;
+  /// May be null in the default queue, which lives for ever: an event is recorded when needed.
+  EventPtr end;
+};
+
+/// The latest use in each queue.
+class UseSet {
+ public:
+  void add(const Use& use);
+  void clear() { uses_.clear(); }
+  bool empty() const { return uses_.empty(); }
+
+  /// Makes later work in `queue` come after the uses in other queues.
+  void precede(Driver& driver, Queue queue, u64 queue_id);
+  bool have_passed(Driver& driver);
+  void wait(Driver& driver);
+
+ private:
+  static Event& end_of(Use& use, Driver& driver);
+
+  std::vector<Use> uses_;
+};
+
+struct History {
+  /// A queue in which other code may use the buffer for as long as it lives.
+  struct Loan {
+    u64 queue_id;
+    std::function<EventPtr()> record;
+  };
+
+  void add_write(const Use& use);
+  bool empty() const { return all.empty() && loans.empty(); }
+  /// Turns the loans into uses. Call when the buffer's last array has gone.
+  void close_loans();
+
+  UseSet last_write;
+  /// The last write and the reads since.
+  UseSet all;
+  std::vector<Loan> loans;
+};
+
+}  // namespace sennit::gpu

@@ -1,0 +1,62 @@
+// What kernels are written on, in OpenCL C 1.2. cuda/dialect.h defines the same names. The driver
+// defines HAS_FLOAT64, HAS_SUBNORMALS and HAS_PTX.
+
+#pragma OPENCL FP_CONTRACT OFF
+#if HAS_FLOAT64
+#pragma OPENCL EXTENSION cl_khr_fp64 : enable
+#endif
+
+typedef char i8;
+typedef short i16;
+typedef int i32;
+typedef long i64;
+typedef uchar u8;
+typedef ushort u16;
+typedef uint u32;
+typedef ulong u64;
+typedef uint2 u32x2;
+typedef uint4 u32x4;
+
+#define KERNEL(threads) __kernel __attribute__((reqd_work_group_size(threads, 1, 1))) void
+#define FUNCTION static inline __attribute__((always_inline))
+#define GLOBAL __global
+#define RESTRICT restrict
+#define SHARED __local
+#define IN_SHARED __local
+#define UNROLLED _Pragma("unroll")
+#define ROLLED _Pragma("unroll 1")
+
+#define thread_id() ((u32)get_local_id(0))
+#define group_id() ((u32)get_group_id(0))
+#define group_barrier() barrier(CLK_LOCAL_MEM_FENCE)
+
+#define load_stream(pointer) (*(pointer))
+
+#define float_bits as_uint
+#define bits_float as_float
+#define double_bits as_ulong
+#define bits_double as_double
+#define multiply_high mul_hi
+#define leading_zeros(x) ((int)clz((u64)(x)))
+
+FUNCTION u32 shift_pair(u32 low, u32 high, u32 bits) {
+  return (u32)(((u64)high << 32 | low) >> (bits & 31));
+}
+
+#if HAS_PTX
+FUNCTION u16 float_to_half(float x) {
+  u16 bits;
+  __asm__("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(x));
+  return bits;
+}
+
+FUNCTION float half_to_float(u16 bits) {
+  float x;
+  __asm__("cvt.f32.f16 %0, %1;" : "=f"(x) : "h"(bits));
+  return x;
+}
+#else
+// vstore_half may flush subnormals, and the integer forms are the same everywhere.
+#define float_to_half encode_float16
+#define half_to_float decode_float16
+#endif

@@ -1,0 +1,118 @@
+#include "gpu/opencl/program.hpp"
+
+#include <algorithm>
+#include <mutex>
+
+#include "gpu/source.hpp"
+
+namespace sennit::gpu::opencl {
+namespace {
+
+using Program = std::unique_ptr<std::remove_pointer_t<cl_program>, decltype(&clReleaseProgram)>;
+
+constexpr const char* build_options = "-cl-std=CL1.2 -w";
+
+Program build(cl_program unbuilt, cl_device_id device) {
+  Program program(unbuilt, api().ReleaseProgram.call);
+  if (api().BuildProgram.call(unbuilt, 1, &device, build_options, nullptr, nullptr) != CL_SUCCESS) {
+    fail<DeviceError>("the OpenCL compiler failed:\n{}",
+                      query_text(api().GetProgramBuildInfo, unbuilt, device, CL_PROGRAM_BUILD_LOG));
+  }
+  return program;
+}
+
+bool has_extension(cl_device_id device, std::string_view name) {
+  return query_text(api().GetDeviceInfo, device, CL_DEVICE_EXTENSIONS).find(name) !=
+         std::string::npos;
+}
+
+class OpenclCompiler final : public Compiler {
+ public:
+  OpenclCompiler(cl_context context, cl_device_id device) : context_(context), device_(device) {}
+
+  std::string identity() const override {
+    std::string text = build_options;
+    for (const cl_device_info what : {CL_DEVICE_NAME, CL_DEVICE_VERSION, CL_DRIVER_VERSION}) {
+      text += "\n" + query_text(api().GetDeviceInfo, device_, what);
+    }
+    auto* platform = query<cl_platform_id>(api().GetDeviceInfo, device_, CL_DEVICE_PLATFORM);
+    return text + "\n" + query_text(api().GetPlatformInfo, platform, CL_PLATFORM_VERSION);
+  }
+
+  std::string dialect() const override {
+    const auto single =
+        query<cl_device_fp_config>(api().GetDeviceInfo, device_, CL_DEVICE_SINGLE_FP_CONFIG);
+    return fmt::format(
+        "#define HAS_FLOAT64 {:d}\n#define HAS_SUBNORMALS {:d}\n#define HAS_PTX {:d}\n{}",
+        has_float64(device_), (single & CL_FP_DENORM) != 0,
+        has_extension(device_, "cl_nv_compiler_options"), embedded_file("gpu/opencl/dialect.h"));
+  }
+
+  std::string compile(const std::string& source) override {
+    const char* text = source.c_str();
+    const Program program =
+        build(create(api().CreateProgramWithSource, context_, 1U, &text, nullptr), device_);
+    // A caller's context may hold several devices, each with a slot here.
+    const auto& info = api().GetProgramInfo;
+    const auto devices = query_list<cl_device_id>(info, program.get(), CL_PROGRAM_DEVICES);
+    const auto sizes = query_list<std::size_t>(info, program.get(), CL_PROGRAM_BINARY_SIZES);
+    const auto ours =
+        static_cast<std::size_t>(std::ranges::find(devices, device_) - devices.begin());
+    std::string binary(sizes.at(ours), '\0');
+    std::vector<char*> slots(sizes.size());
+    slots[ours] = binary.data();
+    call(info, program.get(), CL_PROGRAM_BINARIES, slots.size() * sizeof(char*), slots.data(),
+         nullptr);
+    return binary;
+  }
+
+ private:
+  cl_context context_;
+  cl_device_id device_;
+};
+
+class OpenclKernel final : public Kernel {
+ public:
+  OpenclKernel(cl_kernel kernel, cl_command_queue default_queue)
+      : kernel_(kernel), default_queue_(default_queue) {}
+
+  void launch(Queue queue, const Launch& launch) override {
+    const auto local = static_cast<std::size_t>(launch.threads);
+    const auto global = static_cast<std::size_t>(launch.groups) * local;
+    const std::scoped_lock lock(setting_arguments_);
+    cl_uint index = 0;
+    for (void* const& buffer : launch.buffers) {
+      call(api().SetKernelArg, kernel_, index++, sizeof(void*), &buffer);
+    }
+    call(api().SetKernelArg, kernel_, index, launch.arguments.size(), launch.arguments.data());
+    call(api().EnqueueNDRangeKernel,
+         queue != nullptr ? static_cast<cl_command_queue>(queue) : default_queue_, kernel_, 1,
+         nullptr, &global, &local, 0, nullptr, nullptr);
+  }
+
+ private:
+  cl_kernel kernel_;
+  cl_command_queue default_queue_;
+  std::mutex setting_arguments_;
+};
+
+}  // namespace
+
+bool has_float64(cl_device_id device) { return has_extension(device, "cl_khr_fp64"); }
+
+std::unique_ptr<Compiler> make_compiler(cl_context context, cl_device_id device) {
+  return std::make_unique<OpenclCompiler>(context, device);
+}
+
+std::unique_ptr<Kernel> load_kernel(cl_context context, cl_device_id device,
+                                    cl_command_queue default_queue, const std::string& binary,
+                                    const char* name) {
+  const std::size_t size = binary.size();
+  const auto* bytes = reinterpret_cast<const unsigned char*>(binary.data());
+  const Program program = build(
+      create(api().CreateProgramWithBinary, context, 1U, &device, &size, &bytes, nullptr), device);
+  return std::make_unique<OpenclKernel>(create(api().CreateKernel, program.get(), name),
+                                        default_queue);
+}
+
+}  // namespace sennit::gpu::opencl

@@ -1,0 +1,57 @@
+// Putting a kernel's source together.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "core/conversion.hpp"
+
+namespace sennit::gpu {
+
+/// The text of a kernel file, by its path under src/. The build embeds them.
+std::string_view embedded_file(std::string_view path);
+
+/// A kernel's definitions and files, without the dialect.
+class Source {
+ public:
+  /// Starts with the helpers that all kernels share.
+  explicit Source(std::string kernel_name);
+
+  Source& define(std::string_view macro, std::string_view value);
+  Source& define(std::string_view macro, i64 value);
+  Source& include(std::string_view path);
+  Source& append(std::string_view code);
+
+  const std::string& name() const { return name_; }
+  /// The numeric definitions, for the log.
+  const std::string& summary() const { return summary_; }
+  const std::string& text() const { return text_; }
+
+ private:
+  std::string name_;
+  std::string summary_;
+  std::string text_;
+};
+
+/// The kernel type that holds an element's bits: u8, u16, u32, u64 or u32x4.
+std::string_view storage_type(DType type);
+
+/// How a conversion multiplies, which is all that its kernel depends on.
+enum class Scaling : u8 { none, float32, float64 };
+
+/// A conversion without its factor.
+struct ConversionKind {
+  DType from;
+  DType to;
+  Scaling scaling = Scaling::none;
+};
+
+ConversionKind kind_of(const Conversion& conversion);
+
+/// The factor as a kernel takes it: the bits of the type in which it multiplies.
+u64 scale_bits(const Conversion& conversion);
+
+/// The source of `FUNCTION to name(from x, u64 scale)`, on storage types.
+std::string conversion_function(std::string_view name, const ConversionKind& kind);
+
+}  // namespace sennit::gpu

@@ -1,0 +1,14 @@
+// Reading a file of either format.
+#pragma once
+
+#include <variant>
+
+#include "sennit/io.hpp"
+
+namespace sennit::io {
+
+/// A sparse matrix if the file stores coordinates, otherwise an array.
+std::variant<Array, SparseMatrix> load_as_stored(const std::filesystem::path& path,
+                                                 const LoadOptions& options = {});
+
+}  // namespace sennit::io

@@ -1,0 +1,263 @@
+// Reading a Matrix Market file's entries. Each block of text is cut into slices, which the threads
+// parse at once and which are then appended in order.
+#include <algorithm>
+#include <limits>
+#include <utility>
+
+#include "core/storage.hpp"
+#include "cpu/threads.hpp"
+#include "io/mtx.hpp"
+#include "io/mtx_header.hpp"
+#include "sennit/creation.hpp"
+
+namespace sennit::io {
+namespace {
+
+constexpr i64 slice_bytes = 256 * KiB;
+// A small gzip file can expand to any amount of comments and blanks.
+constexpr i64 spare_text = 64 * MiB;
+constexpr i64 text_per_entry = 512;
+
+/// Hands out a file's text, and counts its lines and bytes.
+class Text {
+ public:
+  explicit Text(Input& input) : input_(input), blocks_(input) {}
+
+  /// What is left of the last block, else a new one. `entries` have been read so far.
+  std::string_view next(i64 bytes, i64 entries) {
+    if (!unread_.empty()) return std::exchange(unread_, {});
+    if (total_ > spare_text + entries * text_per_entry) {
+      refuse(0,
+             fmt::format("comments and blanks are past the limit of {} MiB and {} bytes an entry",
+                         spare_text / MiB, text_per_entry));
+    }
+    std::string_view block = blocks_.next(bytes, line_);
+    if (total_ == 0 && block.starts_with("\xEF\xBB\xBF")) block.remove_prefix(3);
+    total_ += std::ssize(block);
+    return block;
+  }
+
+  /// Runs `parse` on the next line that `find` stops at.
+  void parse_line(bool (Words::*find)(), std::string_view what, FunctionRef<void(Words&)> parse) {
+    for (;;) {
+      const std::string_view block = next(64 * KiB, 0);
+      if (block.empty()) refuse(0, fmt::format("the file ends before its {}", what));
+      Words words(block);
+      const bool found = (words.*find)();
+      try {
+        if (found) parse(words);
+      } catch (const LineError& error) {
+        refuse(words.lines_passed(), error.cause);
+      }
+      pass(words.lines_passed());
+      unread_ = words.rest();
+      if (found) return;
+    }
+  }
+
+  void pass(i64 lines) { line_ += lines; }
+
+  [[noreturn]] void refuse(i64 lines_on, std::string_view cause) const {
+    fail("{}:{}: {}", input_.name(), line_ + lines_on, cause);
+  }
+
+ private:
+  Input& input_;
+  BlockReader blocks_;
+  std::string_view unread_;
+  i64 line_ = 1;
+  i64 total_ = 0;
+};
+
+template <class T>
+T mirrored(T value, Symmetry symmetry) {
+  if (symmetry == Symmetry::skew) return T{} - value;
+  if constexpr (is_complex(dtype_of<T>())) {
+    if (symmetry == Symmetry::hermitian) return std::conj(value);
+  }
+  return value;
+}
+
+template <class T>
+struct Slice {
+  std::string_view text;
+  std::vector<i32> rows;
+  std::vector<i32> columns;
+  std::vector<T> values;
+  /// The lines of data, and all the lines, before the end or the error.
+  i64 entries = 0;
+  i64 lines = 0;
+  std::optional<LineError> error;
+
+  void parse(const MtxHeader& header) {
+    rows.clear();
+    columns.clear();
+    values.clear();
+    Words words(text);
+    try {
+      for (entries = 0; words.find_data(); ++entries, words.finish_line())
+        parse_entry(words, header);
+    } catch (const LineError& caught) {
+      error = caught;
+    }
+    lines = words.lines_passed();
+  }
+
+  /// The lines before its entry number `entry`.
+  i64 lines_before(i64 entry) const {
+    Words words(text);
+    for (; words.find_data() && entry > 0; --entry) words.skip_line();
+    return words.lines_passed();
+  }
+
+ private:
+  static i32 read_index(Words& words, std::string_view what, i64 limit) {
+    const i64 index = words.number<i64>(what);
+    if (index < 1 || index > limit)
+      throw LineError{fmt::format("{} {} is outside 1..{}", what, index, limit)};
+    return static_cast<i32>(index - 1);
+  }
+
+  static T read_value(Words& words, const MtxHeader& header) {
+    if constexpr (is_complex(dtype_of<T>())) {
+      return {words.number<double>("real part"), words.number<double>("imaginary part")};
+    } else {
+      const T value = header.field == Field::pattern ? 1 : words.number<T>("value");
+      if (std::is_integral_v<T> && header.symmetry == Symmetry::skew &&
+          value == std::numeric_limits<T>::lowest()) {
+        throw LineError{"the value's negative is outside int64"};
+      }
+      return value;
+    }
+  }
+
+  void parse_entry(Words& words, const MtxHeader& header) {
+    if (header.is_dense) return values.push_back(read_value(words, header));
+    const i32 row = read_index(words, "row", header.rows);
+    const i32 column = header.is_vector ? 0 : read_index(words, "column", header.columns);
+    const T value = read_value(words, header);
+    add(row, column, value);
+    if (header.symmetry != Symmetry::general && row != column) {
+      add(column, row, mirrored(value, header.symmetry));
+    }
+  }
+
+  void add(i32 row, i32 column, T value) {
+    rows.push_back(row);
+    columns.push_back(column);
+    values.push_back(value);
+  }
+};
+
+template <class T>
+void cut_into_slices(std::string_view block, std::vector<Slice<T>>& slices) {
+  for (Slice<T>& slice : slices) {
+    const bool last = &slice == &slices.back();
+    const std::size_t end = last ? std::string_view::npos : block.find('\n', slice_bytes);
+    slice.text = block.substr(0, end == std::string_view::npos ? end : end + 1);
+    block.remove_prefix(slice.text.size());
+  }
+}
+
+template <class T>
+Coo read_entries(Text& text, const MtxHeader& header) {
+  const i64 room =
+      header.is_dense || header.symmetry == Symmetry::general ? header.entries : 2 * header.entries;
+  const Dims index_shape{header.is_dense ? 0 : room};
+  const Coo all{empty({room}, dtype_of<T>(), Device()), empty(index_shape, DType::int32, Device()),
+                empty(index_shape, DType::int32, Device())};
+  std::vector<Slice<T>> slices(static_cast<std::size_t>(std::min(4 * cpu::thread_count(), 64)));
+  std::vector<i64> starts(slices.size());
+  i64 entries = 0;
+  i64 stored = 0;
+  for (std::string_view block;
+       !(block = text.next(std::ssize(slices) * slice_bytes, entries)).empty();) {
+    cut_into_slices(block, slices);
+    cpu::parallel_for(std::ssize(slices), [&](i64 i) { slices[i].parse(header); });
+    for (std::size_t i = 0; i < slices.size(); ++i) {
+      const Slice<T>& slice = slices[i];
+      if (slice.error) text.refuse(slice.lines, slice.error->cause);
+      if (entries + slice.entries > header.entries) {
+        text.refuse(slice.lines_before(header.entries - entries),
+                    fmt::format("the header promises {} entries, but this is entry {}",
+                                header.entries, header.entries + 1));
+      }
+      entries += slice.entries;
+      starts[i] = std::exchange(stored, stored + std::ssize(slice.values));
+      text.pass(slice.lines);
+    }
+    cpu::parallel_for(std::ssize(slices), [&](i64 i) {
+      std::ranges::copy(slices[i].values, all.data.data<T>() + starts[i]);
+      if (header.is_dense) return;
+      std::ranges::copy(slices[i].rows, all.row.data<i32>() + starts[i]);
+      std::ranges::copy(slices[i].columns, all.col.data<i32>() + starts[i]);
+    });
+  }
+  if (entries < header.entries) {
+    text.refuse(-1, fmt::format("the header promises {} entries, but the file ends after {}",
+                                header.entries, entries));
+  }
+  const sennit::Slice used{0, stored};
+  return {all.data[used], all.row[used], all.col[used]};
+}
+
+/// The values run down the columns, and with a symmetry only through the lower triangle.
+template <class T>
+Array to_dense(const Array& values, const MtxHeader& header) {
+  if (header.is_vector) return values;
+  if (header.symmetry == Symmetry::general)
+    return values.reshape({header.columns, header.rows}).T();
+  const i64 n = header.rows;
+  Array dense = zeros({n, n}, values.dtype(), Device());
+  T* out = dense.data<T>();
+  const T* value = values.data<T>();
+  for (i64 column = 0; column < n; ++column) {
+    for (i64 row = column + (header.symmetry == Symmetry::skew ? 1 : 0); row < n; ++row, ++value) {
+      out[column * n + row] = mirrored(*value, header.symmetry);
+      out[row * n + column] = *value;
+    }
+  }
+  return dense;
+}
+
+void check_promise(const Input& input, const MtxHeader& header, i64 value_size) {
+  const auto entries = static_cast<double>(header.entries);
+  const double stored = entries * (header.symmetry == Symmetry::general ? 1 : 2);
+  // Sorting by row holds the entries twice, and a product needs a vector each way.
+  const double memory =
+      header.is_dense
+          ? (entries + (stored - entries) * 2) * static_cast<double>(value_size)
+          : stored * static_cast<double>(2 * value_size + 16) +
+                static_cast<double>(header.rows * 4 + (header.rows + header.columns) * value_size);
+  // A small shortfall is left to the reader, which can say how many entries there are.
+  const double least_text = std::max(2 * entries - MiB, 0.0);
+  input.check_promise(
+      fmt::format("{} x {} with {} entries", header.rows, header.columns, header.entries),
+      least_text, memory);
+}
+
+template <class T>
+std::variant<Array, MtxEntries> read_body(Input& input, Text& text, const MtxHeader& header) {
+  check_promise(input, header, sizeof(T));
+  const Coo entries = read_entries<T>(text, header);
+  if (header.is_dense) return to_dense<T>(entries.data, header);
+  return MtxEntries{entries, {header.rows, header.columns}, header.is_vector};
+}
+
+}  // namespace
+
+std::variant<Array, MtxEntries> read_mtx(Input& input) {
+  Text text(input);
+  MtxHeader header;
+  text.parse_line(&Words::find_word, "banner", [&](Words& words) { header = parse_banner(words); });
+  text.parse_line(&Words::find_data, "size line",
+                  [&](Words& words) { parse_sizes(words, header); });
+  switch (header.field) {
+    case Field::complex: return read_body<std::complex<double>>(input, text, header);
+    case Field::integer: return read_body<i64>(input, text, header);
+    case Field::unsigned_integer: return read_body<u64>(input, text, header);
+    default: return read_body<double>(input, text, header);
+  }
+}
+
+}  // namespace sennit::io

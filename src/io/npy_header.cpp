@@ -1,0 +1,150 @@
+#include "io/npy_header.hpp"
+
+#include <charconv>
+#include <set>
+
+#include "core/fail.hpp"
+#include "core/types.hpp"
+#include "io/text.hpp"
+
+namespace sennit::io {
+namespace {
+
+bool has_numpy_name(DType type) { return !is_narrow_float(type) || type == DType::float16; }
+
+/// Such as "f4". The types that NumPy lacks are stored as unsigned integers.
+std::string type_code(DType type) {
+  const char letter = has_numpy_name(type) ? "biufc"[static_cast<int>(kind_of(type))] : 'u';
+  return letter + std::to_string(size_of(type));
+}
+
+/// Reads the few Python literals that a header holds.
+class Parser {
+ public:
+  Parser(std::string_view text, std::optional<DType> untyped) : rest_(text), untyped_(untyped) {}
+
+  NpyHeader parse() {
+    std::set<std::string_view> keys;
+    expect("{");
+    for_each_item("}", [&] {
+      const std::string_view key = string();
+      keys.insert(key);
+      expect(":");
+      if (key == "descr") return accept("[") ? record_type() : simple_type(string());
+      if (key == "shape") return shape();
+      if (key != "fortran_order") fail("the header has an unknown key {}", quoted(key));
+      header_.fortran_order = accept("True");
+      if (!header_.fortran_order) expect("False");
+    });
+    if (keys.size() != 3) fail("the header needs the keys descr, fortran_order and shape");
+    skip_space();
+    if (!rest_.empty()) refuse("its end");
+    return header_;
+  }
+
+ private:
+  [[noreturn]] void refuse(std::string_view expected) const {
+    fail("the header has {} where {} should be", quoted(rest_), expected);
+  }
+
+  void skip_space() {
+    rest_.remove_prefix(std::min(rest_.find_first_not_of(" \t\r\n"), rest_.size()));
+  }
+
+  bool accept(std::string_view token) {
+    skip_space();
+    if (!rest_.starts_with(token)) return false;
+    rest_.remove_prefix(token.size());
+    return true;
+  }
+
+  void expect(std::string_view token) {
+    if (!accept(token)) refuse(quoted(token));
+  }
+
+  template <class Read>
+  void for_each_item(std::string_view closer, const Read& read) {
+    while (!accept(closer)) {
+      read();
+      if (!accept(",")) return expect(closer);
+    }
+  }
+
+  std::string_view string() {
+    const char quote = accept("'") ? '\'' : accept("\"") ? '"' : '\0';
+    const std::size_t end = rest_.find(quote);
+    if (quote == '\0' || end == std::string_view::npos) refuse("a string");
+    const std::string_view text = rest_.substr(0, end);
+    rest_.remove_prefix(end + 1);
+    return text;
+  }
+
+  void shape() {
+    header_.shape = {};
+    expect("(");
+    for_each_item(")", [&] {
+      i64 length = 0;
+      const auto [end, error] = std::from_chars(rest_.begin(), rest_.end(), length);
+      if (error != std::errc() || length < 0) refuse("a length under 2^63");
+      rest_ = {end, rest_.end()};
+      accept("L");  // Python 2's long integers
+      header_.shape.push_back(length);
+    });
+  }
+
+  void simple_type(std::string_view descr) {
+    std::string_view code = descr;
+    header_.big_endian = code.starts_with('>');
+    if (code.find_first_of("<>|=") == 0) code.remove_prefix(1);
+    for (const DType type : all_types) {
+      if (!has_numpy_name(type) || code != type_code(type)) continue;
+      header_.type = type;
+      return;
+    }
+    // ml_dtypes' float8_e5m2 is saved as "f1", and its other types as bare bytes.
+    if (code != "V1" && code != "V2" && code != "f1")
+      fail("Sennit has no type for {}", quoted(descr));
+    const i64 size = code[1] - '0';
+    if (!untyped_ || size_of(*untyped_) != size) {
+      fail(
+          "the file has {}-byte elements of no known type ({}); pass their type, such as {}, to "
+          "load",
+          size, quoted(descr), size == 2 ? "bfloat16" : "float8_e4m3fn");
+    }
+    header_.type = *untyped_;
+  }
+
+  void record_type() {
+    expect("(");
+    const std::string_view name = string();
+    expect(",");
+    for (const DType type : all_types) {
+      if (has_numpy_name(type) || name != info(type).name) continue;
+      simple_type(string());
+      const bool alone = accept(")") && (accept("]") || (accept(",") && accept("]")));
+      if (!alone || size_of(header_.type) != size_of(type)) break;
+      header_.type = type;
+      return;
+    }
+    fail("the file holds records, which Sennit has no type for");
+  }
+
+  std::string_view rest_;
+  std::optional<DType> untyped_;
+  NpyHeader header_;
+};
+
+}  // namespace
+
+NpyHeader parse_npy_header(std::string_view text, std::optional<DType> untyped) {
+  return Parser(text, untyped).parse();
+}
+
+std::string format_npy_header(DType type, const Dims& shape) {
+  std::string descr = fmt::format("'{}{}'", size_of(type) == 1 ? '|' : '<', type_code(type));
+  if (!has_numpy_name(type)) descr = fmt::format("[('{}', {})]", to_string(type), descr);
+  return fmt::format("{{'descr': {}, 'fortran_order': False, 'shape': {}, }}", descr,
+                     to_string(shape));
+}
+
+}  // namespace sennit::io

@@ -1,0 +1,144 @@
+// Finding devices. This is the one place that names the back ends.
+#include <algorithm>
+#include <charconv>
+#include <map>
+#include <mutex>
+
+#include "core/fail.hpp"
+#include "core/settings.hpp"
+#include "cpu/host.hpp"
+#include "gpu/cuda/driver.hpp"
+#include "gpu/gpu.hpp"
+#include "gpu/opencl/driver.hpp"
+#include "sennit/interop.hpp"
+
+namespace sennit {
+namespace {
+
+struct Found {
+  std::vector<Device> devices;
+  std::string failure;
+};
+
+// Devices are never destroyed: arrays in static storage may outlive anything else.
+Device keep(std::unique_ptr<gpu::Driver> driver, std::size_t index) {
+  return Device(*new gpu::Gpu(std::move(driver), static_cast<int>(index)));
+}
+
+const Found& start(gpu::Discovery (*discover)()) {
+  gpu::watch_for_forks();
+  gpu::Discovery discovery = discover();
+  auto* found = new Found{{}, std::move(discovery.failure)};
+  for (auto& driver : discovery.drivers) {
+    found->devices.push_back(keep(std::move(driver), found->devices.size()));
+  }
+  return *found;
+}
+
+const Found& found_for(Backend backend) {
+  if (backend == Backend::cuda) {
+    static const Found& cuda = start(gpu::cuda::discover);
+    return cuda;
+  }
+  if (backend == Backend::opencl) {
+    static const Found& opencl = start(gpu::opencl::discover);
+    return opencl;
+  }
+  static const Found& cpu = *new Found{{Device()}, ""};
+  return cpu;
+}
+
+constexpr Backend all_backends[] = {Backend::cpu, Backend::cuda, Backend::opencl};
+
+/// The devices made from callers' OpenCL contexts. They are numbered after those that were found.
+struct Adopted {
+  std::mutex mutex;
+  std::map<std::pair<void*, void*>, Device> by_context;
+};
+
+Adopted& adopted() {
+  static Adopted& instance = *new Adopted;
+  return instance;
+}
+
+Device device_at(Backend backend, std::size_t index, std::string_view name) {
+  const Found& found = found_for(backend);
+  if (index < found.devices.size()) return found.devices[index];
+  if (backend == Backend::opencl) {
+    const std::scoped_lock lock(adopted().mutex);
+    for (const auto& [context, device] : adopted().by_context) {
+      if (static_cast<std::size_t>(device.index()) == index) return device;
+    }
+  }
+  if (found.devices.empty()) fail("there is no device '{}': {}", name, found.failure);
+  fail("there is no device '{}'; the last is {}", name, to_string(found.devices.back()));
+}
+
+Device choose_default() {
+  if (const std::string name = setting("SENNIT_DEVICE"); !name.empty()) {
+    try {
+      return device(name);
+    } catch (const ValueError& error) {
+      fail("SENNIT_DEVICE: {}", error.what());
+    }
+  }
+  for (const Backend backend : {Backend::cuda, Backend::opencl}) {
+    for (const Device& each : found_for(backend).devices) {
+      if (gpu::gpu_of(each).driver().is_real_gpu) return each;
+    }
+  }
+  return {};
+}
+
+}  // namespace
+
+std::vector<Device> devices() {
+  std::vector<Device> all;
+  for (const Backend backend : all_backends) {
+    std::ranges::copy(found_for(backend).devices, std::back_inserter(all));
+  }
+  return all;
+}
+
+Device device(std::string_view name) {
+  const std::size_t colon = name.find(':');
+  const std::string_view number = colon == std::string_view::npos ? "0" : name.substr(colon + 1);
+  std::size_t index = 0;
+  const auto [end, error] = std::from_chars(number.begin(), number.end(), index);
+  for (const Backend backend : all_backends) {
+    if (name.substr(0, colon) == to_string(backend) && error == std::errc() &&
+        end == number.end()) {
+      return device_at(backend, index, name);
+    }
+  }
+  fail("'{}' is not a device name; they look like cpu, cuda:0 and opencl:1", name);
+}
+
+Device default_device() {
+  static const Device chosen = choose_default();
+  return chosen;
+}
+
+std::string unavailable_reason(Backend backend) {
+  const Found& found = found_for(backend);
+  return found.devices.empty() ? found.failure : "";
+}
+
+Device opencl_device(void* context, void* device_id) {
+  const std::size_t listed = found_for(Backend::opencl).devices.size();
+  const std::pair key(context, gpu::opencl::device_in_context(context, device_id));
+  const std::scoped_lock lock(adopted().mutex);
+  auto& known = adopted().by_context;
+  if (!known.contains(key)) {
+    known.emplace(key,
+                  keep(gpu::opencl::adopt_context(context, key.second), listed + known.size()));
+  }
+  return known.at(key);
+}
+
+void* native_context(const Device& device) {
+  if (device.backend() == Backend::cpu) fail("native_context: the CPU has none");
+  return gpu::gpu_of(device).driver().native_context();
+}
+
+}  // namespace sennit

@@ -1,0 +1,16 @@
+// Making matrices inside the library.
+#pragma once
+
+#include "sennit/sparse.hpp"
+
+namespace sennit::sparse {
+
+/// The type in which a matrix stores values that are given as `given`.
+DType value_type(DType given, std::optional<DType> wanted);
+
+/// Sorts valid coordinates on the CPU by row. With `remember_order`, `update_values` takes values
+/// in the order of `arrays`; without, in that of `to_csr`.
+SparseMatrix from_coordinates(const Coo& arrays, const Dims& shape, const SparseOptions& options,
+                              bool remember_order);
+
+}  // namespace sennit::sparse

@@ -1,0 +1,82 @@
+// What the CPU's products share: their arithmetic, and `x` and `out` in the working type.
+#pragma once
+
+#include <complex>
+
+#include "core/function_ref.hpp"
+#include "sparse/product.hpp"
+
+namespace sennit::sparse {
+
+template <class T>
+T times(T a, T b) {
+  return a * b;
+}
+
+// The standard's product checks for NaN and calls a library function to mend it.
+template <class T>
+std::complex<T> times(std::complex<T> a, std::complex<T> b) {
+  return {a.real() * b.real() - a.imag() * b.imag(), a.real() * b.imag() + a.imag() * b.real()};
+}
+
+template <class T>
+T scaled(T factor, T value) {
+  // A real factor must not turn one infinite part into two NaNs.
+  return std::imag(factor) == 0 ? std::real(factor) * value : times(factor, value);
+}
+
+template <class T>
+class Operands {
+ public:
+  /// For a product that `with_working_operands` has prepared.
+  explicit Operands(const Product& product)
+      : x(reinterpret_cast<const T*>(bytes_of(product.x))),
+        columns(product.columns()),
+        out_(reinterpret_cast<T*>(bytes_of(product.out))),
+        out_row_(product.out.strides()[0]),
+        out_column_(product.out.strides()[1]),
+        alpha_(factor(product.alpha)),
+        beta_(factor(product.beta)),
+        reads_out_(product.reads_out()) {}
+
+  void finish(i64 row, i64 column, T sum) const {
+    T& result = out_[row * out_row_ + column * out_column_];
+    result = reads_out_ ? scaled(alpha_, sum) + scaled(beta_, result) : scaled(alpha_, sum);
+  }
+
+  /// Row-major.
+  const T* x;
+  i64 columns;
+
+ private:
+  static T factor(std::complex<double> value) {
+    if constexpr (std::is_floating_point_v<T>) {
+      return static_cast<T>(value.real());
+    } else {
+      return T(value);
+    }
+  }
+
+  T* out_;
+  i64 out_row_;
+  i64 out_column_;
+  T alpha_;
+  T beta_;
+  bool reads_out_;
+};
+
+/// Runs a product whose `x` is contiguous and, like its `out`, of the working type.
+void with_working_operands(const Product& product, FunctionRef<void(const Product&)> run);
+
+/// Calls `visit` with a value of the C++ type for a working type.
+template <class Visitor>
+void visit_working_type(DType type, Visitor&& visit) {
+  switch (type) {
+    case DType::float32: return visit(float{});
+    case DType::float64: return visit(double{});
+    case DType::complex64: return visit(std::complex<float>{});
+    default: return visit(std::complex<double>{});
+  }
+}
+
+}  // namespace sennit::sparse

@@ -1,0 +1,11 @@
+// CSR products on the CPU.
+#pragma once
+
+#include "sparse/pattern.hpp"
+#include "sparse/product.hpp"
+
+namespace sennit::sparse {
+
+void multiply_on_cpu(Pattern& pattern, const Array& values, const Product& product);
+
+}  // namespace sennit::sparse

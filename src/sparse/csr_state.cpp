@@ -1,0 +1,50 @@
+#include "sparse/csr_state.hpp"
+
+#include "core/overlap.hpp"
+#include "sennit/creation.hpp"
+#include "sparse/cpu/run.hpp"
+#include "sparse/indices.hpp"
+
+namespace sennit::sparse {
+
+CsrState::CsrState(const Csr& arrays, i64 columns, std::optional<Array> order, bool borrowed)
+    : SparseState(arrays.indptr.size() - 1, columns, arrays.data.size(), arrays.data.dtype(),
+                  arrays.data.device()),
+      pattern_(arrays.indptr, arrays.indices, columns),
+      order_(std::move(order)),
+      values_(arrays.data),
+      borrowed_(borrowed) {}
+
+Array CsrState::values() {
+  const std::scoped_lock lock(values_mutex_);
+  return values_;
+}
+
+void CsrState::multiply(const Product& product, bool transposed) {
+  if (on_cpu(product.out)) return multiply_on_cpu(pattern(transposed), values(), product);
+  multiply_on_gpu(pattern(transposed), values(), product, scratch_);
+}
+
+Csr CsrState::to_csr(bool transposed) {
+  const Pattern& chosen = pattern(transposed);
+  return {read_only_view(gather(values(), chosen.positions)), read_only_view(chosen.indices),
+          read_only_view(chosen.indptr)};
+}
+
+void CsrState::update_values(const Array& values) {
+  const Array sorted = gather(values, order_);
+  const std::scoped_lock lock(values_mutex_);
+  values_ = copy(sorted, borrowed_ ? empty({entries}, type, device) : values_);
+  borrowed_ = false;
+}
+
+std::shared_ptr<detail::SparseState> CsrState::copy_to(const Device& destination) {
+  const Csr arrays{values().to(destination), pattern_.indices.to(destination),
+                   pattern_.indptr.to(destination)};
+  return std::make_shared<CsrState>(
+      arrays, columns, order_ ? std::optional(order_->to(destination)) : std::nullopt, false);
+}
+
+bool CsrState::overlaps(const Array& array) { return may_overlap(values(), array); }
+
+}  // namespace sennit::sparse

@@ -1,0 +1,34 @@
+// A matrix stored as plain CSR.
+#pragma once
+
+#include "sparse/gpu/run.hpp"
+#include "sparse/state.hpp"
+
+namespace sennit::sparse {
+
+class CsrState final : public detail::SparseState {
+ public:
+  /// `order` says where each stored value was in the caller's list, if not in the same place.
+  /// `borrowed` values are the caller's and are never written: new ones get new storage.
+  CsrState(const Csr& arrays, i64 columns, std::optional<Array> order, bool borrowed);
+
+  void multiply(const Product& product, bool transposed) override;
+  Csr to_csr(bool transposed) override;
+  void update_values(const Array& values) override;
+  std::shared_ptr<SparseState> copy_to(const Device& destination) override;
+  bool overlaps(const Array& array) override;
+
+ private:
+  Pattern& pattern(bool transposed) { return transposed ? pattern_.transposed() : pattern_; }
+  Array values();
+
+  Pattern pattern_;
+  const std::optional<Array> order_;
+  Scratch scratch_;
+
+  std::mutex values_mutex_;
+  Array values_;
+  bool borrowed_;
+};
+
+}  // namespace sennit::sparse

@@ -1,0 +1,44 @@
+// The sparse kernels' arguments. The host and the kernels compile this same file.
+
+// What every product knows about `x` and `out`. Offsets are in bytes, and strides in elements.
+typedef struct {
+  i64 x_offset;
+  i64 x_row;
+  i64 x_column;
+  i64 out_offset;
+  i64 out_row;
+  i64 out_column;
+  i64 columns;
+  // The bits of the working type.
+  u64 alpha[2];
+  u64 beta[2];
+  u32 reads_out;
+  u32 unused;
+} DenseOperands;
+
+// A launch takes `panels` groups for each block from `first_block` on.
+typedef struct {
+  DenseOperands dense;
+  i64 indptr_offset;
+  i64 indices_offset;
+  i64 values_offset;
+  i64 first_block;
+  i64 first_panel;
+  Divisor panels;
+  u32 log_lanes;
+} CsrArguments;
+
+typedef struct {
+  DenseOperands dense;
+  i64 first_sum;
+  i64 sums;
+} LongRowArguments;
+
+// The threads that add up one long row's pieces.
+#define PIECE_TEAM 32
+
+typedef struct {
+  i64 values_offset;
+  i64 first;
+  i64 count;
+} GatherArguments;

@@ -1,0 +1,118 @@
+// CSR times a panel of columns. A team's lanes lie along a row of `x`, each with WIDTH columns, and
+// the teams take equal shares of the block's entries. A row that crosses from one share into
+// another is finished by the team in which it ends.
+//
+// WIDTH            above 1 only if `x` has aligned, contiguous rows
+// X_CHUNK          the type of WIDTH elements of `x`
+
+typedef struct {
+  Number at[WIDTH];
+} Sums;
+
+FUNCTION Sums zero_sums() {
+  Sums sums;
+  UNROLLED
+  for (int j = 0; j < WIDTH; ++j) sums.at[j] = ZERO;
+  return sums;
+}
+
+FUNCTION Sums add_entries(Sums sums, GLOBAL const X* x, IN_SHARED const index_t* x_rows,
+                          IN_SHARED const Number* factors, int begin, int end) {
+  for (; begin < end; begin += 4) {
+    union {
+      X_CHUNK whole;
+      X at[WIDTH];
+    } chunks[4];
+    UNROLLED
+    for (int u = 0; u < 4; ++u) {
+      if (begin + u < end) chunks[u].whole = *(GLOBAL const X_CHUNK*)(x + x_rows[begin + u]);
+    }
+    UNROLLED
+    for (int u = 0; u < 4; ++u) {
+      if (begin + u >= end) break;
+      UNROLLED
+      for (int j = 0; j < WIDTH; ++j) {
+        sums.at[j] = multiply_add(factors[begin + u], x_of(chunks[u].at[j]), sums.at[j]);
+      }
+    }
+  }
+  return sums;
+}
+
+FUNCTION void finish_sums(GLOBAL u8* out, GLOBAL Number* partial, RowBlock block, int row,
+                          index_t column, Sums sums, DenseOperands dense) {
+  UNROLLED
+  for (int j = 0; j < WIDTH; ++j)
+    finish_row(out, partial, block, row, column + j, sums.at[j], dense);
+}
+
+KERNEL(THREADS) csr_matrix(CSR_PARAMETERS) {
+  SHARED Number factors[CAPACITY];
+  SHARED index_t x_rows[CAPACITY];
+  SHARED u16 starts[CAPACITY + 1];
+  SHARED Sums carries[THREADS];
+  const int thread = (int)thread_id();
+  u32 group = group_id();
+  const i64 panel = a.first_panel + take_digit(&group, a.panels);
+  const RowBlock block = blocks[a.first_block + group];
+  GLOBAL const COLUMN* columns =
+      (GLOBAL const COLUMN*)(indices + a.indices_offset) + block.first_entry;
+
+  UNROLLED
+  for (int u = 0; u < PER_THREAD; ++u) {
+    const int i = thread + u * THREADS;
+    if (i >= block.entries) break;
+    x_rows[i] = (index_t)load_stream(columns + i) * (index_t)a.dense.x_row;
+    factors[i] = value_of(load_value(values + a.values_offset, positions, block.first_entry + i));
+  }
+  for (int row = thread; row <= block.rows; row += THREADS) {
+    starts[row] = (u16)row_start(indptr + a.indptr_offset, block, row);
+  }
+  group_barrier();
+
+  const int lanes = 1 << a.log_lanes;
+  const int team = thread >> a.log_lanes;
+  const i64 wide_column = ((panel << a.log_lanes) + (thread & (lanes - 1))) * WIDTH;
+  const bool active = wide_column < a.dense.columns;
+  const index_t column = active ? (index_t)wide_column : 0;
+  GLOBAL const X* x =
+      (GLOBAL const X*)(x_buffer + a.dense.x_offset) + column * (index_t)a.dense.x_column;
+
+  // Finishing a row counts as one more step after its entries, so empty rows are shared out too.
+  const int steps = block.entries + block.rows;
+  const int share = (steps * lanes + THREADS - 1) / THREADS;
+  const int first_step = min(team * share, steps);
+  const int last_step = min(first_step + share, steps);
+  int first_row = 0;
+  for (int above = block.rows; first_row < above;) {
+    const int middle = (first_row + above) / 2;
+    if (starts[middle + 1] + middle < first_step) {
+      first_row = middle + 1;
+    } else {
+      above = middle;
+    }
+  }
+
+  Sums first_sums = zero_sums();
+  int row = first_row;
+  int entry = first_step - first_row;
+  for (; active && row < block.rows && starts[row + 1] + row < last_step; entry = starts[++row]) {
+    const Sums sums = add_entries(zero_sums(), x, x_rows, factors, entry, starts[row + 1]);
+    if (row == first_row) {
+      first_sums = sums;
+    } else {
+      finish_sums(out, partial, block, row, column, sums, a.dense);
+    }
+  }
+  if (active)
+    carries[thread] = add_entries(zero_sums(), x, x_rows, factors, entry, last_step - row);
+  group_barrier();
+
+  if (row == first_row) return;
+  for (int earlier = (starts[first_row] + first_row) / share; earlier < team; ++earlier) {
+    const Sums carry = carries[thread - (team - earlier) * lanes];
+    UNROLLED
+    for (int j = 0; j < WIDTH; ++j) first_sums.at[j] = add(first_sums.at[j], carry.at[j]);
+  }
+  finish_sums(out, partial, block, first_row, column, first_sums, a.dense);
+}

@@ -1,0 +1,73 @@
+// CSR times one column. A group streams its block's entries in order and leaves their products in
+// shared memory, and a thread then adds up each row. Long rows add the sums of whole bundles of
+// entries instead, so that no thread has a long way to go.
+
+#define BUNDLE 16
+// A gap after each bundle spreads rows of any length over the banks.
+#define PLACE(entry) ((entry) + (entry) / BUNDLE)
+
+FUNCTION Number add_products(Number sum, IN_SHARED const Number* products, u32 begin, u32 end) {
+  for (u32 i = begin; i < end; ++i) sum = add(sum, products[PLACE(i)]);
+  return sum;
+}
+
+KERNEL(THREADS) csr_vector(CSR_PARAMETERS) {
+  SHARED Number products[PLACE(CAPACITY)];
+  const u32 thread = thread_id();
+  u32 group = group_id();
+  const index_t column = (index_t)(a.first_panel + take_digit(&group, a.panels));
+  const RowBlock block = blocks[a.first_block + group];
+  GLOBAL const COLUMN* columns =
+      (GLOBAL const COLUMN*)(indices + a.indices_offset) + block.first_entry;
+  GLOBAL const X* x =
+      (GLOBAL const X*)(x_buffer + a.dense.x_offset) + column * (index_t)a.dense.x_column;
+  indptr += a.indptr_offset;
+
+  // Threads past the end repeat the last entry, so that nothing stands between the loads.
+  if (block.entries > 0) {
+    COLUMN at[PER_THREAD];
+    VALUE factors[PER_THREAD];
+    X gathered[PER_THREAD];
+    UNROLLED
+    for (int u = 0; u < PER_THREAD; ++u) {
+      const u32 entry = min(thread + u * THREADS, block.entries - 1U);
+      at[u] = load_stream(columns + entry);
+      factors[u] = load_value(values + a.values_offset, positions, block.first_entry + entry);
+    }
+    UNROLLED
+    for (int u = 0; u < PER_THREAD; ++u) gathered[u] = x[(index_t)at[u] * (index_t)a.dense.x_row];
+    UNROLLED
+    for (int u = 0; u < PER_THREAD; ++u) {
+      products[PLACE(thread + u * THREADS)] = multiply(value_of(factors[u]), x_of(gathered[u]));
+    }
+  }
+  u32 begin = row_start(indptr, block, thread);
+  u32 end = row_start(indptr, block, thread + 1);
+  group_barrier();
+
+  // A bundle's sum goes in the gap after it.
+  const bool bundled = block.longest_row > 2 * BUNDLE;
+  for (u32 i = thread; bundled && i < block.entries / BUNDLE; i += THREADS) {
+    Number sum = ZERO;
+    UNROLLED
+    for (int j = 0; j < BUNDLE; ++j) sum = add(sum, products[i * (BUNDLE + 1) + j]);
+    products[i * (BUNDLE + 1) + BUNDLE] = sum;
+  }
+  group_barrier();
+
+  for (u32 row = thread; row < block.rows; row += THREADS) {
+    const u32 next_begin = row_start(indptr, block, row + THREADS);
+    const u32 next_end = row_start(indptr, block, row + THREADS + 1);
+    Number sum = ZERO;
+    if (end - begin > 2 * BUNDLE) {
+      const u32 first = (begin + BUNDLE - 1) / BUNDLE;
+      sum = add_products(sum, products, begin, first * BUNDLE);
+      for (u32 i = first; i < end / BUNDLE; ++i)
+        sum = add(sum, products[i * (BUNDLE + 1) + BUNDLE]);
+      begin = end / BUNDLE * BUNDLE;
+    }
+    finish_row(out, partial, block, row, column, add_products(sum, products, begin, end), a.dense);
+    begin = next_begin;
+    end = next_end;
+  }
+}

@@ -1,0 +1,64 @@
+#include "sparse/gpu/variants.hpp"
+
+namespace sennit::sparse {
+namespace {
+
+using gpu::storage_type;
+
+std::string_view index_name(DType type) { return type == DType::int64 ? "i64" : "i32"; }
+
+}  // namespace
+
+gpu::Source ProductVariant::source(std::string name) const {
+  // A product that reads its output has a working type that holds it.
+  const bool can_read_out = result_type(out, working) == working;
+  gpu::Source source(std::move(name));
+  if (can_read_out) source.append(gpu::conversion_function("out_to_working", {out, working}));
+  source.append(gpu::conversion_function("value_to_working", {value, working}))
+      .append(gpu::conversion_function("x_to_working", {x, working}))
+      .append(gpu::conversion_function("working_to_out", {working, out}))
+      .define("index_t", wide_indices ? "i64" : "i32")
+      .define("THREADS", i64{1} << log_threads)
+      .define("REAL_SIZE", size_of(part_of(working)))
+      .define("IS_COMPLEX", is_complex(working))
+      .define("BITS", storage_type(working))
+      .define("VALUE", storage_type(value))
+      .define("X", storage_type(x))
+      .define("OUT", storage_type(out))
+      .define("CONJUGATE", conjugate)
+      .define("CAN_READ_OUT", can_read_out)
+      .include("gpu/kernels/number.h")
+      .include("sparse/blocks.h")
+      .include("sparse/gpu/arguments.h")
+      .include("sparse/gpu/operands.h");
+  return source;
+}
+
+gpu::Source CsrVariant::source() const {
+  gpu::Source source = product.source(width == 0 ? "csr_vector" : "csr_matrix");
+  source.define("OFFSET", index_name(offset))
+      .define("COLUMN", index_name(column))
+      .define("POSITION", index_name(position))
+      .define("INDIRECT", position != DType::bool_)
+      .define("PER_THREAD", per_thread)
+      .include("sparse/gpu/csr.h");
+  if (width == 0) return source.include("sparse/gpu/csr_vector.cl");
+  return source.define("WIDTH", width)
+      .define("X_CHUNK", storage_type(raw_type(width * size_of(product.x))))
+      .include("sparse/gpu/csr_matrix.cl");
+}
+
+gpu::Source LongRowVariant::source() const {
+  return product.source("long_rows").include("sparse/gpu/long_rows.cl");
+}
+
+gpu::Source GatherVariant::source() const {
+  return gpu::Source("gather")
+      .define("THREADS", i64{1} << log_threads)
+      .define("VALUE", storage_type(value))
+      .define("POSITION", index_name(position))
+      .include("sparse/gpu/arguments.h")
+      .include("sparse/gpu/gather.cl");
+}
+
+}  // namespace sennit::sparse

@@ -1,0 +1,43 @@
+// What lies behind a SparseMatrix handle.
+#pragma once
+
+#include <mutex>
+
+#include "sennit/sparse.hpp"
+#include "sparse/pattern.hpp"
+#include "sparse/product.hpp"
+
+namespace sennit::detail {
+
+/// One storage format. A matrix, its transpose and its conjugate transpose share one state.
+class SparseState {
+ public:
+  SparseState(i64 rows, i64 columns, i64 entries, DType type, const Device& device)
+      : rows(rows), columns(columns), entries(entries), type(type), device(device) {}
+  virtual ~SparseState() = default;
+
+  virtual void multiply(const sparse::Product& product, bool transposed) = 0;
+  virtual Csr to_csr(bool transposed) = 0;
+  /// `values` is a vector of the right length on this device, in the order given at construction.
+  virtual void update_values(const Array& values) = 0;
+  virtual std::shared_ptr<SparseState> copy_to(const Device& destination) = 0;
+  /// Whether writing to `array` could change the matrix.
+  virtual bool overlaps(const Array& array) = 0;
+
+  const i64 rows;
+  const i64 columns;
+  const i64 entries;
+  const DType type;
+  const Device device;
+};
+
+struct SparseAccess {
+  static SparseMatrix make(std::shared_ptr<SparseState> state) {
+    return SparseMatrix(std::move(state));
+  }
+  static SparseState& state(const SparseMatrix& matrix) { return *matrix.state_; }
+  static bool transposed(const SparseMatrix& matrix) { return matrix.transposed_; }
+  static bool conjugated(const SparseMatrix& matrix) { return matrix.conjugated_; }
+};
+
+}  // namespace sennit::detail

@@ -1,0 +1,28 @@
+file(GLOB sources CONFIGURE_DEPENDS *.cpp support/*.cpp)
+add_executable(sennit_tests ${sources})
+target_include_directories(sennit_tests PRIVATE .)
+target_compile_definitions(sennit_tests PRIVATE SENNIT_SOURCE_DIR="${PROJECT_SOURCE_DIR}/src")
+target_link_libraries(sennit_tests PRIVATE sennit_cli GTest::gtest_main GTest::gmock)
+# Optimising assertions costs minutes of build time. The references are what takes time to run.
+target_compile_options(sennit_tests PRIVATE -O0)
+set_source_files_properties(support/reference.cpp support/matrices.cpp 
+                            PROPERTIES COMPILE_OPTIONS -O2 SKIP_PRECOMPILE_HEADERS ON)
+target_precompile_headers(sennit_tests PRIVATE <gmock/gmock.h> <complex> <filesystem> <random>)
+
+# Shards, rather than a process for each test, so that compiled kernels are shared.
+set(shards 4)
+foreach(shard RANGE 1 ${shards})
+  math(EXPR index "${shard} - 1")
+  add_test(NAME suite_${shard} COMMAND sennit_tests --gtest_brief=1)
+  set_tests_properties(suite_${shard} PROPERTIES
+                       ENVIRONMENT "GTEST_TOTAL_SHARDS=${shards};GTEST_SHARD_INDEX=${index}")
+endforeach()
+
+find_program(SENNIT_OCLGRIND oclgrind)
+if(SENNIT_OCLGRIND)
+  add_test(NAME oclgrind COMMAND ${SENNIT_OCLGRIND} --data-races --check-api
+                                 $<TARGET_FILE:sennit_tests> --gtest_filter=*Sample*opencl*)
+  # Oclgrind only prints what it finds.
+  set_tests_properties(oclgrind PROPERTIES FAIL_REGULAR_EXPRESSION
+                       "data race;Invalid ;divergence;Oclgrind - ;OCLGRIND FATAL;Running 0 tests")
+endif()

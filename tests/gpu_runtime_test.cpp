@@ -1,0 +1,180 @@
+// Ordering, pooling, caching and planning, which need no GPU to test.
+#include <fstream>
+
+#include "gpu/cuda/nvrtc.hpp"
+#include "support/fake_driver.hpp"
+#include "support/matrices.hpp"
+#include "support/targets.hpp"
+
+namespace sennit::testing {
+namespace {
+
+class Fake : public ::testing::Test, protected FakeGpu {
+ protected:
+  Array vector(i64 length = 8) const { return empty({length}, uint8, device); }
+
+  std::vector<std::string> copy_on(i64 queue, const Array& src, const Array& out) {
+    const StreamScope scope(stream(queue));
+    driver.calls.clear();
+    copy(src, out);
+    return driver.calls;
+  }
+};
+
+TEST_F(Fake, OrdersConflictingUsesOnly) {
+  const Array a = vector();
+  const Array b = vector();
+  const Array c = vector();
+  const Array d = vector();
+  EXPECT_THAT(copy_on(1, a, b), ElementsAre("launch 1"));
+  EXPECT_THAT(copy_on(2, a, c), ElementsAre("launch 2"));
+  EXPECT_THAT(copy_on(0, b, d), ElementsAre("0 after 1", "launch 0"));
+  EXPECT_THAT(copy_on(3, d, a), ElementsAre("3 after 0", "3 after 1", "3 after 2", "launch 3"));
+}
+
+TEST_F(Fake, ReusesMemoryOnlyAfterItsLastUse) {
+  const Array a = vector();
+  const void* handle = nullptr;
+  {
+    const Array b = vector();
+    handle = b.native_handle();
+    copy_on(1, a, b);
+    hand_over(b, stream(2));
+    EXPECT_EQ(driver.calls.back(), "2 after 1");
+  }
+  const Array again = vector();
+  EXPECT_EQ(again.native_handle(), handle);
+  EXPECT_THAT(copy_on(3, a, again), ElementsAre("3 after 1", "3 after 2", "launch 3"));
+}
+
+TEST_F(Fake, HoldsAnOwnerUntilItsWorkHasPassed) {
+  const Array a = vector(MiB);
+  auto owner = std::make_shared<int>();
+  const std::weak_ptr<int> watcher = owner;
+  copy_on(1, a, wrap(driver.allocate(MiB), {MiB}, uint8, device, {.owner = std::move(owner)}));
+  copy_on(1, a, vector(MiB));
+  EXPECT_FALSE(watcher.expired());
+  driver.events_pass = true;
+  copy_on(1, a, vector(MiB));
+  EXPECT_TRUE(watcher.expired());
+}
+
+TEST_F(Fake, GivesPooledMemoryBackUnderPressure) {
+  vector(4 * MiB);
+  EXPECT_EQ(driver.buffers.size(), 1);
+  {
+    const Array most = vector(62 * MiB);
+    EXPECT_REFUSED(MemoryError, vector(4 * MiB),
+                   "cannot allocate 4194304 bytes on cuda:7: out of memory");
+    vector(MiB);
+  }
+  EXPECT_EQ(driver.buffers.size(), 1);
+  release_memory(device);
+  EXPECT_TRUE(driver.buffers.empty());
+}
+
+TEST_F(Fake, NeitherWaitsNorAllocatesDuringCapture) {
+  const Array a = vector();
+  const Array b = vector();
+  copy_on(1, a, b);
+  driver.capturing = true;
+  EXPECT_THAT(copy_on(2, b, a), ElementsAre("launch 2"));
+  EXPECT_REFUSED(DeviceError, copy(a), "captured, Sennit cannot allocate");
+  EXPECT_REFUSED(DeviceError, a.to(Device()), "captured, Sennit cannot copy to the host");
+  EXPECT_REFUSED(DeviceError, synchronize(device), "captured");
+}
+
+TEST_F(Fake, TakesNoTemporaryForDisjointOrIdenticalViews) {
+  const Array a = empty({100, 100}, float32, device);
+  copy(a.slice(1, {0, 100, 2}), a.slice(1, {1, 100, 2}));
+  copy(a.slice(1, {0, 50}).T().slice(1, {0, 50}), a[{Slice{0, 50}, Slice{50}}]);
+  copy(a.T(), a.T(), {.scale = 2});
+  EXPECT_EQ(driver.buffers.size(), 1);
+  copy(a.T(), a);
+  EXPECT_EQ(driver.buffers.size(), 2);
+}
+
+TEST_F(Fake, NewShapesSeldomCompile) {
+  Random random(1);
+  for (int i = 0; i < 1000; ++i) {
+    const Dims shape = random_shape(random, static_cast<int>(between(random, 1, 4)),
+                                    i64{1} << between(random, 4, 22));
+    const Dims order = memory_order(random_layout(random, float32, shape, 0).strides);
+    copy(empty(shape, float32, device).permute(order));
+  }
+  EXPECT_LE(driver.sources.size(), 50);
+}
+
+TEST(WithoutFloat64, MovesItButRefusesArithmetic) {
+  FakeGpu fake(false);
+  const Array a = empty({4, 4}, float64, fake.device);
+  copy(copy(a.T()), empty({4, 4}, float32, Device()));
+  copy(ones({4, 4}, float64, Device()), empty({4, 4}, float32, fake.device), {.scale = 2});
+  EXPECT_THAT(fake.driver.sources, ::testing::Each(::testing::Not(HasSubstr("// float64 to"))));
+  EXPECT_REFUSED(TypeError, copy(a, {.scale = 2}),
+                 "needs float64 arithmetic, which cuda:7 (fake) does not have");
+  EXPECT_REFUSED(TypeError, matmul(csr(ones({4, 4}, float64, Device())).to(fake.device), a),
+                 "needs float64");
+}
+
+TEST_F(Fake, EveryKernelFamilyCompilesWithNvrtc) {
+  std::unique_ptr<gpu::Compiler> nvrtc;
+  try {
+    nvrtc = gpu::cuda::make_compiler(90, 13000);
+  } catch (const DeviceError& error) {
+    GTEST_SKIP() << error.what();
+  }
+  const Array image = empty({1023, 1025}, uint8, device);
+  pad(flip(image), {{2}}, {.mode = PadMode::reflect, .dtype = float16});
+  copy(image.T(), {.dtype = float8_e5m2, .scale = 1e300});
+  copy(image.slice(1, {0, 1000, 3}), {.dtype = complex128});
+  ones({5}, int64, device);
+  Random random(1);
+  for (const DType type : {bfloat16, complex128}) {
+    const SparseMatrix a = csr(random_rows(random, {3, 5000}, 8, type), {2, 8}, {.device = device});
+    matmul(a, empty({8}, type, device));
+    matmul(a, empty({8, 4}, type, device));
+  }
+  csr(Coo{ones({2}, float32, Device()), asarray({1, 0}), asarray({0, 0})}, {2, 2},
+      {.device = device})
+      .update_values(empty({2}, float32, device));
+
+  std::string all;
+  for (const std::string& source : driver.sources) {
+    EXPECT_FALSE(nvrtc->compile(nvrtc->dialect() + source).empty());
+    all += source;
+  }
+  for (const auto& entry : std::filesystem::recursive_directory_iterator(SENNIT_SOURCE_DIR)) {
+    if (entry.path().extension() != ".cl") continue;
+    EXPECT_THAT(all, HasSubstr(entry.path().filename().string() + '"'))
+        << "add a call that uses it";
+  }
+}
+
+TEST(DiskCache, TreatsDamageAsAMiss) {
+  const Folder folder;
+  const gpu::DiskCache cache(folder.path / "new", MiB);
+  EXPECT_FALSE(cache.find("key"));
+  cache.store("key", "binary");
+  EXPECT_EQ(cache.find("key"), "binary");
+  EXPECT_FALSE(cache.find("other"));
+  const auto entry = std::filesystem::directory_iterator(folder.path / "new")->path();
+  std::filesystem::resize_file(entry, std::filesystem::file_size(entry) - 1);
+  EXPECT_FALSE(cache.find("key"));
+
+  const gpu::DiskCache unwritable(folder.write("file", "") / "below", MiB);
+  unwritable.store("key", "binary");
+  EXPECT_FALSE(unwritable.find("key"));
+}
+
+TEST(DiskCache, KeepsToItsSizeAndItsOwnFiles) {
+  const Folder folder;
+  folder.write("notes.txt", std::string(5000, 'x'));
+  const gpu::DiskCache cache(folder.path, 3500);
+  for (int i = 0; i < 10; ++i) cache.store(std::to_string(i), std::string(1000, 'x'));
+  EXPECT_EQ(folder.file_count(), 4);
+  EXPECT_EQ(folder.read("notes.txt").size(), 5000);
+}
+
+}  // namespace
+}  // namespace sennit::testing

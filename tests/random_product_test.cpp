@@ -1,0 +1,114 @@
+// Seeded random products, and real matrices, against the reference.
+#include <fstream>
+
+#include "support/matrices.hpp"
+#include "support/targets.hpp"
+
+namespace sennit::testing {
+namespace {
+
+SENNIT_SUITE(RandomProducts, all_targets);
+SENNIT_SUITE(RealMatrices, device_targets);
+
+constexpr DType value_types[] = {float16, bfloat16, float32, float64, complex64, complex128};
+
+void check_product(Random& random, const Device& device, i64 entries, i64 width) {
+  const DType type = value_types[random() % std::size(value_types)];
+  const DType x_type = chance(random, 75)   ? type
+                       : chance(random, 20) ? int16
+                                            : value_types[random() % std::size(value_types)];
+  const std::vector<i64> lengths = random_lengths(random, entries);
+  const Dims shape{std::ssize(lengths), between(random, 1, 3000)};
+  Csr rows = random_rows(random, lengths, shape[1], type);
+  const bool wide = chance(random, 20);
+  const auto index = [&](const Array& a) {
+    return copy(a, {.dtype = wide ? int64 : int32}).to(device);
+  };
+  const auto op = static_cast<Op>(chance(random, 60) ? 0 : between(random, 1, 2));
+  const SparseMatrix a =
+      apply(op, csr(Csr{rows.data.to(device), index(rows.indices), index(rows.indptr)}, shape));
+
+  const auto operand = [&](i64 length, DType element) {
+    const Layout layout =
+        random_layout(random, element, width == 0 ? Dims{length} : Dims{length, width}, 75);
+    const Array buffer = random_bytes(random, layout.buffer_bytes);
+    copy(random_values(random, layout.shape, element), layout.over(buffer));
+    return std::pair(layout, buffer);
+  };
+  const auto [x_layout, x_buffer] = operand(a.shape(1), x_type);
+  const auto [out_layout, old] = operand(a.shape(0), result_type(type, x_type));
+  MatmulOptions options;
+  if (chance(random, 50)) options = {.alpha = -1.5, .beta = 0.25};
+  if (is_complex(out_layout.type) && chance(random, 50))
+    options = {std::complex(0.5, 2.), std::complex(0., -1.)};
+
+  const Array actual = copy(old).to(device);
+  const Array result =
+      matmul(a, x_layout.over(x_buffer.to(device)), out_layout.over(actual), options);
+  SCOPED_TRACE(to_string(type) + to_string(a.shape()) + " times " + to_string(x_type) +
+               to_string(x_layout.shape));
+  const Array on_host = out_layout.over(actual.to(Device()));
+  EXPECT_TRUE(
+      is_product(on_host, rows, op, x_layout.over(x_buffer), out_layout.over(old), options));
+  copy(on_host, out_layout.over(old));
+  EXPECT_TRUE(same_bytes(actual, old)) << "bytes around the output changed";
+}
+
+void check_many(u64 seed, const Device& device, int count, i64 entries) {
+  constexpr i64 widths[] = {0, 1, 0, 2, 0, 3, 8, 0, 33, 70, 0, 136};
+  Random random(seed);
+  for (int i = 0; i < count && !::testing::Test::HasFailure(); ++i) {
+    const i64 width = widths[(i + seed) % std::size(widths)];
+    check_product(random, device, width > 8 ? entries / 8 : entries, width);
+  }
+}
+
+TEST_P(RandomProducts, OfAllKinds) {
+  treat_as_large();
+  check_many(0, target(), is_fast() ? 72 : 12, 30'000);
+}
+
+TEST_P(RandomProducts, WithFewGroupsAndWideIndices) {
+  shrink_grid_and_widen_indices();
+  check_many(5, target(), is_fast() ? 24 : 5, 30'000);
+}
+
+TEST_P(RandomProducts, Sample) { check_many(4, target(), 3, 12'000); }
+
+TEST_P(RandomProducts, WithAMillionEntryRowAndAMillionEmptyOnes) {
+  Random random(1);
+  std::vector<i64> lengths(1'000'002);
+  lengths[1] = 1'000'000;
+  lengths.back() = 3;
+  const Csr rows = random_rows(random, lengths, 1000, float64);
+  const Array x = random_values(random, {1000}, float64);
+  const SparseMatrix a = csr(rows, {std::ssize(lengths), 1000}, {.device = target()});
+  EXPECT_TRUE(is_product(matmul(a, x.to(target())), rows, Op::plain, x, {}));
+}
+
+TEST_P(RealMatrices, LoadAndMultiply) {
+  const auto data = test_data();
+  if (!data) GTEST_SKIP() << "SENNIT_TEST_DATA is not set";
+  std::ifstream manifest(*data / "matrices" / "MANIFEST.tsv");
+  Random random(1);
+  int count = 0;
+  std::string line;
+  for (std::getline(manifest, line); std::getline(manifest, line); ++count) {
+    std::string file;
+    Dims shape{0, 0};
+    i64 entries = 0;
+    std::istringstream(line) >> file >> shape[0] >> shape[1] >> entries;
+    const SparseMatrix host = load_sparse(*data / "matrices" / file);
+    EXPECT_EQ(host.shape(), shape) << file;
+    EXPECT_EQ(host.nnz(), entries) << file;
+    for (const Op op : {Op::plain, Op::conjugate_transposed}) {
+      const SparseMatrix a = apply(op, host.to(target()));
+      const Array x = random_values(random, {a.shape(1)}, a.dtype());
+      EXPECT_TRUE(is_product(matmul(a, x.to(target())), host.to_csr(), op, x, {})) << file;
+    }
+  }
+  EXPECT_EQ(count, 19);
+}
+
+}  // namespace
+}  // namespace sennit::testing
