@@ -23,6 +23,11 @@ target_link_libraries(sennit_objects PUBLIC ${sennit_libraries})
 target_compile_options(sennit_objects PUBLIC -Wall -Wextra -fno-fast-math -ffp-contract=off
                                              -fno-trapping-math -fno-math-errno)
 
+# GCC 12 sees overlaps in std::string's own code.
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  target_compile_options(sennit_objects PUBLIC -Wno-restrict)
+endif()
+
 # The same code with its internal headers, for the command, the Python module and the tests.
 add_library(sennit_internal STATIC EXCLUDE_FROM_ALL)
 target_link_libraries(sennit_internal PUBLIC sennit_objects)

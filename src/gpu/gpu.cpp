@@ -132,11 +132,11 @@ void Gpu::release_memory() {
   pool_.trim(0);
 }
 
-Queue Gpu::current_queue() const {
+std::optional<Queue> Gpu::chosen_queue() const {
   for (auto chosen = chosen_queues.rbegin(); chosen != chosen_queues.rend(); ++chosen) {
     if (chosen->first == this) return chosen->second;
   }
-  return nullptr;
+  return std::nullopt;
 }
 
 void Gpu::push_queue(Queue queue) { chosen_queues.emplace_back(this, queue); }
@@ -185,12 +185,20 @@ void Gpu::lend(const Array& array, Queue queue) {
   const std::scoped_lock lock(submitting_);
   History& history = buffer_of(array).block.history;
   history.all.precede(*driver_, queue, id);
-  if (std::ranges::count(history.loans, id, &History::Loan::queue_id) > 0) return;
-  if (queue == nullptr) {
-    history.loans.push_back({id, [] { return EventPtr(); }});
-  } else {
-    history.loans.push_back({id, driver_->recorder(queue)});
+  history.add_loan(id, [&] { return queue != nullptr ? driver_->recorder(queue) : nullptr; });
+}
+
+void Gpu::lend_to_any_queue(const Array& array) {
+  check_not_capturing("wait for an array; export it through DLPack");
+  constexpr u64 any_queue_id = ~u64{0};
+  UseSet pending;
+  {
+    const std::scoped_lock lock(submitting_);
+    History& history = buffer_of(array).block.history;
+    pending = history.all;
+    history.add_loan(any_queue_id, [&] { return driver_->recorder(nullptr); });
   }
+  pending.wait(*driver_);
 }
 
 void Gpu::check_not_capturing(std::string_view action) {

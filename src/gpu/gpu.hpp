@@ -40,8 +40,9 @@ class Gpu final : public detail::DeviceState {
   }
   StagingPool& staging() { return staging_; }
 
-  /// This thread's queue for the device.
-  Queue current_queue() const;
+  /// The queue that this thread has set for the device, if it has.
+  std::optional<Queue> chosen_queue() const;
+  Queue current_queue() const { return chosen_queue().value_or(nullptr); }
   void push_queue(Queue queue);
   void pop_queue(Queue queue);
 
@@ -55,6 +56,8 @@ class Gpu final : public detail::DeviceState {
 
   /// See hand_over.
   void lend(const Array& array, Queue queue);
+  /// The same for a CUDA stream that is not known: waits for the work on the array.
+  void lend_to_any_queue(const Array& array);
   /// Refuses what cannot be part of a CUDA graph, if one is being captured.
   void check_not_capturing(std::string_view action);
   void check_float64(std::string_view operation, bool needed);

@@ -44,8 +44,14 @@ void History::add_write(const Use& use) {
   }
 }
 
+void History::add_loan(u64 queue_id, FunctionRef<std::function<EventPtr()>()> make_recorder) {
+  if (std::ranges::count(loans, queue_id, &Loan::queue_id) == 0) {
+    loans.push_back({queue_id, make_recorder()});
+  }
+}
+
 void History::close_loans() {
-  for (const Loan& loan : loans) all.add({loan.queue_id, loan.record()});
+  for (const Loan& loan : loans) all.add({loan.queue_id, loan.record ? loan.record() : nullptr});
   loans.clear();
 }
 

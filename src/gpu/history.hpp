@@ -40,10 +40,12 @@ struct History {
   /// A queue in which other code may use the buffer for as long as it lives.
   struct Loan {
     u64 queue_id;
+    /// Null for the default queue.
     std::function<EventPtr()> record;
   };
 
   void add_write(const Use& use);
+  void add_loan(u64 queue_id, FunctionRef<std::function<EventPtr()>()> make_recorder);
   bool empty() const { return all.empty() && loans.empty(); }
   /// Turns the loans into uses. Call when the buffer's last array has gone.
   void close_loans();

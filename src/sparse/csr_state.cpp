@@ -1,6 +1,5 @@
 #include "sparse/csr_state.hpp"
 
-#include "core/overlap.hpp"
 #include "sennit/creation.hpp"
 #include "sparse/cpu/run.hpp"
 #include "sparse/indices.hpp"
@@ -31,10 +30,12 @@ Csr CsrState::to_csr(bool transposed) {
           read_only_view(chosen.indptr)};
 }
 
-void CsrState::update_values(const Array& values) {
-  const Array sorted = gather(values, order_);
+void CsrState::update_values(const Array& new_values) {
+  Array destination = borrowed_ ? empty({entries}, type, device) : values();
+  copy(gather(new_values, order_), destination);
+  // The old values' owner may run any code when it is released, so that happens after the lock.
   const std::scoped_lock lock(values_mutex_);
-  values_ = copy(sorted, borrowed_ ? empty({entries}, type, device) : values_);
+  std::swap(values_, destination);
   borrowed_ = false;
 }
 
@@ -44,7 +45,5 @@ std::shared_ptr<detail::SparseState> CsrState::copy_to(const Device& destination
   return std::make_shared<CsrState>(
       arrays, columns, order_ ? std::optional(order_->to(destination)) : std::nullopt, false);
 }
-
-bool CsrState::overlaps(const Array& array) { return may_overlap(values(), array); }
 
 }  // namespace sennit::sparse

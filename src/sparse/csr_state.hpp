@@ -1,6 +1,8 @@
 // A matrix stored as plain CSR.
 #pragma once
 
+#include <atomic>
+
 #include "sparse/gpu/run.hpp"
 #include "sparse/state.hpp"
 
@@ -14,9 +16,9 @@ class CsrState final : public detail::SparseState {
 
   void multiply(const Product& product, bool transposed) override;
   Csr to_csr(bool transposed) override;
-  void update_values(const Array& values) override;
+  void update_values(const Array& new_values) override;
   std::shared_ptr<SparseState> copy_to(const Device& destination) override;
-  bool overlaps(const Array& array) override;
+  std::optional<Array> exposed_values() override { return values(); }
 
  private:
   Pattern& pattern(bool transposed) { return transposed ? pattern_.transposed() : pattern_; }
@@ -28,7 +30,7 @@ class CsrState final : public detail::SparseState {
 
   std::mutex values_mutex_;
   Array values_;
-  bool borrowed_;
+  std::atomic<bool> borrowed_;
 };
 
 }  // namespace sennit::sparse

@@ -59,7 +59,8 @@ Array matmul(const SparseMatrix& a, const Array& x, const Array& out,
   if (out.size() == 0) return out;
 
   detail::SparseState& state = SparseAccess::state(a);
-  if (may_overlap(x, out) || state.overlaps(out)) {
+  const std::optional<Array> values = state.exposed_values();
+  if (may_overlap(x, out) || (values && may_overlap(*values, out))) {
     return copy(matmul(a, x, copy(out), options), out);
   }
   if (beta != 0.0) type = result_type(type, out.dtype());

@@ -21,8 +21,8 @@ class SparseState {
   /// `values` is a vector of the right length on this device, in the order given at construction.
   virtual void update_values(const Array& values) = 0;
   virtual std::shared_ptr<SparseState> copy_to(const Device& destination) = 0;
-  /// Whether writing to `array` could change the matrix.
-  virtual bool overlaps(const Array& array) = 0;
+  /// The values, if a caller can reach their memory.
+  virtual std::optional<Array> exposed_values() = 0;
 
   const i64 rows;
   const i64 columns;

@@ -1,0 +1,33 @@
+execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
+                OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE)
+find_package(nanobind CONFIG REQUIRED)
+
+file(GLOB sources CONFIGURE_DEPENDS src/*.cpp)
+nanobind_add_module(_core NB_SUPPRESS_WARNINGS ${sources})
+target_link_libraries(_core PRIVATE sennit_cli)
+target_link_options(_core PRIVATE LINKER:--exclude-libs,ALL)
+
+# The build folder holds a whole package, so tests need only PYTHONPATH.
+set(package ${CMAKE_CURRENT_BINARY_DIR}/sennit)
+set_target_properties(_core PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package} INSTALL_RPATH $ORIGIN)
+file(GLOB modules CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/sennit sennit/*.py sennit/py.typed)
+file(MAKE_DIRECTORY ${package})
+foreach(module IN LISTS modules)
+  file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/sennit/${module} ${package}/${module} SYMBOLIC)
+endforeach()
+
+nanobind_add_stub(sennit_python MODULE sennit._core OUTPUT ${package}/_core.pyi
+                  PYTHON_PATH ${CMAKE_CURRENT_BINARY_DIR} DEPENDS _core INCLUDE_PRIVATE)
+
+if(SKBUILD)
+  install(TARGETS _core DESTINATION sennit)
+  install(FILES ${package}/_core.pyi DESTINATION sennit)
+  # A wheel carries the libraries that few systems have.
+  foreach(library hwy::hwy fmt::fmt)
+    get_target_property(kind ${library} TYPE)
+    if(kind STREQUAL SHARED_LIBRARY)
+      install(FILES $<TARGET_FILE:${library}> DESTINATION sennit
+              RENAME $<TARGET_SONAME_FILE_NAME:${library}>)
+    endif()
+  endforeach()
+endif()

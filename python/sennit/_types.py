@@ -1,0 +1,83 @@
+"""Element types, exceptions, and the names that signatures use."""
+
+from __future__ import annotations
+
+import builtins
+from enum import Enum
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+if TYPE_CHECKING:
+    from sennit._core import Device
+
+#: An Array, or any object that has DLPack, the buffer protocol or an array interface.
+ArrayLike: TypeAlias = Any
+#: A DType, its name, or a NumPy, PyTorch or Python type.
+DTypeLike: TypeAlias = Any
+
+
+class DeviceError(RuntimeError):
+    """A failure of a GPU's driver or compiler, or a call that its state forbids."""
+
+
+class OutOfRange(IndexError, ValueError):
+    """An index outside an array."""
+
+
+_PYTHON_TYPES = {"int": "int64", "float": "float64", "complex": "complex128", "bool_": "bool"}
+
+
+def dtype_name(value: DTypeLike) -> str:
+    if isinstance(value, str):
+        return str(value)
+    name = value.__name__ if isinstance(value, type) else getattr(value, "name", str(value))
+    return _PYTHON_TYPES.get(name, str(name).removeprefix("torch."))
+
+
+class DType(str, Enum):
+    """An element type. It is its name too, so NumPy takes it as a type."""
+
+    bool = "bool"
+    int8 = "int8"
+    int16 = "int16"
+    int32 = "int32"
+    int64 = "int64"
+    uint8 = "uint8"
+    uint16 = "uint16"
+    uint32 = "uint32"
+    uint64 = "uint64"
+    float8_e4m3fn = "float8_e4m3fn"
+    float8_e5m2 = "float8_e5m2"
+    float16 = "float16"
+    bfloat16 = "bfloat16"
+    float32 = "float32"
+    float64 = "float64"
+    complex64 = "complex64"
+    complex128 = "complex128"
+
+    @property
+    def itemsize(self) -> int:
+        """The size of one element in bytes."""
+        bits = self.name.partition("_")[0].lstrip("abcdefghijklmnopqrstuvwxyz")
+        return int(bits or 8) // 8
+
+    def __eq__(self, other: object) -> builtins.bool:
+        return self.name == dtype_name(other)
+
+    def __ne__(self, other: object) -> builtins.bool:
+        return not self == other
+
+    def __hash__(self) -> int:
+        return hash(self.name)
+
+    def __str__(self) -> str:
+        return self.name
+
+    def __repr__(self) -> str:
+        return f"sennit.{self.name}"
+
+
+def restore_device(name: str) -> Device:
+    """For pickle, which cannot name the extension's functions."""
+    from sennit import _core
+
+    return _core.device(name)

@@ -1,0 +1,141 @@
+#include "arguments.hpp"
+
+#include "core/types.hpp"
+
+namespace sennit::python {
+namespace {
+
+std::string_view text_of(nb::handle value) { return nb::borrow<nb::str>(value).c_str(); }
+
+nb::object checked(PyObject* result) {
+  if (result == nullptr) throw nb::python_error();
+  return nb::steal(result);
+}
+
+Scalar integer_scalar(std::string_view name, nb::handle value) {
+  int overflow = 0;
+  const i64 small = PyLong_AsLongLongAndOverflow(value.ptr(), &overflow);
+  if (overflow == 0) return small;
+  const u64 large = PyLong_AsUnsignedLongLong(value.ptr());
+  if (PyErr_Occurred() == nullptr) return large;
+  PyErr_Clear();
+  const double real = PyLong_AsDouble(value.ptr());
+  if (PyErr_Occurred() == nullptr) return real;
+  PyErr_Clear();
+  fail("{} is too large for any type", name);
+}
+
+Index to_index(nb::handle item) {
+  if (item.is_none()) return newaxis;
+  if (item.is(Py_Ellipsis)) return ellipsis;
+  if (PySlice_Check(item.ptr())) {
+    Py_ssize_t start = 0;
+    Py_ssize_t stop = 0;
+    Py_ssize_t step = 0;
+    if (PySlice_Unpack(item.ptr(), &start, &stop, &step) != 0) throw nb::python_error();
+    return Slice{start, stop, step};
+  }
+  if (PyIndex_Check(item.ptr()) == 0 || PyBool_Check(item.ptr()) ||
+      nb::getattr(item, "ndim", nb::int_(0)).not_equal(nb::int_(0))) {
+    fail<TypeError>("an index is made of integers, slices, None and ..., not {}", class_name(item));
+  }
+  const i64 position = PyNumber_AsSsize_t(item.ptr(), nullptr);
+  if (PyErr_Occurred() != nullptr) throw nb::python_error();
+  return position;
+}
+
+}  // namespace
+
+nb::object helper(const char* module, const char* name) {
+  return nb::module_::import_((std::string("sennit.") + module).c_str()).attr(name);
+}
+
+std::string class_name(nb::handle value) { return nb::inst_name(value).c_str(); }
+
+DType to_dtype(nb::handle value) {
+  if (nb::isinstance<nb::str>(value)) return dtype(text_of(value));
+  return dtype(text_of(helper("_types", "dtype_name")(value)));
+}
+
+DTypeObject to_python(DType type) {
+  static const nb::handle members = nb::list(helper("_types", "DType")).release();
+  return nb::object(members[static_cast<int>(type)]);
+}
+
+Device to_device(nb::handle value) {
+  if (nb::isinstance<Device>(value)) return nb::cast<Device>(value);
+  if (!nb::isinstance<nb::str>(value) && class_name(value) != "torch.device") {
+    fail<TypeError>("a device is a name such as 'cuda:0' or a sennit.Device, not {}",
+                    class_name(value));
+  }
+  const std::string name = nb::str(value).c_str();
+  return without_gil([&] { return device(name); });
+}
+
+i64 to_integer(std::string_view name, nb::handle value) {
+  if (PyIndex_Check(value.ptr()) == 0)
+    fail<TypeError>("{} takes integers, not {}", name, class_name(value));
+  int overflow = 0;
+  const i64 result =
+      PyLong_AsLongLongAndOverflow(checked(PyNumber_Index(value.ptr())).ptr(), &overflow);
+  if (overflow != 0) fail("{} is past the limit of 2^63", name);
+  return result;
+}
+
+Dims to_dims(std::string_view name, nb::handle value) {
+  if (PySequence_Check(value.ptr()) == 0) return {to_integer(name, value)};
+  Dims dims;
+  for (const nb::handle item : value) dims.push_back(to_integer(name, item));
+  return dims;
+}
+
+IntTuple to_python(const Dims& dims) {
+  nb::object tuple = checked(PyTuple_New(dims.size()));
+  for (int i = 0; i < dims.size(); ++i)
+    PyTuple_SetItem(tuple.ptr(), i, PyLong_FromLongLong(dims[i]));
+  return tuple;
+}
+
+bool is_number(nb::handle value) {
+  return PyLong_Check(value.ptr()) || PyFloat_CheckExact(value.ptr()) ||
+         PyComplex_CheckExact(value.ptr());
+}
+
+Scalar to_scalar(std::string_view name, nb::handle value) {
+  PyObject* object = value.ptr();
+  if (PyBool_Check(object)) return object == Py_True;
+  if (PyFloat_Check(object)) return PyFloat_AsDouble(object);
+  if (PyLong_Check(object)) return integer_scalar(name, value);
+  if (PyComplex_Check(object))
+    return std::complex(PyComplex_RealAsDouble(object), PyComplex_ImagAsDouble(object));
+  if (nb::hasattr(value, "item")) {
+    if (const nb::object item = value.attr("item")(); is_number(item)) return to_scalar(name, item);
+  }
+  fail<TypeError>("{} must be a number, not {}", name, class_name(value));
+}
+
+double to_real(std::string_view name, nb::handle value) {
+  const Scalar scalar = to_scalar(name, value);
+  if (is_complex(dtype_of(scalar)))
+    fail<TypeError>("{} must be real, not {}", name, to_string(scalar));
+  return to_complex(scalar).real();
+}
+
+std::vector<Index> to_indices(nb::handle key) {
+  if (!nb::isinstance<nb::tuple>(key)) return {to_index(key)};
+  std::vector<Index> indices;
+  for (const nb::handle item : key) indices.push_back(to_index(item));
+  return indices;
+}
+
+int to_choice(std::string_view option, std::string_view value,
+              std::initializer_list<std::string_view> names) {
+  std::string known;
+  for (const std::string_view& name : names) {
+    if (name == value) return static_cast<int>(&name - names.begin());
+    known += fmt::format("{}'{}'", known.empty() ? "" : ", ", name);
+  }
+  fail("{} must be one of {}, not '{}'", option, known, value);
+}
+
+}  // namespace sennit::python

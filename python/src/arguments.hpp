@@ -1,0 +1,72 @@
+// Python values as Sennit's. Bindings take any object and convert it themselves, so that a wrong
+// one gets a message that names the cause instead of a list of signatures.
+#pragma once
+
+#include <nanobind/nanobind.h>
+
+#include <optional>
+
+#include "core/fail.hpp"
+#include "core/integers.hpp"
+#include "sennit/sennit.hpp"
+
+namespace sennit::python {
+
+namespace nb = nanobind;
+using namespace nb::literals;
+
+#define SENNIT_PYTHON_TYPE(Class, annotation)                        \
+  struct Class : nb::object {                                        \
+    static constexpr auto Name = nb::detail::const_name(annotation); \
+    using nb::object::object;                                        \
+    Class(nb::object value) : nb::object(std::move(value)) {}        \
+    static bool check_(nb::handle /*value*/) { return true; }        \
+  }
+
+// Each is any object, shown in signatures under this name.
+SENNIT_PYTHON_TYPE(ArrayLike, "sennit._types.ArrayLike");
+SENNIT_PYTHON_TYPE(DTypeLike, "sennit._types.DTypeLike");
+SENNIT_PYTHON_TYPE(DTypeObject, "sennit._types.DType");
+SENNIT_PYTHON_TYPE(DeviceLike, "Device | str");
+SENNIT_PYTHON_TYPE(Ints, "int | collections.abc.Sequence[int]");
+SENNIT_PYTHON_TYPE(IntTuple, "tuple[int, ...]");
+SENNIT_PYTHON_TYPE(Number, "complex");
+SENNIT_PYTHON_TYPE(Anything, "typing.Any");
+
+/// An attribute of one of the package's Python modules, such as `helper("_foreign", "as_array")`.
+nb::object helper(const char* module, const char* name);
+
+std::string class_name(nb::handle value);
+
+DType to_dtype(nb::handle value);
+DTypeObject to_python(DType type);
+Device to_device(nb::handle value);
+i64 to_integer(std::string_view name, nb::handle value);
+/// An integer or a sequence of them.
+Dims to_dims(std::string_view name, nb::handle value);
+IntTuple to_python(const Dims& dims);
+/// Python's own numbers.
+bool is_number(nb::handle value);
+Scalar to_scalar(std::string_view name, nb::handle value);
+double to_real(std::string_view name, nb::handle value);
+std::vector<Index> to_indices(nb::handle key);
+
+inline std::optional<DType> optional_dtype(nb::handle value) {
+  return value.is_none() ? std::nullopt : std::optional(to_dtype(value));
+}
+
+inline std::optional<Device> optional_device(nb::handle value) {
+  return value.is_none() ? std::nullopt : std::optional(to_device(value));
+}
+
+/// The position of `value` among `names`.
+int to_choice(std::string_view option, std::string_view value,
+              std::initializer_list<std::string_view> names);
+
+template <class Work>
+auto without_gil(const Work& work) {
+  const nb::gil_scoped_release release;
+  return work();
+}
+
+}  // namespace sennit::python

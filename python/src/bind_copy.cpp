@@ -1,0 +1,87 @@
+// copy, pad, concat and stack.
+#include <nanobind/stl/string.h>
+
+#include "bindings.hpp"
+
+namespace sennit::python {
+namespace {
+
+SENNIT_PYTHON_TYPE(Widths, "int | collections.abc.Sequence[int | collections.abc.Sequence[int]]");
+SENNIT_PYTHON_TYPE(Arrays, "collections.abc.Iterable[sennit._types.ArrayLike]");
+
+Anything copy_array(const ArrayLike& source, const ArrayLike& out, const DTypeLike& dtype,
+                    const Number& scale, const Number& fill) {
+  CopyOptions options{optional_dtype(dtype), to_real("scale", scale)};
+  if (!fill.is_none()) options.fill = to_scalar("fill", fill);
+  Call call;
+  const Array src = call.input(source);
+  return call.run_into(
+      out, [&](const Array& into) { copy(src, into, options); },
+      [&] { return copy(src, options); });
+}
+
+PadWidth to_width(nb::handle given) {
+  const Dims ends = to_dims("widths", given);
+  if (ends.empty() || ends.size() > 2)
+    fail("pad: a width is one number or two, not {}", to_string(ends));
+  return {ends[0], ends.back()};
+}
+
+std::vector<PadWidth> to_widths(nb::handle given) {
+  const bool nested = PySequence_Check(given.ptr()) != 0 &&
+                      (nb::len(given) == 0 || PySequence_Check(given[0].ptr()) != 0);
+  if (!nested) return {to_width(given)};
+  std::vector<PadWidth> widths;
+  for (const nb::handle each : given) widths.push_back(to_width(each));
+  return widths;
+}
+
+Anything pad_array(const ArrayLike& source, const Widths& given, const ArrayLike& out,
+                   const std::string& mode, const Number& value, const DTypeLike& dtype,
+                   const Number& scale) {
+  const PadOptions options{static_cast<PadMode>(to_choice(
+                               "mode", mode, {"constant", "edge", "reflect", "symmetric", "wrap"})),
+                           to_scalar("value", value), optional_dtype(dtype),
+                           to_real("scale", scale)};
+  const std::vector<PadWidth> widths = to_widths(given);
+  Call call;
+  const Array src = call.input(source);
+  return call.run_into(
+      out, [&](const Array& into) { pad(src, widths, into, options); },
+      [&] { return pad(src, widths, options); });
+}
+
+template <bool stacks>
+Anything join(const Arrays& given, const ArrayLike& out, int axis) {
+  Call call;
+  std::vector<Array> arrays;
+  for (const nb::handle each : given) arrays.push_back(call.input(each));
+  return call.run_into(
+      out,
+      [&](const Array& into) {
+        stacks ? stack(arrays, into, {axis}) : concat(arrays, into, {axis});
+      },
+      [&] { return stacks ? stack(arrays, {axis}) : concat(arrays, {axis}); });
+}
+
+}  // namespace
+
+void bind_copy(nb::module_& module) {
+  module.def(
+      "copy", copy_array, "src"_a, "out"_a = nb::none(), nb::kw_only(), "dtype"_a = nb::none(),
+      "scale"_a = 1, "fill"_a = nb::none(),
+      "Moves any view into any other, on one device or between two, converting and scaling it.\n\n"
+      "Without `fill`, `src` broadcasts to the shape of `out`. With it, the two are aligned at "
+      "their\n"
+      "first elements: what does not fit is cropped, and the rest of `out` becomes `fill`.\n"
+      "Returns `out`, or without one a contiguous Array on the device of `src`.");
+  module.def("pad", pad_array, "src"_a, "widths"_a, "out"_a = nb::none(), nb::kw_only(),
+             "mode"_a = "constant", "value"_a = 0, "dtype"_a = nb::none(), "scale"_a = 1,
+             "Pads by NumPy's widths, in its mode constant, edge, reflect, symmetric or wrap.");
+  module.def("concat", join<false>, "arrays"_a, "out"_a = nb::none(), nb::kw_only(), "axis"_a = 0,
+             "Joins arrays along an existing axis, promoting their types.");
+  module.def("stack", join<true>, "arrays"_a, "out"_a = nb::none(), nb::kw_only(), "axis"_a = 0,
+             "Joins arrays of one shape along a new axis, promoting their types.");
+}
+
+}  // namespace sennit::python

@@ -1,0 +1,167 @@
+// Sparse matrices and matmul.
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/tuple.h>
+
+#include "bindings.hpp"
+#include "sparse/state.hpp"
+
+namespace sennit::python {
+namespace {
+
+SENNIT_PYTHON_TYPE(MatrixLike, "SparseMatrix | typing.Any");
+
+template <class Work>
+auto with_matrix(const SparseMatrix& matrix, const Work& work) {
+  Call call;
+  call.input(matrix);
+  return call.run(work);
+}
+
+SparseMatrix to_matrix(nb::handle object) {
+  if (nb::isinstance<SparseMatrix>(object)) return nb::cast<SparseMatrix>(object);
+  if (!nb::cast<bool>(helper("_sparse", "is_sparse")(object))) {
+    fail<TypeError>("the matrix must be sparse, not {}; sennit.csr makes one", class_name(object));
+  }
+  return nb::cast<SparseMatrix>(helper("_sparse", "csr")(object));
+}
+
+Anything multiply(const MatrixLike& matrix, const ArrayLike& operand, const ArrayLike& out,
+                  const Number& alpha, const Number& beta) {
+  const MatmulOptions options{to_scalar("alpha", alpha), to_scalar("beta", beta)};
+  Call call;
+  const SparseMatrix a = call.input(to_matrix(matrix));
+  const Array x = call.input(operand);
+  return call.run_into(
+      out, [&](const Array& into) { matmul(a, x, into, options); },
+      [&] { return matmul(a, x, options); });
+}
+
+Array product(const SparseMatrix& a, const Array& x) {
+  Call call;
+  call.input(a);
+  call.input(x);
+  return call.run([&] { return matmul(a, x); });
+}
+
+/// Arrays is Csr or Coo.
+template <class Arrays>
+SparseMatrix from_arrays(const ArrayLike& data, const ArrayLike& first, const ArrayLike& second,
+                         const Ints& shape, const DTypeLike& dtype, const DeviceLike& device,
+                         std::optional<bool> copy) {
+  const SparseOptions options{optional_dtype(dtype), optional_device(device), copy};
+  const Dims dims = to_dims("shape", shape);
+  Call call;
+  const Arrays arrays{call.input(data, copy == false ? Use::shared_input : Use::input),
+                      call.input(first), call.input(second)};
+  return call.run([&] { return csr(arrays, dims, options); });
+}
+
+SparseMatrix from_dense(const ArrayLike& given, const DTypeLike& dtype, const DeviceLike& device,
+                        std::optional<bool> copy) {
+  const SparseOptions options{optional_dtype(dtype), optional_device(device), copy};
+  Call call;
+  const Array dense = call.input(given);
+  return call.run([&] { return csr(dense, options); });
+}
+
+void update_values(const SparseMatrix& self, const ArrayLike& given) {
+  Call call;
+  const Array data = call.input(given);
+  call.input(self);
+  call.run([&] { self.update_values(data); });
+}
+
+void bind_matrix(nb::class_<SparseMatrix>& matrix) {
+  const auto in_python = [](const char* name) {
+    return [name](nb::handle self) -> Anything { return helper("_sparse", name)(self); };
+  };
+  const auto for_scipy = [](bool adjoint) {
+    return [adjoint](const SparseMatrix& self, const ArrayLike& x) -> Anything {
+      return helper("_sparse", "multiply_for_scipy")(adjoint ? self.H() : self, x);
+    };
+  };
+  matrix.def_prop_ro("shape", [](const SparseMatrix& self) { return to_python(self.shape()); })
+      .def_prop_ro("dtype", [](const SparseMatrix& self) { return to_python(self.dtype()); })
+      .def_prop_ro("device", &SparseMatrix::device)
+      .def_prop_ro("nnz", &SparseMatrix::nnz, "The number of stored entries.")
+      .def_prop_ro("T", &SparseMatrix::T, "The transpose, which shares this matrix's values.")
+      .def_prop_ro("H", &SparseMatrix::H,
+                   "The conjugate transpose, which shares this matrix's values.")
+      .def(
+          "to",
+          [](const SparseMatrix& self, const DeviceLike& given) {
+            const Device device = to_device(given);
+            return with_matrix(self, [&] { return self.to(device); });
+          },
+          "device"_a, "This matrix if it is on the device, otherwise a copy there.")
+      .def(
+          "to_csr",
+          [](const SparseMatrix& self) {
+            const Csr arrays = with_matrix(self, [&] { return self.to_csr(); });
+            return std::tuple(arrays.data, arrays.indices, arrays.indptr);
+          },
+          "(data, indices, indptr), on the matrix's device.")
+      .def(
+          "to_coo",
+          [](const SparseMatrix& self) {
+            const Coo arrays = with_matrix(self, [&] { return self.to_coo(); });
+            return std::tuple(arrays.data, std::tuple(arrays.row, arrays.col));
+          },
+          "(data, (row, col)), on the matrix's device.")
+      .def(
+          "to_dense",
+          [](const SparseMatrix& self) {
+            return with_matrix(self, [&] { return self.to_dense(); });
+          },
+          "A dense array on the matrix's device.")
+      .def("to_scipy", in_python("to_scipy"), "A copy as a scipy.sparse.csr_array.")
+      .def("update_values", update_values, "data"_a,
+           "Replaces the values, given in the order in which the matrix was made from them.")
+      .def(
+          "__matmul__",
+          [](const SparseMatrix& self, const ArrayLike& x) { return product(self, to_array(x)); },
+          "x"_a)
+      .def(
+          "__rmatmul__",
+          [](const SparseMatrix& self, const ArrayLike& x) {
+            const Array result = product(self.T(), to_array(x).T()).T();
+            return result.is_contiguous() ? result
+                                          : nb::cast<Array>(helper("_core", "copy")(result));
+          },
+          "x"_a)
+      .def("matvec", for_scipy(false), "x"_a,
+           "The product as a NumPy array, wherever the matrix is. SciPy's solvers call this.")
+      .def("rmatvec", for_scipy(true), "x"_a, "The same with the conjugate transpose.")
+      .def("__repr__",
+           [](const SparseMatrix& self) {
+             return fmt::format("sennit.SparseMatrix(shape={}, nnz={}, dtype={}, device={})",
+                                to_string(self.shape()), self.nnz(), to_string(self.dtype()),
+                                to_string(self.device()));
+           })
+      .def("__reduce__", in_python("reduce"));
+  // NumPy then leaves `x @ matrix` to __rmatmul__.
+  matrix.attr("__array_ufunc__") = nb::none();
+}
+
+}  // namespace
+
+void bind_sparse(nb::module_& module) {
+  nb::class_<SparseMatrix> matrix(
+      module, "SparseMatrix", "A sparse matrix on one device. `csr` and `load_sparse` make them.");
+  bind_matrix(matrix);
+  module.def("matmul", multiply, "m"_a, "x"_a, "out"_a = nb::none(), nb::kw_only(), "alpha"_a = 1,
+             "beta"_a = 0,
+             "out = alpha * m @ x + beta * out, for a vector or a matrix x. With beta 0, out is "
+             "never read.");
+  const auto define = [&](const char* name, auto function) {
+    module.def(name, function, "data"_a, "first"_a, "second"_a, "shape"_a, "dtype"_a.none(),
+               "device"_a.none(), "copy"_a.none());
+  };
+  define("_from_csr", from_arrays<Csr>);
+  define("_from_coo", from_arrays<Coo>);
+  module.def("_from_dense", from_dense, "dense"_a, "dtype"_a.none(), "device"_a.none(),
+             "copy"_a.none());
+}
+
+}  // namespace sennit::python

@@ -1,0 +1,14 @@
+// Sennit's arrays for other libraries, in place.
+#pragma once
+
+#include "arguments.hpp"
+
+namespace sennit::python {
+
+/// The buffer protocol.
+extern const PyType_Slot array_slots[];
+
+/// DLPack and the CUDA Array Interface.
+void bind_export(nb::class_<Array>& array);
+
+}  // namespace sennit::python

@@ -1,0 +1,109 @@
+// The extension module: its errors, files and hooks.
+#include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include "bindings.hpp"
+#include "cli/commands.hpp"
+#include "cli/timing.hpp"
+#include "gpu/cuda/nvrtc.hpp"
+
+namespace sennit::python {
+namespace {
+
+namespace fs = std::filesystem;
+
+// A file's name need not be UTF-8.
+nb::object message_of(const std::exception& error) {
+  return nb::steal(PyUnicode_DecodeFSDefault(error.what()));
+}
+
+void translate(const std::exception_ptr& thrown, void* /*payload*/) {
+  const auto raise = [](nb::handle type, const std::exception& error) {
+    PyErr_SetObject(type.ptr(), message_of(error).ptr());
+  };
+  try {
+    std::rethrow_exception(thrown);
+  } catch (const FileError& error) {
+    PyErr_SetObject(PyExc_OSError, nb::make_tuple(error.code().value(), message_of(error)).ptr());
+  } catch (const IndexError& error) {
+    raise(helper("_types", "OutOfRange"), error);
+  } catch (const ValueError& error) {
+    raise(PyExc_ValueError, error);
+  } catch (const TypeError& error) {
+    raise(PyExc_TypeError, error);
+  } catch (const MemoryError& error) {
+    raise(PyExc_MemoryError, error);
+  } catch (const DeviceError& error) {
+    raise(helper("_types", "DeviceError"), error);
+  }
+}
+
+void bind_files(nb::module_& module) {
+  module.def(
+      "load",
+      [](const fs::path& path, const DTypeLike& type) {
+        const LoadOptions options{optional_dtype(type)};
+        return without_gil([&] { return load(path, options); });
+      },
+      "path"_a, "dtype"_a = nb::none(),
+      "Reads a .npy or Matrix Market file, plain or gzipped, into a dense array on the CPU.\n\n"
+      "`dtype` is the result's type. It also names the type of NumPy's own bfloat16 and float8 "
+      "files.");
+  module.def(
+      "load_sparse",
+      [](const fs::path& path, const DTypeLike& type) {
+        const LoadOptions options{optional_dtype(type)};
+        return without_gil([&] { return load_sparse(path, options); });
+      },
+      "path"_a, "dtype"_a = nb::none(),
+      "Reads a Matrix Market or .npy file into a sparse matrix on the CPU.");
+  module.def(
+      "save",
+      [](const fs::path& path, const ArrayLike& value) {
+        Call call;
+        if (nb::cast<bool>(helper("_sparse", "is_sparse")(value))) {
+          const auto matrix = call.input(nb::cast<SparseMatrix>(helper("_sparse", "csr")(value)));
+          return call.run([&] { save(path, matrix); });
+        }
+        const Array array = call.input(value);
+        call.run([&] { save(path, array); });
+      },
+      "path"_a, "array_or_matrix"_a,
+      "Writes a .npy or .mtx file, gzipped if the name ends in .gz. A failure leaves the old file "
+      "whole.");
+}
+
+void bind_hooks(nb::module_& module) {
+  module.def("_add_package_folder", gpu::cuda::add_package_folder, "folder"_a);
+  module.def(
+      "_run_command",
+      [](const std::vector<nb::bytes>& arguments) {
+        std::vector<const char*> argv{"sennit"};
+        for (const nb::bytes& argument : arguments) argv.push_back(argument.c_str());
+        return without_gil([&] { return cli::run(static_cast<int>(argv.size()), argv.data()); });
+      },
+      "arguments"_a);
+  nb::class_<cli::Roof>(module, "_Roof")
+      .def(nb::init<const Device&>(), "device"_a)
+      .def("measure", &cli::Roof::measure);
+}
+
+}  // namespace
+}  // namespace sennit::python
+
+NB_MODULE(_core, module) {
+  using namespace sennit::python;
+  // Arrays that other libraries still hold at exit are no leak.
+  nb::set_leak_warnings(false);
+  nb::register_exception_translator(translate);
+  module.attr("version") = std::string(sennit::version);
+  bind_devices(module);
+  bind_array(module);
+  bind_import(module);
+  bind_creation(module);
+  bind_copy(module);
+  bind_sparse(module);
+  bind_files(module);
+  bind_hooks(module);
+}

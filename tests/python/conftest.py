@@ -1,0 +1,28 @@
+import os
+
+import pytest
+import sennit as sn
+from hypothesis import HealthCheck, settings
+
+settings.register_profile(
+    "sennit",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("sennit")
+
+
+def pytest_generate_tests(metafunc):
+    if "device" in metafunc.fixturenames:
+        wanted = os.environ.get("SENNIT_TEST_DEVICES")
+        names = [str(d) for d in sn.devices() if not wanted or str(d) in wanted]
+        metafunc.parametrize("device", names, scope="session")
+
+
+@pytest.fixture
+def cuda():
+    if reason := sn.unavailable_reason("cuda"):
+        pytest.skip(f"no CUDA device: {reason}")
+    return "cuda:0"
