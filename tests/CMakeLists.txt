@@ -1,7 +1,10 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp support/*.cpp)
+file(GLOB_RECURSE kernel_files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/src ../src/*.cl)
+list(JOIN kernel_files " " kernel_files)
 add_executable(sennit_tests ${sources})
 target_include_directories(sennit_tests PRIVATE .)
-target_compile_definitions(sennit_tests PRIVATE SENNIT_SOURCE_DIR="${PROJECT_SOURCE_DIR}/src")
+set_source_files_properties(gpu_runtime_test.cpp PROPERTIES COMPILE_DEFINITIONS
+                            SENNIT_KERNEL_FILES="${kernel_files}")
 target_link_libraries(sennit_tests PRIVATE sennit_cli GTest::gtest_main GTest::gmock)
 # Optimising assertions costs minutes of build time. The references are what takes time to run.
 target_compile_options(sennit_tests PRIVATE -O0)

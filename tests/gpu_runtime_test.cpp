@@ -132,8 +132,10 @@ TEST_F(Fake, EveryKernelFamilyCompilesWithNvrtc) {
   Random random(1);
   for (const DType type : {bfloat16, complex128}) {
     const SparseMatrix a = csr(random_rows(random, {3, 5000}, 8, type), {2, 8}, {.device = device});
-    matmul(a, empty({8}, type, device));
-    matmul(a, empty({8, 4}, type, device));
+    for (const SparseMatrix& form : {a, a.optimize()}) {
+      matmul(form, empty({8}, type, device));
+      matmul(form, empty({8, 4}, type, device));
+    }
   }
   csr(Coo{ones({2}, float32, Device()), asarray({1, 0}), asarray({0, 0})}, {2, 2},
       {.device = device})
@@ -144,10 +146,9 @@ TEST_F(Fake, EveryKernelFamilyCompilesWithNvrtc) {
     EXPECT_FALSE(nvrtc->compile(nvrtc->dialect() + source).empty());
     all += source;
   }
-  for (const auto& entry : std::filesystem::recursive_directory_iterator(SENNIT_SOURCE_DIR)) {
-    if (entry.path().extension() != ".cl") continue;
-    EXPECT_THAT(all, HasSubstr(entry.path().filename().string() + '"'))
-        << "add a call that uses it";
+  std::istringstream files(SENNIT_KERNEL_FILES);
+  for (std::string file; files >> file;) {
+    EXPECT_NE(all.find(file + '"'), std::string::npos) << "add a call that uses " << file;
   }
 }
 

@@ -7,26 +7,35 @@
 namespace sennit::testing {
 namespace {
 
-SENNIT_SUITE(RandomProducts, all_targets);
-SENNIT_SUITE(RealMatrices, device_targets);
+class RandomProducts : public OnTarget {
+ protected:
+  static void check_product(Random& random, i64 entries, i64 width);
+  static void check_many(u64 seed, int count, i64 entries);
+};
+
+SENNIT_INSTANTIATE(RandomProducts, matrix_targets);
+SENNIT_SUITE(RealMatrices, matrix_targets);
 
 constexpr DType value_types[] = {float16, bfloat16, float32, float64, complex64, complex128};
 
-void check_product(Random& random, const Device& device, i64 entries, i64 width) {
+void RandomProducts::check_product(Random& random, i64 entries, i64 width) {
+  const Device device = target();
   const DType type = value_types[random() % std::size(value_types)];
   const DType x_type = chance(random, 75)   ? type
                        : chance(random, 20) ? int16
                                             : value_types[random() % std::size(value_types)];
   const std::vector<i64> lengths = random_lengths(random, entries);
-  const Dims shape{std::ssize(lengths), between(random, 1, 3000)};
-  Csr rows = random_rows(random, lengths, shape[1], type);
+  const Dims shape{std::ssize(lengths),
+                   between(random, 1, width <= 3 && chance(random, 50) ? 150'000 : 3000)};
+  const Csr rows =
+      random_rows(random, lengths, shape[1], type, chance(random, 50) ? 15'000 : max_bytes);
   const bool wide = chance(random, 20);
   const auto index = [&](const Array& a) {
     return copy(a, {.dtype = wide ? int64 : int32}).to(device);
   };
   const auto op = static_cast<Op>(chance(random, 60) ? 0 : between(random, 1, 2));
-  const SparseMatrix a =
-      apply(op, csr(Csr{rows.data.to(device), index(rows.indices), index(rows.indptr)}, shape));
+  const SparseMatrix a = apply(
+      op, prepared(csr(Csr{rows.data.to(device), index(rows.indices), index(rows.indptr)}, shape)));
 
   const auto operand = [&](i64 length, DType element) {
     const Layout layout =
@@ -54,26 +63,26 @@ void check_product(Random& random, const Device& device, i64 entries, i64 width)
   EXPECT_TRUE(same_bytes(actual, old)) << "bytes around the output changed";
 }
 
-void check_many(u64 seed, const Device& device, int count, i64 entries) {
+void RandomProducts::check_many(u64 seed, int count, i64 entries) {
   constexpr i64 widths[] = {0, 1, 0, 2, 0, 3, 8, 0, 33, 70, 0, 136};
   Random random(seed);
   for (int i = 0; i < count && !::testing::Test::HasFailure(); ++i) {
     const i64 width = widths[(i + seed) % std::size(widths)];
-    check_product(random, device, width > 8 ? entries / 8 : entries, width);
+    check_product(random, width > 8 ? entries / 8 : entries, width);
   }
 }
 
 TEST_P(RandomProducts, OfAllKinds) {
   treat_as_large();
-  check_many(0, target(), is_fast() ? 72 : 12, 30'000);
+  check_many(0, is_fast() ? 60 : 9, 30'000);
 }
 
 TEST_P(RandomProducts, WithFewGroupsAndWideIndices) {
   shrink_grid_and_widen_indices();
-  check_many(5, target(), is_fast() ? 24 : 5, 30'000);
+  check_many(5, is_fast() ? 18 : 3, 30'000);
 }
 
-TEST_P(RandomProducts, Sample) { check_many(4, target(), 3, 12'000); }
+TEST_P(RandomProducts, Sample) { check_many(4, 3, 12'000); }
 
 TEST_P(RandomProducts, WithAMillionEntryRowAndAMillionEmptyOnes) {
   Random random(1);
@@ -82,8 +91,25 @@ TEST_P(RandomProducts, WithAMillionEntryRowAndAMillionEmptyOnes) {
   lengths.back() = 3;
   const Csr rows = random_rows(random, lengths, 1000, float64);
   const Array x = random_values(random, {1000}, float64);
-  const SparseMatrix a = csr(rows, {std::ssize(lengths), 1000}, {.device = target()});
+  const SparseMatrix a = prepared(csr(rows, {std::ssize(lengths), 1000}));
   EXPECT_TRUE(is_product(matmul(a, x.to(target())), rows, Op::plain, x, {}));
+}
+
+TEST_P(RandomProducts, WithOverTwoBillionEntries) {
+  if (target() == Device() || !is_fast() || target().memory() < 60 * GiB)
+    GTEST_SKIP() << "needs a large GPU";
+  // Every row holds the same thousand columns, and ones for values but for the last entry.
+  constexpr i64 length = 1000;
+  constexpr i64 rows = (i64{1} << 31) / length + 5000;
+  const Array columns = arange(0, length, 1, int32, target());
+  const Csr arrays{ones({rows * length}, float16, target()),
+                   copy(broadcast_to(columns, {rows, length})).reshape({-1}),
+                   arange(0, rows * length + 1, length, int64, target())};
+  copy(values({3.}), arrays.data.slice(0, {-1}));
+  std::vector<double> expected(rows, 499'500);
+  expected.back() += 2 * 999;
+  EXPECT_TRUE(reals(matmul(prepared(csr(arrays, {rows, length})),
+                           copy(columns, {.dtype = float32}))) == expected);
 }
 
 TEST_P(RealMatrices, LoadAndMultiply) {
@@ -102,7 +128,7 @@ TEST_P(RealMatrices, LoadAndMultiply) {
     EXPECT_EQ(host.shape(), shape) << file;
     EXPECT_EQ(host.nnz(), entries) << file;
     for (const Op op : {Op::plain, Op::conjugate_transposed}) {
-      const SparseMatrix a = apply(op, host.to(target()));
+      const SparseMatrix a = apply(op, prepared(host));
       const Array x = random_values(random, {a.shape(1)}, a.dtype());
       EXPECT_TRUE(is_product(matmul(a, x.to(target())), host.to_csr(), op, x, {})) << file;
     }

@@ -3,6 +3,7 @@
 
 #include <memory>
 #include <optional>
+#include <string>
 
 #include "sennit/array.hpp"
 #include "sennit/scalar.hpp"
@@ -41,6 +42,14 @@ class SENNIT_API SparseMatrix {
   /// The transpose and the conjugate transpose. Both share this matrix's values.
   SparseMatrix T() const;
   SparseMatrix H() const;
+
+  /// A copy that is repacked, losslessly, for faster products on this device.
+  SparseMatrix optimize() const;
+  bool is_optimized() const;
+  /// The size of the values and the structure, without what is built on first use.
+  std::int64_t nbytes() const;
+  /// How the matrix is stored, in a line for people to read.
+  std::string describe() const;
 
   /// This matrix if it is on `device`, otherwise a copy there.
   SparseMatrix to(const Device& device) const;

@@ -151,5 +151,11 @@ def multiply_for_scipy(matrix: _core.SparseMatrix, x: ArrayLike) -> Any:
     return (matrix @ _core.asarray(x, None, matrix.device)).numpy()
 
 
+def restore(arrays: tuple[Any, ...], shape: tuple[int, ...], optimized: bool) -> _core.SparseMatrix:
+    """Pickles name this function, so its name and arguments must stay."""
+    matrix = csr(arrays, shape)
+    return matrix.optimize() if optimized else matrix
+
+
 def reduce(matrix: _core.SparseMatrix) -> tuple[object, ...]:
-    return csr, (matrix.to_csr(), matrix.shape)
+    return restore, (matrix.to_csr(), matrix.shape, matrix.is_optimized)

@@ -85,6 +85,15 @@ void bind_matrix(nb::class_<SparseMatrix>& matrix) {
       .def_prop_ro("dtype", [](const SparseMatrix& self) { return to_python(self.dtype()); })
       .def_prop_ro("device", &SparseMatrix::device)
       .def_prop_ro("nnz", &SparseMatrix::nnz, "The number of stored entries.")
+      .def_prop_ro("nbytes", &SparseMatrix::nbytes, "The size of the values and the structure.")
+      .def_prop_ro("is_optimized", &SparseMatrix::is_optimized)
+      .def("describe", &SparseMatrix::describe, "How the matrix is stored, in a line.")
+      .def(
+          "optimize",
+          [](const SparseMatrix& self) {
+            return with_matrix(self, [&] { return self.optimize(); });
+          },
+          "A copy that is repacked, losslessly, for faster products on this device.")
       .def_prop_ro("T", &SparseMatrix::T, "The transpose, which shares this matrix's values.")
       .def_prop_ro("H", &SparseMatrix::H,
                    "The conjugate transpose, which shares this matrix's values.")

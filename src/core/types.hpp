@@ -74,6 +74,18 @@ constexpr DType raw_type(i64 size) {
                      : complex128;
 }
 
+/// Calls `visit` with an element size as a compile-time constant.
+template <class Visitor>
+void visit_size(i64 size, const Visitor& visit) {
+  switch (size) {
+    case 1: return visit(std::integral_constant<i64, 1>());
+    case 2: return visit(std::integral_constant<i64, 2>());
+    case 4: return visit(std::integral_constant<i64, 4>());
+    case 8: return visit(std::integral_constant<i64, 8>());
+    default: return visit(std::integral_constant<i64, 16>());
+  }
+}
+
 /// The type that holds a scalar exactly.
 DType dtype_of(const Scalar& scalar);
 std::complex<double> to_complex(const Scalar& scalar);

@@ -19,4 +19,12 @@ void parallel_for(i64 count, FunctionRef<void(i64)> task);
 /// Cuts `count` items, of `bytes` in all, into ranges that are worth a thread and runs them.
 void parallel_ranges(i64 count, i64 bytes, FunctionRef<void(Range)> task);
 
+/// The same, an item at a time.
+template <class Item, class Task>
+void parallel_each(std::span<Item> items, i64 bytes, const Task& task) {
+  parallel_ranges(std::ssize(items), bytes, [&](Range range) {
+    for (Item& item : items.subspan(range.begin, range.size())) task(item);
+  });
+}
+
 }  // namespace sennit::cpu

@@ -3,12 +3,12 @@
 #include "sennit/creation.hpp"
 #include "sparse/cpu/run.hpp"
 #include "sparse/indices.hpp"
+#include "sparse/packed_state.hpp"
 
 namespace sennit::sparse {
 
 CsrState::CsrState(const Csr& arrays, i64 columns, std::optional<Array> order, bool borrowed)
-    : SparseState(arrays.indptr.size() - 1, columns, arrays.data.size(), arrays.data.dtype(),
-                  arrays.data.device()),
+    : SparseState(arrays, columns),
       pattern_(arrays.indptr, arrays.indices, columns),
       order_(std::move(order)),
       values_(arrays.data),
@@ -42,8 +42,16 @@ void CsrState::update_values(const Array& new_values) {
 std::shared_ptr<detail::SparseState> CsrState::copy_to(const Device& destination) {
   const Csr arrays{values().to(destination), pattern_.indices.to(destination),
                    pattern_.indptr.to(destination)};
-  return std::make_shared<CsrState>(
-      arrays, columns, order_ ? std::optional(order_->to(destination)) : std::nullopt, false);
+  return std::make_shared<CsrState>(arrays, columns, moved_to(order_, destination), false);
+}
+
+std::shared_ptr<detail::SparseState> CsrState::packed() {
+  return std::make_shared<PackedState>(Csr{values(), pattern_.indices, pattern_.indptr}, columns,
+                                       order_);
+}
+
+i64 CsrState::nbytes() {
+  return values().nbytes() + pattern_.indices.nbytes() + pattern_.indptr.nbytes();
 }
 
 }  // namespace sennit::sparse

@@ -19,6 +19,10 @@ class CsrState final : public detail::SparseState {
   void update_values(const Array& new_values) override;
   std::shared_ptr<SparseState> copy_to(const Device& destination) override;
   std::optional<Array> exposed_values() override { return values(); }
+  std::shared_ptr<SparseState> packed() override;
+  bool is_packed() const override { return false; }
+  i64 nbytes() override;
+  std::string describe() override { return "CSR"; }
 
  private:
   Pattern& pattern(bool transposed) { return transposed ? pattern_.transposed() : pattern_; }

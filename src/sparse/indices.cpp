@@ -13,13 +13,6 @@
 namespace sennit::sparse {
 namespace {
 
-template <i64 size, class Index>
-void gather_range(const std::byte* values, const Index* order, std::byte* out, Range range) {
-  for (i64 i = range.begin; i < range.end; ++i) {
-    std::memcpy(out + (i - range.begin) * size, values + i64{order[i]} * size, size);
-  }
-}
-
 template <class Key, class Position>
 void count_keys(const Key* keys, i64 count, Position* starts, i64 key_count) {
   for (i64 i = 0; i < count; ++i) ++starts[i64{keys[i]} + 1];
@@ -119,13 +112,11 @@ Array expand_rows(const Array& indptr) {
 void gather_bytes(const std::byte* values, i64 size, const Array& order, Range range,
                   std::byte* out) {
   visit_indices(order, [&](const auto* positions) {
-    switch (size) {
-      case 1: return gather_range<1>(values, positions, out, range);
-      case 2: return gather_range<2>(values, positions, out, range);
-      case 4: return gather_range<4>(values, positions, out, range);
-      case 8: return gather_range<8>(values, positions, out, range);
-      default: return gather_range<16>(values, positions, out, range);
-    }
+    visit_size(size, [&](auto fixed) {
+      for (i64 i = range.begin; i < range.end; ++i) {
+        std::memcpy(out + (i - range.begin) * fixed, values + i64{positions[i]} * fixed, fixed);
+      }
+    });
   });
 }
 

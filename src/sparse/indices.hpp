@@ -38,6 +38,10 @@ struct Buckets {
 };
 Buckets sort_into_buckets(const Array& keys, i64 key_count);
 
+inline std::optional<Array> moved_to(const std::optional<Array>& order, const Device& device) {
+  return order ? std::optional(order->to(device)) : std::nullopt;
+}
+
 /// The row of each entry.
 Array expand_rows(const Array& indptr);
 

@@ -61,6 +61,21 @@ SparseMatrix SparseMatrix::to(const Device& device) const {
   return result;
 }
 
+SparseMatrix SparseMatrix::optimize() const {
+  SparseMatrix result = *this;
+  result.state_ = state_->packed();
+  return result;
+}
+
+bool SparseMatrix::is_optimized() const { return state_->is_packed(); }
+i64 SparseMatrix::nbytes() const { return state_->nbytes(); }
+
+std::string SparseMatrix::describe() const {
+  const double per_entry =
+      static_cast<double>(nbytes()) / static_cast<double>(std::max<i64>(nnz(), 1));
+  return fmt::format("{}, {:.1f} bytes an entry", state_->describe(), per_entry);
+}
+
 Csr SparseMatrix::to_csr() const {
   Csr arrays = state_->to_csr(transposed_);
   if (conjugated_) arrays.data = conjugated(arrays.data);

@@ -1,26 +1,13 @@
-// The structure of a CSR matrix, and its division into blocks of even work.
+// The structure of a CSR matrix, and what is derived from it on first use.
 #pragma once
 
 #include <map>
 #include <mutex>
 #include <optional>
 
-#include "core/storage.hpp"
+#include "sparse/division.hpp"
 
 namespace sennit::sparse {
-
-#include "sparse/blocks.h"
-
-/// It depends on the structure and the capacity alone, so sums are made in the same order whatever
-/// runs them.
-struct Partition {
-  /// The bytes of RowBlocks and of LongRows, on the matrix's device.
-  Array blocks;
-  Array long_rows;
-  i64 block_count = 0;
-  i64 long_row_count = 0;
-  i64 pieces = 0;
-};
 
 class Pattern {
  public:

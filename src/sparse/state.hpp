@@ -1,10 +1,7 @@
 // What lies behind a SparseMatrix handle.
 #pragma once
 
-#include <mutex>
-
 #include "sennit/sparse.hpp"
-#include "sparse/pattern.hpp"
 #include "sparse/product.hpp"
 
 namespace sennit::detail {
@@ -12,8 +9,12 @@ namespace sennit::detail {
 /// One storage format. A matrix, its transpose and its conjugate transpose share one state.
 class SparseState {
  public:
-  SparseState(i64 rows, i64 columns, i64 entries, DType type, const Device& device)
-      : rows(rows), columns(columns), entries(entries), type(type), device(device) {}
+  SparseState(const Csr& arrays, i64 columns)
+      : rows(arrays.indptr.size() - 1),
+        columns(columns),
+        entries(arrays.data.size()),
+        type(arrays.data.dtype()),
+        device(arrays.data.device()) {}
   virtual ~SparseState() = default;
 
   virtual void multiply(const sparse::Product& product, bool transposed) = 0;
@@ -21,6 +22,11 @@ class SparseState {
   /// `values` is a vector of the right length on this device, in the order given at construction.
   virtual void update_values(const Array& values) = 0;
   virtual std::shared_ptr<SparseState> copy_to(const Device& destination) = 0;
+  /// A repacked copy.
+  virtual std::shared_ptr<SparseState> packed() = 0;
+  virtual bool is_packed() const = 0;
+  virtual i64 nbytes() = 0;
+  virtual std::string describe() = 0;
   /// The values, if a caller can reach their memory.
   virtual std::optional<Array> exposed_values() = 0;
 

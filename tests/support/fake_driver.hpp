@@ -48,10 +48,13 @@ class FakeDriver final : public gpu::Driver, gpu::Compiler {
   void check_buffer(void* /*handle*/, Range /*used*/) override {}
 
   std::byte* allocate_pinned(i64 bytes) override { return pinned_.emplace_back(bytes).data(); }
-  void upload(gpu::Queue /*queue*/, std::span<const std::byte> /*pinned*/,
-              gpu::Location /*to*/) override {}
-  void download(gpu::Queue /*queue*/, gpu::Location /*from*/,
-                std::span<std::byte> /*pinned*/) override {}
+  void upload(gpu::Queue /*queue*/, std::span<const std::byte> pinned, gpu::Location to) override {
+    if (to.offset == 0) uploaded_[to.handle].assign(pinned.begin(), pinned.end());
+  }
+  void download(gpu::Queue /*queue*/, gpu::Location from, std::span<std::byte> pinned) override {
+    const std::vector<std::byte>& bytes = uploaded_[from.handle];
+    std::copy_n(bytes.begin(), std::min(bytes.size(), pinned.size()), pinned.begin());
+  }
   void copy(gpu::Queue /*queue*/, gpu::Location /*from*/, gpu::Location /*to*/,
             i64 /*bytes*/) override {}
 
@@ -89,6 +92,8 @@ class FakeDriver final : public gpu::Driver, gpu::Compiler {
   std::string compile(const std::string& source) override { return source; }
 
   i64 next_address_ = 0;
+  /// Small arrays come back as they were sent, so that a matrix keeps its structure.
+  std::map<void*, std::vector<std::byte>> uploaded_;
   std::vector<std::vector<std::byte>> pinned_;
 };
 

@@ -45,6 +45,14 @@ std::vector<Target> all_targets() {
   return targets;
 }
 
+std::vector<Target> matrix_targets() {
+  std::vector<Target> targets = device_targets();
+  for (const Target& plain : device_targets()) {
+    targets.push_back({plain.device, 0, plain.name + "_optimized", true});
+  }
+  return targets;
+}
+
 void OnTarget::SetUp() {
   hwy::SetSupportedTargetsForTest(GetParam().instruction_set);
   if (target() != Device()) gpu_limits_ = limits_of(target());

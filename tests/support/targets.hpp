@@ -21,6 +21,8 @@ struct Target {
   /// A Highway target, or 0 on a GPU.
   i64 instruction_set = 0;
   std::string name;
+  /// Whether tests of matrices use them packed.
+  bool optimized = false;
 };
 
 /// SENNIT_TEST_DEVICES, such as "cpu,cuda:0", limits them.
@@ -28,6 +30,8 @@ std::vector<Target> all_targets();
 std::vector<Target> gpu_targets();
 /// Each device once.
 std::vector<Target> device_targets();
+/// Each device with plain matrices, and with packed ones.
+std::vector<Target> matrix_targets();
 
 class OnTarget : public ::testing::TestWithParam<Target> {
  protected:
@@ -43,6 +47,10 @@ class OnTarget : public ::testing::TestWithParam<Target> {
   /// Makes a GPU cut its launches and use 64-bit indices.
   static void shrink_grid_and_widen_indices();
 
+  static SparseMatrix prepared(const SparseMatrix& matrix) {
+    return GetParam().optimized ? matrix.to(target()).optimize() : matrix.to(target());
+  }
+
   template <class T>
   static Array values(std::initializer_list<T> list) {
     return asarray(list, target());
@@ -53,8 +61,11 @@ class OnTarget : public ::testing::TestWithParam<Target> {
   gpu::Limits gpu_limits_;
 };
 
-#define SENNIT_SUITE(suite, targets)                                          \
-  using suite = OnTarget;                                                     \
+#define SENNIT_SUITE(suite, targets) \
+  using suite = OnTarget;            \
+  SENNIT_INSTANTIATE(suite, targets)
+
+#define SENNIT_INSTANTIATE(suite, targets)                                    \
   INSTANTIATE_TEST_SUITE_P(, suite, ::testing::ValuesIn(targets()),           \
                            [](const auto& each) { return each.param.name; }); \
   GTEST_ALLOW_UNINSTANTIATED_PARAMETERIZED_TEST(suite)

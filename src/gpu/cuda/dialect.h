@@ -29,6 +29,9 @@ typedef uint4 u32x4;
 
 // A load of data that is read once, which should not push other data out of the caches.
 #define load_stream(pointer) __ldcs(pointer)
+#define store_stream(pointer, value) __stcs(pointer, value)
+// Brings a line into the cache that all groups share.
+#define prefetch_line(pointer) asm volatile("prefetch.global.L2 [%0];" : : "l"(pointer))
 
 #define float_bits __float_as_uint
 #define bits_float __uint_as_float

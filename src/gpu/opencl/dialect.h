@@ -31,6 +31,7 @@ typedef uint4 u32x4;
 #define group_barrier() barrier(CLK_LOCAL_MEM_FENCE)
 
 #define load_stream(pointer) (*(pointer))
+#define store_stream(pointer, value) (*(pointer) = (value))
 
 #define float_bits as_uint
 #define bits_float as_float
@@ -44,6 +45,8 @@ FUNCTION u32 shift_pair(u32 low, u32 high, u32 bits) {
 }
 
 #if HAS_PTX
+#define prefetch_line(pointer) __asm__ volatile("prefetch.global.L2 [%0];" : : "l"(pointer))
+
 FUNCTION u16 float_to_half(float x) {
   u16 bits;
   __asm__("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(x));
@@ -56,6 +59,7 @@ FUNCTION float half_to_float(u16 bits) {
   return x;
 }
 #else
+#define prefetch_line(pointer) prefetch(pointer, 1)
 // vstore_half may flush subnormals, and the integer forms are the same everywhere.
 #define float_to_half encode_float16
 #define half_to_float decode_float16

@@ -31,6 +31,7 @@ class Operands {
   /// For a product that `with_working_operands` has prepared.
   explicit Operands(const Product& product)
       : x(reinterpret_cast<const T*>(bytes_of(product.x))),
+        rows(product.out.shape()[0]),
         columns(product.columns()),
         out_(reinterpret_cast<T*>(bytes_of(product.out))),
         out_row_(product.out.strides()[0]),
@@ -44,8 +45,19 @@ class Operands {
     result = reads_out_ ? scaled(alpha_, sum) + scaled(beta_, result) : scaled(alpha_, sum);
   }
 
+  /// The same for the only column of several rows.
+  template <std::size_t count, class RowOf>
+  void finish_rows(const T (&sums)[count], const RowOf& row_of) const {
+    if (reads_out_) {
+      for (std::size_t i = 0; i < count; ++i) finish(row_of(i), 0, sums[i]);
+    } else {
+      for (std::size_t i = 0; i < count; ++i) out_[row_of(i) * out_row_] = scaled(alpha_, sums[i]);
+    }
+  }
+
   /// Row-major.
   const T* x;
+  i64 rows;
   i64 columns;
 
  private:

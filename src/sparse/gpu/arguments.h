@@ -19,14 +19,16 @@ typedef struct {
 // A launch takes `panels` groups for each block from `first_block` on.
 typedef struct {
   DenseOperands dense;
+  // Only for CSR, whose arrays may be views.
   i64 indptr_offset;
   i64 indices_offset;
   i64 values_offset;
+  i64 blocks;
   i64 first_block;
   i64 first_panel;
   Divisor panels;
   u32 log_lanes;
-} CsrArguments;
+} ProductArguments;
 
 typedef struct {
   DenseOperands dense;

@@ -1,34 +1,45 @@
-// What the two CSR kernels share.
+// Reading a block of CSR. paged.h defines the same names for the packed format.
 //
+// PER_THREAD       a block holds this many entries for each thread
 // OFFSET, COLUMN   the types of indptr and indices
 // POSITION         the type of the values' positions; INDIRECT says whether there are any
-// PER_THREAD       a block holds this many entries for each thread
 
-#define CAPACITY (THREADS * PER_THREAD)
-
-#define CSR_PARAMETERS                                                              \
+#define MATRIX_PARAMETERS                                                           \
   GLOBAL const RowBlock *blocks, GLOBAL const u8 *indptr, GLOBAL const u8 *indices, \
-      GLOBAL const POSITION *positions, GLOBAL const u8 *values,                    \
-      GLOBAL const u8 *RESTRICT x_buffer, GLOBAL u8 *out, GLOBAL Number *partial,   \
-      const CsrArguments a
+      GLOBAL const POSITION *positions, GLOBAL const u8 *values
 
-FUNCTION VALUE load_value(GLOBAL const u8* values, GLOBAL const POSITION* positions, i64 entry) {
-  GLOBAL const VALUE* all = (GLOBAL const VALUE*)values;
-  return INDIRECT ? all[load_stream(positions + entry)] : load_stream(all + entry);
+typedef struct {
+  RowBlock rows;
+  GLOBAL const OFFSET* starts;
+  GLOBAL const COLUMN* columns;
+  GLOBAL const POSITION* positions;
+  GLOBAL const VALUE* values;
+} Block;
+
+FUNCTION Block open_block(MATRIX_PARAMETERS, i64 index) {
+  Block block;
+  block.rows = blocks[index];
+  block.starts = (GLOBAL const OFFSET*)indptr + block.rows.first_row;
+  block.columns = (GLOBAL const COLUMN*)indices + block.rows.first_entry;
+  block.positions = positions + block.rows.first_entry;
+  block.values = (GLOBAL const VALUE*)values + (INDIRECT ? 0 : block.rows.first_entry);
+  return block;
 }
 
-// Where a row starts in its block. A piece's row reaches beyond it on both sides.
-FUNCTION int row_start(GLOBAL const u8* indptr, RowBlock block, int row) {
+#define OPEN_BLOCK(index)                                                             \
+  open_block(blocks, indptr + a.indptr_offset, indices + a.indices_offset, positions, \
+             values + a.values_offset, index)
+
+FUNCTION COLUMN column_at(Block block, int entry) { return load_stream(block.columns + entry); }
+
+FUNCTION VALUE value_at(Block block, int entry) {
+  return INDIRECT ? block.values[load_stream(block.positions + entry)]
+                  : load_stream(block.values + entry);
+}
+
+// A piece's row reaches beyond its block on both sides.
+FUNCTION int row_start(Block block, int row) {
   if (row == 0) return 0;
-  if (row >= block.rows) return block.entries;
-  return (int)(((GLOBAL const OFFSET*)indptr)[block.first_row + row] - block.first_entry);
-}
-
-FUNCTION void finish_row(GLOBAL u8* out, GLOBAL Number* partial, RowBlock block, int row,
-                         index_t column, Number sum, DenseOperands dense) {
-  if (block.piece >= 0) {
-    partial[block.piece * dense.columns + column] = sum;
-  } else {
-    finish(out, (index_t)(block.first_row + row), column, sum, dense);
-  }
+  if (row >= block.rows.rows) return block.rows.entries;
+  return (int)(block.starts[row] - block.rows.first_entry);
 }

@@ -11,28 +11,27 @@ FUNCTION Number add_products(Number sum, IN_SHARED const Number* products, u32 b
   return sum;
 }
 
-KERNEL(THREADS) csr_vector(CSR_PARAMETERS) {
-  SHARED Number products[PLACE(CAPACITY)];
+KERNEL(THREADS) csr_vector(MATRIX_PARAMETERS, DENSE_PARAMETERS) {
+  SHARED Number products[PLACE(THREADS * PER_THREAD)];
   const u32 thread = thread_id();
   u32 group = group_id();
   const index_t column = (index_t)(a.first_panel + take_digit(&group, a.panels));
-  const RowBlock block = blocks[a.first_block + group];
-  GLOBAL const COLUMN* columns =
-      (GLOBAL const COLUMN*)(indices + a.indices_offset) + block.first_entry;
-  GLOBAL const X* x =
-      (GLOBAL const X*)(x_buffer + a.dense.x_offset) + column * (index_t)a.dense.x_column;
-  indptr += a.indptr_offset;
+  const Block block = OPEN_BLOCK(a.first_block + group);
+  GLOBAL const X* x = x_from(x_buffer, column, a.dense);
+  if (thread == 0 && AHEAD > 0 && a.first_block + group + AHEAD < a.blocks) {
+    prefetch_line((GLOBAL const u8*)(blocks + (a.first_block + group + AHEAD)));
+  }
 
   // Threads past the end repeat the last entry, so that nothing stands between the loads.
-  if (block.entries > 0) {
+  if (block.rows.entries > 0) {
     COLUMN at[PER_THREAD];
     VALUE factors[PER_THREAD];
     X gathered[PER_THREAD];
     UNROLLED
     for (int u = 0; u < PER_THREAD; ++u) {
-      const u32 entry = min(thread + u * THREADS, block.entries - 1U);
-      at[u] = load_stream(columns + entry);
-      factors[u] = load_value(values + a.values_offset, positions, block.first_entry + entry);
+      const u32 entry = min(thread + u * THREADS, block.rows.entries - 1U);
+      at[u] = column_at(block, entry);
+      factors[u] = value_at(block, entry);
     }
     UNROLLED
     for (int u = 0; u < PER_THREAD; ++u) gathered[u] = x[(index_t)at[u] * (index_t)a.dense.x_row];
@@ -41,13 +40,13 @@ KERNEL(THREADS) csr_vector(CSR_PARAMETERS) {
       products[PLACE(thread + u * THREADS)] = multiply(value_of(factors[u]), x_of(gathered[u]));
     }
   }
-  u32 begin = row_start(indptr, block, thread);
-  u32 end = row_start(indptr, block, thread + 1);
+  u32 begin = row_start(block, thread);
+  u32 end = row_start(block, thread + 1);
   group_barrier();
 
   // A bundle's sum goes in the gap after it.
-  const bool bundled = block.longest_row > 2 * BUNDLE;
-  for (u32 i = thread; bundled && i < block.entries / BUNDLE; i += THREADS) {
+  const bool bundled = block.rows.longest_row > 2 * BUNDLE;
+  for (u32 i = thread; bundled && i < block.rows.entries / BUNDLE; i += THREADS) {
     Number sum = ZERO;
     UNROLLED
     for (int j = 0; j < BUNDLE; ++j) sum = add(sum, products[i * (BUNDLE + 1) + j]);
@@ -55,9 +54,9 @@ KERNEL(THREADS) csr_vector(CSR_PARAMETERS) {
   }
   group_barrier();
 
-  for (u32 row = thread; row < block.rows; row += THREADS) {
-    const u32 next_begin = row_start(indptr, block, row + THREADS);
-    const u32 next_end = row_start(indptr, block, row + THREADS + 1);
+  for (u32 row = thread; row < block.rows.rows; row += THREADS) {
+    const u32 next_begin = row_start(block, row + THREADS);
+    const u32 next_end = row_start(block, row + THREADS + 1);
     Number sum = ZERO;
     if (end - begin > 2 * BUNDLE) {
       const u32 first = (begin + BUNDLE - 1) / BUNDLE;
@@ -66,7 +65,8 @@ KERNEL(THREADS) csr_vector(CSR_PARAMETERS) {
         sum = add(sum, products[i * (BUNDLE + 1) + BUNDLE]);
       begin = end / BUNDLE * BUNDLE;
     }
-    finish_row(out, partial, block, row, column, add_products(sum, products, begin, end), a.dense);
+    finish_row(out, partial, block.rows, row, column, add_products(sum, products, begin, end),
+               a.dense);
     begin = next_begin;
     end = next_end;
   }

@@ -7,6 +7,17 @@ using gpu::storage_type;
 
 std::string_view index_name(DType type) { return type == DType::int64 ? "i64" : "i32"; }
 
+std::string_view chunk_type(i64 count, DType type) {
+  return storage_type(raw_type(count * size_of(type)));
+}
+
+gpu::Source& with_panel(gpu::Source& source, const ProductVariant& product, PanelVariant panel) {
+  if (panel.wide_stores) source.define("OUT_CHUNK", chunk_type(panel.width, product.out));
+  return source.define("WIDTH", panel.width)
+      .define("X_CHUNK", chunk_type(panel.width, product.x))
+      .include("sparse/gpu/panel.cl");
+}
+
 }  // namespace
 
 gpu::Source ProductVariant::source(std::string name) const {
@@ -35,17 +46,32 @@ gpu::Source ProductVariant::source(std::string name) const {
 }
 
 gpu::Source CsrVariant::source() const {
-  gpu::Source source = product.source(width == 0 ? "csr_vector" : "csr_matrix");
+  gpu::Source source = product.source(panel.width == 0 ? "csr_vector" : "panel");
   source.define("OFFSET", index_name(offset))
       .define("COLUMN", index_name(column))
       .define("POSITION", index_name(position))
       .define("INDIRECT", position != DType::bool_)
       .define("PER_THREAD", per_thread)
+      .define("AHEAD", ahead * 128)
       .include("sparse/gpu/csr.h");
-  if (width == 0) return source.include("sparse/gpu/csr_vector.cl");
-  return source.define("WIDTH", width)
-      .define("X_CHUNK", storage_type(raw_type(width * size_of(product.x))))
-      .include("sparse/gpu/csr_matrix.cl");
+  return panel.width == 0 ? source.include("sparse/gpu/csr_vector.cl")
+                          : with_panel(source, product, panel);
+}
+
+gpu::Source PagedVariant::source() const {
+  gpu::Source source = product.source(panel.width == 0 ? "paged_vector" : "panel");
+  source.define("PER_THREAD", lane)
+      .define("AHEAD", ahead * 128)
+      .define("HIGH", storage_type(high))
+      .define("COLUMN", high == DType::uint16 ? "i32" : "i64")
+      .define("CHUNK", chunk)
+      .define("VALUE_CHUNK", chunk_type(chunk, product.value))
+      .define("CODES", chunk_type(lane, DType::uint16))
+      .define("ENDS", most_ends)
+      .include("sparse/gpu/pages.h")
+      .include("sparse/gpu/paged.h");
+  return panel.width == 0 ? source.include("sparse/gpu/paged_vector.cl")
+                          : with_panel(source, product, panel);
 }
 
 gpu::Source LongRowVariant::source() const {

@@ -22,15 +22,33 @@ struct ProductVariant {
   gpu::Source source(std::string name) const;
 };
 
+struct PanelVariant {
+  /// The columns of `x` that a thread takes; 0 for the kernels that take one column a group.
+  u8 width;
+  bool wide_stores;
+};
+
 struct CsrVariant {
   ProductVariant product;
+  PanelVariant panel;
+  u8 per_thread;
   DType offset;
   DType column;
   /// `bool_` if the values are in the entries' own order.
   DType position;
-  u8 per_thread;
-  /// The columns of `x` that a thread takes; 0 for the kernel that takes one column a group.
-  u8 width;
+  u8 ahead;
+
+  gpu::Source source() const;
+};
+
+struct PagedVariant {
+  ProductVariant product;
+  PanelVariant panel;
+  u8 lane;
+  u8 chunk;
+  u8 most_ends;
+  DType high;
+  u8 ahead;
 
   gpu::Source source() const;
 };

@@ -1,9 +1,12 @@
-// CSR times a panel of columns. A team's lanes lie along a row of `x`, each with WIDTH columns, and
-// the teams take equal shares of the block's entries. A row that crosses from one share into
-// another is finished by the team in which it ends.
+// Either format times a panel of columns. A team's lanes lie along a row of `x`, each with WIDTH
+// columns, and the teams take equal shares of the block's entries. A row that crosses from one
+// share into another is finished by the team in which it ends.
 //
 // WIDTH            above 1 only if `x` has aligned, contiguous rows
 // X_CHUNK          the type of WIDTH elements of `x`
+// OUT_CHUNK        the same for `out`, if its rows are like that too
+
+#define CAPACITY (THREADS * PER_THREAD)
 
 typedef struct {
   Number at[WIDTH];
@@ -16,8 +19,9 @@ FUNCTION Sums zero_sums() {
   return sums;
 }
 
-FUNCTION Sums add_entries(Sums sums, GLOBAL const X* x, IN_SHARED const index_t* x_rows,
-                          IN_SHARED const Number* factors, int begin, int end) {
+FUNCTION Sums add_entries(Sums sums, GLOBAL const X* x, index_t pitch,
+                          IN_SHARED const COLUMN* x_rows, IN_SHARED const VALUE* factors, int begin,
+                          int end) {
   for (; begin < end; begin += 4) {
     union {
       X_CHUNK whole;
@@ -25,14 +29,15 @@ FUNCTION Sums add_entries(Sums sums, GLOBAL const X* x, IN_SHARED const index_t*
     } chunks[4];
     UNROLLED
     for (int u = 0; u < 4; ++u) {
-      if (begin + u < end) chunks[u].whole = *(GLOBAL const X_CHUNK*)(x + x_rows[begin + u]);
+      if (begin + u < end)
+        chunks[u].whole = *(GLOBAL const X_CHUNK*)(x + (index_t)x_rows[begin + u] * pitch);
     }
     UNROLLED
     for (int u = 0; u < 4; ++u) {
       if (begin + u >= end) break;
       UNROLLED
       for (int j = 0; j < WIDTH; ++j) {
-        sums.at[j] = multiply_add(factors[begin + u], x_of(chunks[u].at[j]), sums.at[j]);
+        sums.at[j] = multiply_add(value_of(factors[begin + u]), x_of(chunks[u].at[j]), sums.at[j]);
       }
     }
   }
@@ -41,42 +46,54 @@ FUNCTION Sums add_entries(Sums sums, GLOBAL const X* x, IN_SHARED const index_t*
 
 FUNCTION void finish_sums(GLOBAL u8* out, GLOBAL Number* partial, RowBlock block, int row,
                           index_t column, Sums sums, DenseOperands dense) {
+#ifdef OUT_CHUNK
+  if (block.piece < 0) {
+    GLOBAL OUT* first = out_at(out, (index_t)(block.first_row + row), column, dense);
+    union {
+      OUT_CHUNK whole;
+      OUT at[WIDTH];
+    } chunk;
+    UNROLLED
+    for (int j = 0; j < WIDTH; ++j) chunk.at[j] = result_of(sums.at[j], first + j, dense);
+    store_stream((GLOBAL OUT_CHUNK*)first, chunk.whole);
+    return;
+  }
+#endif
   UNROLLED
   for (int j = 0; j < WIDTH; ++j)
     finish_row(out, partial, block, row, column + j, sums.at[j], dense);
 }
 
-KERNEL(THREADS) csr_matrix(CSR_PARAMETERS) {
-  SHARED Number factors[CAPACITY];
-  SHARED index_t x_rows[CAPACITY];
+KERNEL(THREADS) panel(MATRIX_PARAMETERS, DENSE_PARAMETERS) {
+  SHARED VALUE factors[CAPACITY];
+  SHARED COLUMN x_rows[CAPACITY];
   SHARED u16 starts[CAPACITY + 1];
   SHARED Sums carries[THREADS];
   const int thread = (int)thread_id();
   u32 group = group_id();
-  const i64 panel = a.first_panel + take_digit(&group, a.panels);
-  const RowBlock block = blocks[a.first_block + group];
-  GLOBAL const COLUMN* columns =
-      (GLOBAL const COLUMN*)(indices + a.indices_offset) + block.first_entry;
+  const i64 panel_index = a.first_panel + take_digit(&group, a.panels);
+  const Block opened = OPEN_BLOCK(a.first_block + group);
+  const RowBlock block = opened.rows;
 
   UNROLLED
   for (int u = 0; u < PER_THREAD; ++u) {
     const int i = thread + u * THREADS;
-    if (i >= block.entries) break;
-    x_rows[i] = (index_t)load_stream(columns + i) * (index_t)a.dense.x_row;
-    factors[i] = value_of(load_value(values + a.values_offset, positions, block.first_entry + i));
+    if (i >= block.entries) continue;
+    x_rows[i] = column_at(opened, i);
+    factors[i] = value_at(opened, i);
   }
   for (int row = thread; row <= block.rows; row += THREADS) {
-    starts[row] = (u16)row_start(indptr + a.indptr_offset, block, row);
+    starts[row] = (u16)row_start(opened, row);
   }
   group_barrier();
 
   const int lanes = 1 << a.log_lanes;
   const int team = thread >> a.log_lanes;
-  const i64 wide_column = ((panel << a.log_lanes) + (thread & (lanes - 1))) * WIDTH;
+  const i64 wide_column = ((panel_index << a.log_lanes) + (thread & (lanes - 1))) * WIDTH;
   const bool active = wide_column < a.dense.columns;
   const index_t column = active ? (index_t)wide_column : 0;
-  GLOBAL const X* x =
-      (GLOBAL const X*)(x_buffer + a.dense.x_offset) + column * (index_t)a.dense.x_column;
+  GLOBAL const X* x = x_from(x_buffer, column, a.dense);
+  const index_t pitch = (index_t)a.dense.x_row;
 
   // Finishing a row counts as one more step after its entries, so empty rows are shared out too.
   const int steps = block.entries + block.rows;
@@ -97,7 +114,7 @@ KERNEL(THREADS) csr_matrix(CSR_PARAMETERS) {
   int row = first_row;
   int entry = first_step - first_row;
   for (; active && row < block.rows && starts[row + 1] + row < last_step; entry = starts[++row]) {
-    const Sums sums = add_entries(zero_sums(), x, x_rows, factors, entry, starts[row + 1]);
+    const Sums sums = add_entries(zero_sums(), x, pitch, x_rows, factors, entry, starts[row + 1]);
     if (row == first_row) {
       first_sums = sums;
     } else {
@@ -105,7 +122,7 @@ KERNEL(THREADS) csr_matrix(CSR_PARAMETERS) {
     }
   }
   if (active)
-    carries[thread] = add_entries(zero_sums(), x, x_rows, factors, entry, last_step - row);
+    carries[thread] = add_entries(zero_sums(), x, pitch, x_rows, factors, entry, last_step - row);
   group_barrier();
 
   if (row == first_row) return;

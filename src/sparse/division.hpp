@@ -1,0 +1,66 @@
+// Cutting a matrix's rows into blocks of even work.
+#pragma once
+
+#include <vector>
+
+#include "core/storage.hpp"
+#include "sennit/creation.hpp"
+
+namespace sennit::sparse {
+
+#include "sparse/blocks.h"
+
+/// It depends on the structure and the capacity alone, so sums are made in the same order whatever
+/// runs them.
+struct Division {
+  std::vector<RowBlock> blocks;
+  std::vector<LongRow> long_rows;
+  i64 pieces = 0;
+};
+
+/// Blocks of at most `capacity` entries and as many rows, for a plain `indptr` on the CPU.
+Division divide_rows(const Array& indptr, i64 capacity);
+
+/// Where each of a block's rows ends, counted from the block's first entry.
+void find_row_ends(const Array& indptr, const RowBlock& block, u16* ends);
+
+/// The reverse, into an `indptr` that starts with 0. `long_rows` are a Partition's, on the CPU.
+void restore_row_ends(const Array& indptr, const RowBlock& block, const u16* ends,
+                      const Array& long_rows);
+
+/// A Division where kernels can read it.
+struct Partition {
+  /// `records` are the blocks, or a format's own records for them.
+  template <class Record>
+  Partition(const std::vector<Record>& records, const Division& division, const Device& device)
+      : blocks(bytes_on(records, device)),
+        long_rows(bytes_on(division.long_rows, device)),
+        block_count(std::ssize(records)),
+        long_row_count(std::ssize(division.long_rows)),
+        pieces(division.pieces) {}
+
+  i64 nbytes() const { return blocks.nbytes() + long_rows.nbytes(); }
+
+  Array blocks;
+  Array long_rows;
+  i64 block_count;
+  i64 long_row_count;
+  i64 pieces;
+
+ private:
+  template <class Record>
+  static Array bytes_on(const std::vector<Record>& records, const Device& device) {
+    const Dims shape{std::ssize(records) * i64{sizeof(Record)}};
+    return copy(wrap(reinterpret_cast<const u8*>(records.data()), shape),
+                empty(shape, DType::uint8, device));
+  }
+};
+
+/// The contents of a contiguous array on the CPU.
+template <class Record>
+std::span<Record> records_in(const Array& array) {
+  return {reinterpret_cast<Record*>(bytes_of(array)),
+          static_cast<std::size_t>(array.nbytes()) / sizeof(Record)};
+}
+
+}  // namespace sennit::sparse

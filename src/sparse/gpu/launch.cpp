@@ -1,0 +1,131 @@
+#include "sparse/gpu/launch.hpp"
+
+#include <bit>
+
+#include "core/settings.hpp"
+#include "core/tune.hpp"
+
+namespace sennit::sparse {
+namespace {
+
+void store_factor(u64* bits, std::complex<double> factor, DType working) {
+  const bool single = part_of(working) == DType::float32;
+  for (const double part : {factor.real(), factor.imag()}) {
+    *bits++ = single ? std::bit_cast<u32>(static_cast<float>(part)) : std::bit_cast<u64>(part);
+  }
+}
+
+i64 reach(const Array& array) {
+  return array.size() == 0 ? 0 : byte_span(array.shape(), {0, array.strides()}, 1).size();
+}
+
+/// The most adjacent elements of every row, up to 16 bytes of `widest`, that make an aligned chunk.
+i64 chunk_width(const Array& matrix, DType widest) {
+  if (matrix.strides()[1] != 1) return 1;
+  const i64 bits = address_of(matrix) / size_of(matrix.dtype()) | matrix.strides()[0] |
+                   matrix.shape()[1] | 16 / size_of(widest);
+  return bits & -bits;
+}
+
+DenseOperands dense_operands(const Product& product) {
+  DenseOperands dense{};
+  dense.x_offset = product.x.byte_offset();
+  dense.x_row = product.x.strides()[0];
+  dense.x_column = product.x.strides()[1];
+  dense.out_offset = product.out.byte_offset();
+  dense.out_row = product.out.strides()[0];
+  dense.out_column = product.out.strides()[1];
+  dense.columns = product.columns();
+  store_factor(dense.alpha, product.alpha, product.working);
+  store_factor(dense.beta, product.beta, product.working);
+  dense.reads_out = product.reads_out() ? 1 : 0;
+  return dense;
+}
+
+}  // namespace
+
+Array Scratch::at_least(i64 bytes, const Device& device) {
+  const std::scoped_lock lock(mutex_);
+  if (buffers_.empty() || buffers_.back().size() < bytes) {
+    const auto size = static_cast<i64>(std::bit_ceil(static_cast<u64>(bytes)));
+    buffers_.push_back(empty({size}, DType::uint8, device));
+  }
+  return buffers_.back();
+}
+
+ProductLaunch::ProductLaunch(const Product& product, DType value_type)
+    : gpu(gpu::gpu_of(product.out)), product_(product) {
+  gpu.check_float64("matmul", part_of(product.working) == DType::float64 ||
+                                  part_of(product.out.dtype()) == DType::float64);
+  const i64 largest = std::max({reach(product.x), reach(product.out), product.x.shape()[0]});
+  variant = {value_type,
+             product.x.dtype(),
+             product.out.dtype(),
+             product.working,
+             product.conjugate,
+             largest > gpu.limits().max_narrow_offset,
+             gpu.limits().log_threads()};
+  arguments.dense = dense_operands(product);
+  const Dims& strides = product.x.strides();
+  if (product.columns() > 1 && std::abs(strides[1]) <= std::abs(strides[0])) choose_panel();
+}
+
+void ProductLaunch::choose_panel() {
+  const i64 most_lanes = tune("LANES", 32);
+  const i64 width = chunk_width(product_.x, product_.working);
+  panel = {static_cast<u8>(width), width > 1 && chunk_width(product_.out, variant.out) >= width};
+  arguments.log_lanes =
+      std::bit_width(static_cast<u64>(std::min(product_.columns() / width, most_lanes) - 1));
+}
+
+void ProductLaunch::run(gpu::Kernel& kernel, const Partition& partition,
+                        const std::array<const Array*, 4>& arrays, Scratch& scratch) {
+  const gpu::Limits& limits = gpu.limits();
+  const i64 panels =
+      ceil_div(product_.columns(), std::max<i64>(panel.width, 1) << arguments.log_lanes);
+  if (logging()) {
+    log("{}: matmul: {} blocks and {} long rows, {} panels of {}", to_string(product_.out.device()),
+        partition.block_count, partition.long_row_count, panels, to_string(product_.working));
+  }
+  gpu::Kernel* const adding =
+      partition.pieces > 0 ? &gpu.kernels().get(LongRowVariant{variant}) : nullptr;
+  // A buffer that the kernel will not touch is stood in for by another.
+  const Array partial =
+      adding == nullptr
+          ? product_.out
+          : scratch.at_least(partition.pieces * product_.columns() * size_of(product_.working),
+                             product_.out.device());
+  const std::array reads{&partition.blocks, arrays[0],   arrays[1],           arrays[2],
+                         arrays[3],         &product_.x, &partition.long_rows};
+  const std::array writes{&product_.out, &partial};
+  std::array<void*, 8> buffers{};
+  for (std::size_t i = 0; i < buffers.size(); ++i) {
+    buffers[i] = (i < 6 ? reads[i] : writes[i - 6])->native_handle();
+  }
+  arguments.blocks = partition.block_count;
+  gpu.submit(reads, writes, [&](gpu::Queue queue) {
+    limits.for_each_launch(partition.block_count, panels, [&](Range blocks, Range some_panels) {
+      arguments.first_block = blocks.begin;
+      arguments.first_panel = some_panels.begin;
+      arguments.panels = gpu::make_divisor(some_panels.size());
+      kernel.launch(queue, {blocks.size() * some_panels.size(), limits.threads, buffers,
+                            gpu::argument_bytes(arguments)});
+    });
+    if (adding != nullptr) add_long_rows(*adding, queue, partition, partial);
+  });
+}
+
+void ProductLaunch::add_long_rows(gpu::Kernel& kernel, gpu::Queue queue, const Partition& partition,
+                                  const Array& partial) const {
+  const gpu::Limits& limits = gpu.limits();
+  const i64 per_group = limits.threads / PIECE_TEAM;
+  const i64 sums = partition.long_row_count * product_.columns();
+  const std::array buffers{partition.long_rows.native_handle(), partial.native_handle(),
+                           product_.out.native_handle()};
+  limits.for_each_launch(ceil_div(sums, per_group), [&](Range groups) {
+    const LongRowArguments part{arguments.dense, groups.begin * per_group, sums};
+    kernel.launch(queue, {groups.size(), limits.threads, buffers, gpu::argument_bytes(part)});
+  });
+}
+
+}  // namespace sennit::sparse

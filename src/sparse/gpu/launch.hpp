@@ -1,0 +1,49 @@
+// The part of a GPU product that does not depend on the matrix's format.
+#pragma once
+
+#include <array>
+#include <mutex>
+#include <vector>
+
+#include "gpu/gpu.hpp"
+#include "sparse/division.hpp"
+#include "sparse/gpu/variants.hpp"
+#include "sparse/product.hpp"
+
+namespace sennit::sparse {
+
+/// A matrix's room for partial sums. Outgrown buffers are kept, since a captured graph may use
+/// them.
+class Scratch {
+ public:
+  Array at_least(i64 bytes, const Device& device);
+
+ private:
+  std::mutex mutex_;
+  std::vector<Array> buffers_;
+};
+
+/// One product's way through the kernels.
+class ProductLaunch {
+ public:
+  /// Refuses a product that the device lacks the arithmetic for.
+  ProductLaunch(const Product& product, DType value_type);
+
+  /// Runs a format's kernel, which takes the blocks and then `arrays`, and adds up the long rows.
+  void run(gpu::Kernel& kernel, const Partition& partition,
+           const std::array<const Array*, 4>& arrays, Scratch& scratch);
+
+  gpu::Gpu& gpu;
+  ProductVariant variant;
+  PanelVariant panel{};
+  ProductArguments arguments{};
+
+ private:
+  void choose_panel();
+  void add_long_rows(gpu::Kernel& kernel, gpu::Queue queue, const Partition& partition,
+                     const Array& partial) const;
+
+  const Product& product_;
+};
+
+}  // namespace sennit::sparse

@@ -1,0 +1,108 @@
+// The packed format times one column. Each thread sums its lane in registers, and leaves in shared
+// memory a sum for each row that ends there, and the tail that goes on into the next lane. A thread
+// then finishes each row.
+//
+// ENDS             the most rows that end in one lane: 2, 4 or 8, so that SLOTS is odd
+// CODES            the type of a lane's codes
+
+#define SLOTS (ENDS + 1)
+#define TAIL(lane) sums[(lane)*SLOTS + ENDS]
+// A long row adds the sums of whole bundles of tails, so that no thread has a long way to go.
+#define BUNDLE 16
+
+typedef union {
+  CODES whole;
+  u16 at[PER_THREAD];
+} Codes;
+
+FUNCTION Number add_tails(Number sum, IN_SHARED const Number* sums, u32 begin, u32 end) {
+  for (u32 lane = begin; lane < end; ++lane) sum = add(sum, TAIL(lane));
+  return sum;
+}
+
+KERNEL(THREADS) paged_vector(MATRIX_PARAMETERS, DENSE_PARAMETERS) {
+  SHARED Number sums[THREADS * SLOTS];
+  SHARED Number bundles[THREADS / BUNDLE];
+  SHARED u32 pages[PAGES];
+  const int thread = (int)thread_id();
+  u32 group = group_id();
+  const index_t column = (index_t)(a.first_panel + take_digit(&group, a.panels));
+  const Block block = OPEN_BLOCK(a.first_block + group);
+  GLOBAL const X* x = x_from(x_buffer, column, a.dense);
+  if (thread < 2 && AHEAD > 0 && a.first_block + group + AHEAD < a.blocks) {
+    prefetch_line((GLOBAL const u8*)(blocks + (a.first_block + group + AHEAD)) + 128 * thread);
+  }
+
+  const int first = thread * PER_THREAD - block.lead;
+  const u32 page = block.pages[thread % PAGES];
+  Codes lane_codes;
+  Codes lane_highs;
+  union {
+    VALUE_CHUNK whole;
+    VALUE at[CHUNK];
+  } factors[PER_THREAD / CHUNK];
+  if (first < block.rows.entries) {
+    lane_codes.whole = load_stream((GLOBAL const CODES*)(block.codes + first));
+    if (!block.paged && sizeof(HIGH) == 2) {
+      lane_highs.whole = load_stream((GLOBAL const CODES*)(block.highs + first));
+    }
+    GLOBAL const VALUE_CHUNK* chunks = (GLOBAL const VALUE_CHUNK*)value_place(block, first);
+    UNROLLED
+    for (int i = 0; i < PER_THREAD / CHUNK; ++i)
+      factors[i].whole = load_stream(chunks + i * TILE_LANES);
+  }
+  u32 before = record_before(block, thread);
+  u32 record = record_before(block, thread + 1);
+  if (thread < PAGES) pages[thread] = page;
+  group_barrier();
+
+  X gathered[PER_THREAD];
+  UNROLLED
+  for (int u = 0; u < PER_THREAD; ++u) {
+    if ((u32)(first + u) >= block.rows.entries) continue;
+    const u32 code = lane_codes.at[u];
+    const index_t row =
+        block.paged ? (index_t)paged_column(pages[page_of(code)], code)
+                    : (index_t)whole_column(
+                          sizeof(HIGH) == 2 ? lane_highs.at[u] : block.highs[first + u], code);
+    gathered[u] = x[row * (index_t)a.dense.x_row];
+  }
+  Number sum = ZERO;
+  int slot = thread * SLOTS;
+  UNROLLED
+  for (int u = 0; u < PER_THREAD; ++u) {
+    if ((u32)(first + u) >= block.rows.entries) continue;
+    sum = multiply_add(value_of(factors[u / CHUNK].at[u % CHUNK]), x_of(gathered[u]), sum);
+    if (lane_codes.at[u] < ENDS_ROW) continue;
+    sums[slot++] = sum;
+    sum = ZERO;
+  }
+  TAIL(thread) = sum;
+  group_barrier();
+
+  if (block.rows.longest_row > 2 * BUNDLE * PER_THREAD && thread < THREADS / BUNDLE) {
+    bundles[thread] = add_tails(ZERO, sums, thread * BUNDLE, (thread + 1) * BUNDLE);
+  }
+  group_barrier();
+
+  for (int row = thread; row < block.rows.rows; row += THREADS) {
+    const u32 begin = (before & ((1 << END_BITS) - 1)) + block.lead;
+    const u32 end = (record & ((1 << END_BITS) - 1)) + block.lead;
+    const u32 earlier = record >> END_BITS;
+    before = record_before(block, row + THREADS);
+    record = record_before(block, row + THREADS + 1);
+    sum = ZERO;
+    if (end > begin) {
+      u32 lane = begin / PER_THREAD;
+      const u32 last = (end - 1) / PER_THREAD;
+      if (end - begin > 2 * BUNDLE * PER_THREAD) {
+        const u32 first_bundle = (lane + BUNDLE - 1) / BUNDLE;
+        sum = add_tails(sum, sums, lane, first_bundle * BUNDLE);
+        for (u32 i = first_bundle; i < last / BUNDLE; ++i) sum = add(sum, bundles[i]);
+        lane = last / BUNDLE * BUNDLE;
+      }
+      sum = add(add_tails(sum, sums, lane, last), sums[last * SLOTS + earlier]);
+    }
+    finish_row(out, partial, block.rows, row, column, sum, a.dense);
+  }
+}

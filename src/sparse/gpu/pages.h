@@ -1,0 +1,33 @@
+// The GPUs' packed format. The host and the kernels compile this same file.
+//
+// Entries keep CSR's order, and each thread takes a lane of consecutive ones. An entry's column is
+// a 16-bit code: a page in its block's table, and a place in that page. Only a block that touches
+// too many pages stores its columns' high bits too. The code's top bit marks a row's last entry.
+
+#define PAGES 32
+#define PAGE_BITS 10
+#define CODE_BITS 15
+#define ENDS_ROW (1 << CODE_BITS)
+
+// A row's record holds its end in the block, and above that how many rows end earlier in that lane.
+#define END_BITS 12
+
+// The values of this many lanes are interleaved, in the chunks that a thread loads.
+#define TILE_LANES 32
+
+typedef struct {
+  RowBlock rows;
+  // In lanes; -1 if the block has pages.
+  i64 first_high;
+  u32 pages[PAGES];
+} PagedBlock;
+
+FUNCTION u32 paged_column(u32 first_in_page, u32 code) {
+  return first_in_page + (code & ((1 << PAGE_BITS) - 1));
+}
+
+FUNCTION u32 page_of(u32 code) { return code >> PAGE_BITS & (PAGES - 1); }
+
+FUNCTION u64 whole_column(u64 high, u32 code) {
+  return high << CODE_BITS | (code & (ENDS_ROW - 1));
+}

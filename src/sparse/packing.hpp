@@ -1,0 +1,44 @@
+// A matrix repacked for one kind of device.
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "sennit/creation.hpp"
+#include "sparse/indices.hpp"
+#include "sparse/product.hpp"
+
+namespace sennit::sparse {
+
+/// A CSR structure on the CPU, in plain arrays.
+struct Structure {
+  Array indptr;
+  Array indices;
+  i64 columns;
+};
+
+/// Room for one, whose `indptr` is all zeros.
+inline Structure blank_structure(i64 rows, i64 columns, i64 entries) {
+  return {zeros({rows + 1}, index_type(entries), Device()),
+          empty({entries}, index_type(columns), Device()), columns};
+}
+
+/// Values go in and come out in CSR's order, as vectors on the packing's device.
+class Packing {
+ public:
+  virtual ~Packing() = default;
+
+  virtual void multiply(const Product& product) = 0;
+  virtual void set_values(const Array& values) = 0;
+  virtual Array values() const = 0;
+  virtual Structure structure() const = 0;
+  virtual i64 nbytes() const = 0;
+  /// What was chosen, in a few words.
+  virtual std::string describe() const = 0;
+};
+
+/// Each has room for values of `type`, which are still to be set.
+std::unique_ptr<Packing> pack_for_cpu(const Structure& structure, DType type);
+std::unique_ptr<Packing> pack_for_gpu(const Structure& structure, DType type, const Device& device);
+
+}  // namespace sennit::sparse
