@@ -48,15 +48,24 @@ TEST_F(Fake, ReusesMemoryOnlyAfterItsLastUse) {
 }
 
 TEST_F(Fake, HoldsAnOwnerUntilItsWorkHasPassed) {
-  const Array a = vector(MiB);
-  auto owner = std::make_shared<int>();
-  const std::weak_ptr<int> watcher = owner;
-  copy_on(1, a, wrap(driver.allocate(MiB), {MiB}, uint8, device, {.owner = std::move(owner)}));
-  copy_on(1, a, vector(MiB));
-  EXPECT_FALSE(watcher.expired());
-  driver.events_pass = true;
-  copy_on(1, a, vector(MiB));
-  EXPECT_TRUE(watcher.expired());
+  const Array a = vector();
+  const auto use_foreign = [&](i64 queue, i64 bytes) {
+    auto owner = std::make_shared<int>();
+    std::weak_ptr<int> watcher = owner;
+    copy_on(queue, a[0], wrap(driver.allocate(0), {bytes}, uint8, device, {.owner = std::move(owner)}));
+    return watcher;
+  };
+  for (const i64 queue : {0, 1}) {
+    for (const auto& [bytes, later_calls] : {std::pair(GiB, 1), {8, 40}}) {
+      driver.events_pass = false;
+      const std::weak_ptr<int> watcher = use_foreign(queue, bytes);
+      for (int i = 0; i < later_calls; ++i) use_foreign(queue, 8);
+      EXPECT_FALSE(watcher.expired());
+      driver.events_pass = true;
+      for (int i = 0; i < later_calls; ++i) use_foreign(queue, 8);
+      EXPECT_TRUE(watcher.expired());
+    }
+  }
 }
 
 TEST_F(Fake, GivesPooledMemoryBackUnderPressure) {
@@ -126,6 +135,7 @@ TEST_F(Fake, EveryKernelFamilyCompilesWithNvrtc) {
   }
   const Array image = empty({1023, 1025}, uint8, device);
   pad(flip(image), {{2}}, {.mode = PadMode::reflect, .dtype = float16});
+  copy(image.T(), {.dtype = float32});
   copy(image.T(), {.dtype = float8_e5m2, .scale = 1e300});
   copy(image.slice(1, {0, 1000, 3}), {.dtype = complex128});
   ones({5}, int64, device);

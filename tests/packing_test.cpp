@@ -48,6 +48,19 @@ TEST_P(Packing, TakesRowsAroundABlocksCapacity) {
   check({255, 256, 257, 1, 2039, 2040, 0, 2041, 2048, 3, 16'383, 16'384, 16'385, 0, 40'000}, 900);
 }
 
+TEST_P(Packing, TakesDiagonals) {
+  for (const DType type : {float32, float64, complex64}) {
+    const Array dense = zeros({300, 400}, type, Device());
+    for (const i64 column : {0, 1, 7, 100}) {
+      copy(random_values(random, {300}, type), dense.reshape({-1}).slice(0, {column, std::nullopt, 401}));
+    }
+    copy(ones({}, type, Device()), dense[{37, 250}]);
+    const SparseMatrix plain = csr(dense);
+    const Array x = random_values(random, {400}, type);
+    EXPECT_TRUE(is_product(matmul(plain.to(target()).optimize(), x.to(target())), plain.to_csr(), Op::plain, x, {}));
+  }
+}
+
 TEST_P(Packing, TakesAnyNumberOfEntries) {
   for (const i64 entries : {1, 5, 8, 255, 256, 263, 517}) check({entries}, 9, max_bytes, float16);
 }

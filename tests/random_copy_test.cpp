@@ -75,7 +75,7 @@ void check_fill(Random& random, const Device& from, const Device& to, i64 most_e
 
 /// A GPU compiles a kernel for most cases, so it takes fewer.
 void check_many(u64 seed, const Device& device, bool fast, i64 most_elements) {
-  Random random(seed);
+  Random random = seeded(seed);
   const int rounds = device == Device() ? 250 : fast ? 40 : 4;
   for (int i = 0; i < rounds && !::testing::Test::HasFailure(); ++i) {
     for (const auto check : {check_copy, check_copy, check_copy, check_pad, check_fill}) {
@@ -93,8 +93,36 @@ TEST_P(RandomCopies, OnTheLargeArraysPaths) {
 
 TEST_P(RandomCopies, WithManyTiles) {
   treat_as_large();
-  Random random(3);
+  Random random = seeded(3);
   for (int i = 0; i < (is_fast() ? 60 : 14); ++i) check_copy(random, target(), target(), 400'000);
+}
+
+// One type needs few kernels, so this can try many more ways to lay out a tile.
+TEST_P(RandomCopies, WithManyLayoutsOfOneType) {
+  treat_as_large();
+  Random random = seeded(7);
+  for (int i = 0; i < 600 && !HasFailure(); ++i) {
+    const DType type = i % 2 == 0 ? uint8 : uint32;
+    const Dims shape = random_shape(random, static_cast<int>(between(random, 2, 4)), 20'000);
+    EXPECT_TRUE(matches_reference(random, random_layout(random, type, shape, 40), target(),
+                                  random_layout(random, type, shape, 85), target(), Dims::filled(shape.size(), 0), {},
+                                  [](const Array& a, const Array& b) { copy(a, b); }));
+  }
+}
+
+TEST_P(RandomCopies, WithLongUnalignedRunsOfSmallElements) {
+  treat_as_large();
+  constexpr std::pair<DType, DType> types[] = {{uint8, uint8}, {uint16, uint16}, {float32, bfloat16}};
+  Random random = seeded(8);
+  for (int i = 0; i < 90 && !HasFailure(); ++i) {
+    const auto [from, to] = types[i % 3];
+    const Dims shape{between(random, 1, 3), between(random, 60, 200), between(random, 1, 30), between(random, 9, 40)};
+    Layout src = random_layout(random, from, permuted(shape, {2, 0, 3, 1}), 80);
+    src.shape = shape;
+    src.strides = permuted(src.strides, {1, 3, 0, 2});
+    EXPECT_TRUE(matches_reference(random, src, target(), random_layout(random, to, shape, 90), target(), {0, 0, 0, 0}, {},
+                                  [](const Array& a, const Array& b) { copy(a, b); }));
+  }
 }
 
 TEST_P(RandomCopies, WithFewGroupsAndWideIndices) {
@@ -107,26 +135,26 @@ TEST_P(RandomCopies, WithFewGroupsAndWideIndices) {
 // caught there.
 TEST_P(RandomCopies, Sample) {
   treat_as_large();
-  Random random(5);
+  Random random = seeded(5);
   for (int i = 0; i < 3; ++i) {
     for (const auto check : {check_copy, check_copy, check_pad, check_fill})
       check(random, target(), target(), 20'000);
   }
-  const Array bytes = random_bytes(random, 4 * KiB);
+  const Array bytes = random_bytes(random, 1 + 273 * 65);
   for (const auto& view : std::vector<std::function<Array(const Array&)>>{
            [](const Array& a) { return a.slice(0, {3}); },
            [](const Array& a) {
              return flip(a).slice(0, {0, -5});
            },
            [](const Array& a) {
-             return a.slice(0, {1}).reshape({63, 65}).T();
-           }}) {
+             return a.slice(0, {1}).reshape({273, 65}).T();
+           }, [](const Array& a) { return a.slice(0, {1}).reshape({65, 273}).T(); }}) {
     EXPECT_TRUE(same_bytes(copy(view(bytes.to(target()))), copy(view(bytes))));
   }
 }
 
 TEST_P(RandomTransfers, BetweenEveryPairOfDevices) {
-  Random random(6);
+  Random random = seeded(6);
   std::vector<Target> others = gpu_targets();
   others.emplace_back();
   for (const Target& other : others) {
@@ -141,7 +169,7 @@ TEST_P(RandomTransfers, BetweenEveryPairOfDevices) {
 }
 
 TEST_P(RandomTransfers, InManyPieces) {
-  Random random(7);
+  Random random = seeded(7);
   const Array host =
       random_bytes(random, 2 * 1500 * 4001 * 4).view(uint32).reshape({2, 1500, 4001});
   const Array view = host[{Slice{.step = -1}, Slice{}, Slice{3, -2}}];

@@ -65,7 +65,7 @@ void RandomProducts::check_product(Random& random, i64 entries, i64 width) {
 
 void RandomProducts::check_many(u64 seed, int count, i64 entries) {
   constexpr i64 widths[] = {0, 1, 0, 2, 0, 3, 8, 0, 33, 70, 0, 136};
-  Random random(seed);
+  Random random = seeded(seed);
   for (int i = 0; i < count && !::testing::Test::HasFailure(); ++i) {
     const i64 width = widths[(i + seed) % std::size(widths)];
     check_product(random, width > 8 ? entries / 8 : entries, width);
@@ -85,7 +85,7 @@ TEST_P(RandomProducts, WithFewGroupsAndWideIndices) {
 TEST_P(RandomProducts, Sample) { check_many(4, 3, 12'000); }
 
 TEST_P(RandomProducts, WithAMillionEntryRowAndAMillionEmptyOnes) {
-  Random random(1);
+  Random random = seeded(1);
   std::vector<i64> lengths(1'000'002);
   lengths[1] = 1'000'000;
   lengths.back() = 3;
@@ -116,7 +116,7 @@ TEST_P(RealMatrices, LoadAndMultiply) {
   const auto data = test_data();
   if (!data) GTEST_SKIP() << "SENNIT_TEST_DATA is not set";
   std::ifstream manifest(*data / "matrices" / "MANIFEST.tsv");
-  Random random(1);
+  Random random = seeded(1);
   int count = 0;
   std::string line;
   for (std::getline(manifest, line); std::getline(manifest, line); ++count) {

@@ -124,6 +124,14 @@ Move make_fill(const Array& out, const cpu::Element& fill) {
   return move;
 }
 
+void read_upwards(Move& move, int axis) {
+  if (move.src.strides[axis] >= 0) return;
+  for (Placement* side : {&move.src, &move.out}) {
+    side->offset += (move.shape[axis] - 1) * side->strides[axis];
+    side->strides[axis] *= -1;
+  }
+}
+
 Move part_of(Move move, int axis, Range range) {
   move.shape[axis] = range.size();
   move.out.offset += range.begin * move.out.strides[axis];

@@ -60,6 +60,9 @@ struct Move {
 Move make_move(const Array& src, const Array& out, double scale, const Padding* padding = nullptr);
 Move make_fill(const Array& out, const cpu::Element& fill);
 
+/// Walks an axis so that the source's stride is positive, at the cost of the output's.
+void read_upwards(Move& move, int axis);
+
 /// The part of a move in which one axis is limited to a range, simplified.
 Move part_of(Move move, int axis, Range range);
 

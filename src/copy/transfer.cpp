@@ -2,6 +2,7 @@
 
 #include <deque>
 
+#include "copy/cpu/run.hpp"
 #include "copy/execute.hpp"
 #include "core/storage.hpp"
 #include "gpu/gpu.hpp"
@@ -31,7 +32,7 @@ void for_each_transfer(const Array& on_host, const Array& on_gpu,
   const i64 size = size_of(on_gpu.dtype());
   // Nothing overlaps the first piece's packing or the last one's crossing, so pieces stay small
   // beside the whole.
-  const i64 piece_bytes = std::clamp(on_gpu.nbytes() / 16, MiB, Staging::buffer_bytes);
+  const i64 piece_bytes = std::clamp(on_gpu.nbytes() / 8, MiB, Staging::buffer_bytes);
   gpu::Location location{on_gpu.native_handle(), on_gpu.byte_offset()};
   for_each_piece(on_host.permute(memory_order(on_gpu.strides())), piece_bytes / size,
                  [&](const Array& piece) {
@@ -63,7 +64,7 @@ void upload(const Array& src, const Array& out, double scale) {
   for_each_transfer(src, out, [&](const Array& piece, gpu::Location location) {
     Staging::Buffer& buffer = staging->next(driver);
     const Array packed = wrap(buffer.data, piece.shape(), out.dtype());
-    execute(piece, packed, scale);
+    run_on_cpu(make_move(piece, packed, scale), false);
     gpu.submit({}, {&out}, [&](gpu::Queue queue) {
       driver.upload(queue, span_of(packed), location);
       buffer.busy_until = driver.record(queue);
@@ -85,7 +86,7 @@ void download(const Array& src, const Array& out, double scale) {
   std::deque<InFlight> in_flight;
   const auto unpack_oldest = [&] {
     in_flight.front().arrived->wait();
-    execute(in_flight.front().packed, in_flight.front().piece, scale);
+    run_on_cpu(make_move(in_flight.front().packed, in_flight.front().piece, scale), false);
     in_flight.pop_front();
   };
   for_each_transfer(out, src, [&](const Array& piece, gpu::Location location) {

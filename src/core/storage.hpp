@@ -41,6 +41,8 @@ class DeviceState {
   virtual std::shared_ptr<Storage> allocate(i64 bytes) = 0;
   /// Storage over the caller's memory, of which the bytes in `used` will be touched.
   virtual std::shared_ptr<Storage> adopt(void* handle, Range used) = 0;
+  /// Refuses memory that is not this device's, where that can be told.
+  virtual void check_memory(void* /*handle*/, Range /*used*/) {}
   virtual void synchronize() = 0;
   virtual void release_memory() = 0;
 

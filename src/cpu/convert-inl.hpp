@@ -117,13 +117,13 @@ void into_carrier(const std::byte* src, std::byte* out, i64 count, double scale)
       hn::StoreU(quiet_lanes(hn::PromoteTo(d, x) * factor), d, reinterpret_cast<float*>(out) + i);
     }
   }
-  for (; i < count; ++i) {
-    const auto x = static_cast<Carrier>(decode<type>(load<Stored<type>>(src, i)));
-    if constexpr (std::is_integral_v<Carrier>) {
-      store(out, i, x);
-    } else {
-      store(out, i, quiet(x * static_cast<Carrier>(scale)));
-    }
+  const auto value = [=](i64 at) { return static_cast<Carrier>(decode<type>(load<Stored<type>>(src, at))); };
+  if constexpr (std::is_integral_v<Carrier>) {
+    for (; i < count; ++i) store(out, i, value(i));
+  } else if (!is_floating(type) && std::isfinite(scale)) {
+    for (; i < count; ++i) store(out, i, value(i) * static_cast<Carrier>(scale));
+  } else {
+    for (; i < count; ++i) store(out, i, quiet(value(i) * static_cast<Carrier>(scale)));
   }
 }
 

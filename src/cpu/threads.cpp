@@ -84,7 +84,7 @@ class Job {
 
 /// Spins briefly, since waking a thread takes longer than most small jobs. Returns `done()`.
 bool spin_until(FunctionRef<bool()> done) {
-  const auto deadline = std::chrono::steady_clock::now() + std::chrono::microseconds(100);
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::microseconds(500);
   do {
     for (int i = 0; i < 32; ++i) {
       if (done()) return true;

@@ -10,6 +10,10 @@
 namespace sennit::gpu {
 namespace {
 
+// An event costs half as much as a small launch, so the owners of small buffers share one.
+constexpr i64 batch_of_owners = 32;
+constexpr i64 large_buffer = 32 * MiB;
+
 std::atomic<bool> forked = false;
 
 thread_local std::vector<std::pair<const Gpu*, Queue>> chosen_queues;
@@ -76,8 +80,9 @@ std::shared_ptr<Storage> Gpu::allocate(i64 bytes) {
   return make_buffer(std::move(block), true);
 }
 
+void Gpu::check_memory(void* handle, Range used) { driver().check_buffer(handle, used); }
+
 std::shared_ptr<Storage> Gpu::adopt(void* handle, Range used) {
-  if (used.size() > 0) driver().check_buffer(handle, used);
   return make_buffer({handle, used.size(), {}}, false);
 }
 
@@ -88,6 +93,7 @@ void Gpu::retire(Buffer& buffer) noexcept {
   } else if (buffer.owner && !buffer.block.history.empty()) {
     const std::scoped_lock lock(retiring_);
     retired_bytes_ += buffer.block.bytes;
+    ++unsealed_;
     retired_.push_back(
         {std::move(buffer.owner), buffer.block.bytes, std::move(buffer.block.history)});
   }
@@ -97,12 +103,16 @@ void Gpu::release_owners(bool eagerly) {
   // An owner's destructor may call back into Sennit, so it runs after the lock is released.
   std::vector<std::shared_ptr<void>> released;
   const std::scoped_lock lock(retiring_);
-  // Asking about an event costs as much as a small launch, so small buffers wait for company.
-  if (!eagerly && retired_.size() < 32 && retired_bytes_ < MiB) return;
+  if (!eagerly && unsealed_ < batch_of_owners && retired_bytes_ < large_buffer) return;
+  EventPtr now;
+  for (auto newest = retired_.rbegin(); unsealed_ > 0; --unsealed_, ++newest) {
+    newest->history.close_loans();
+    newest->history.all.seal(*driver_, now);
+  }
+  if (eagerly && now) now->wait();
   // Most queues finish in order. One that lags is sent to the back, to hold up no other.
   for (std::size_t left = retired_.size(); left > 0; --left) {
     Retired& oldest = retired_.front();
-    oldest.history.close_loans();
     const bool passed = oldest.history.all.have_passed(*driver_);
     if (passed) {
       retired_bytes_ -= oldest.bytes;
@@ -161,15 +171,17 @@ void Gpu::submit(Operands reads, Operands writes, FunctionRef<void(Queue)> enque
       if (array != nullptr) visit(buffer_of(*array).block.history);
     }
   };
-  const auto has_owner = [](const Array* array) { return array && buffer_of(*array).owner; };
+  const auto is_large_and_owned = [](const Array* array) {
+    return array != nullptr && buffer_of(*array).owner && buffer_of(*array).block.bytes >= large_buffer;
+  };
 
   Use use{queue != nullptr ? driver_->queue_id(queue) : default_queue_id, nullptr};
   lock.lock();
   each(reads, [&](History& history) { history.last_write.precede(*driver_, queue, use.queue_id); });
   each(writes, [&](History& history) { history.all.precede(*driver_, queue, use.queue_id); });
   enqueue(queue);
-  if (queue != nullptr || std::ranges::any_of(reads, has_owner) ||
-      std::ranges::any_of(writes, has_owner)) {
+  if (queue != nullptr || std::ranges::any_of(reads, is_large_and_owned) ||
+      std::ranges::any_of(writes, is_large_and_owned)) {
     use.end = driver_->record(queue);
   }
   each(reads, [&](History& history) { history.all.add(use); });

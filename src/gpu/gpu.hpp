@@ -26,6 +26,7 @@ class Gpu final : public detail::DeviceState {
 
   std::shared_ptr<Storage> allocate(i64 bytes) override;
   std::shared_ptr<Storage> adopt(void* handle, Range used) override;
+  void check_memory(void* handle, Range used) override;
   void synchronize() override;
   void release_memory() override;
 
@@ -89,6 +90,8 @@ class Gpu final : public detail::DeviceState {
   std::mutex retiring_;
   std::deque<Retired> retired_;
   i64 retired_bytes_ = 0;
+  /// How many of the newest may still lack an event.
+  i64 unsealed_ = 0;
 };
 
 inline Gpu& gpu_of(const Device& device) { return static_cast<Gpu&>(device.state()); }

@@ -29,6 +29,12 @@ void UseSet::precede(Driver& driver, Queue queue, u64 queue_id) {
   }
 }
 
+void UseSet::seal(Driver& driver, EventPtr& now) {
+  for (Use& use : uses_) {
+    if (!use.end) use.end = now = now ? now : driver.record(nullptr);
+  }
+}
+
 bool UseSet::have_passed(Driver& driver) {
   return std::ranges::all_of(uses_, [&](Use& use) { return end_of(use, driver).has_passed(); });
 }

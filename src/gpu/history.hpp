@@ -27,6 +27,8 @@ class UseSet {
 
   /// Makes later work in `queue` come after the uses in other queues.
   void precede(Driver& driver, Queue queue, u64 queue_id);
+  /// Gives a use without an event the event `now`, recording it if it is null.
+  void seal(Driver& driver, EventPtr& now);
   bool have_passed(Driver& driver);
   void wait(Driver& driver);
 

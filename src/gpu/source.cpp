@@ -54,6 +54,7 @@ std::string conversion_expression(const Conversion& conversion) {
 Source::Source(std::string kernel_name) : name_(std::move(kernel_name)) {
   include("core/float_bits.h");
   include("gpu/kernels/convert.h");
+  include("gpu/kernels/chunk.h");
   include("gpu/kernels/divisor.h");
 }
 

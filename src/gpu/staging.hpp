@@ -12,7 +12,7 @@ namespace sennit::gpu {
 
 /// A ring of buffers, so that the host packs one while the link moves the others.
 struct Staging {
-  static constexpr i64 buffer_bytes = 8 * MiB;
+  static constexpr i64 buffer_bytes = 16 * MiB;
   static constexpr int depth = 3;
 
   struct Buffer {

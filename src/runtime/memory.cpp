@@ -1,4 +1,3 @@
-// Arrays over new memory, and over the caller's.
 #include "runtime/memory.hpp"
 
 #include "core/fail.hpp"
@@ -59,6 +58,14 @@ Array empty_in_order(const Dims& shape, const Dims& order, DType type, const Dev
 }
 
 Array wrap(void* handle, const Dims& shape, DType type, const Device& device, WrapOptions options) {
+  Array array = wrap_trusted(handle, shape, type, device, std::move(options));
+  if (array.size() > 0 && !on_cpu(array)) {
+    device.state().check_memory(handle, byte_span(shape, placement_of(array), size_of(type)));
+  }
+  return array;
+}
+
+Array wrap_trusted(void* handle, const Dims& shape, DType type, const Device& device, WrapOptions&& options) {
   const i64 size = size_of(type);
   check_shape("wrap", shape, size);
   if (options.byte_offset < -max_bytes || options.byte_offset > max_bytes) {

@@ -5,11 +5,11 @@ typedef struct {
   i64 first_entry;
   i64 first_row;
   // Where a piece's sum goes; -1 for whole rows.
-  i64 piece;
-  u16 entries;
-  u16 rows;
-  u16 longest_row;
-  u16 unused;
+  i32 piece;
+  // These fit 16 bits, but NVIDIA's assembler can lose half of such a pair.
+  i32 entries;
+  i32 rows;
+  i32 longest_row;
 } RowBlock;
 
 // A row whose pieces' sums are added afterwards, in order.

@@ -12,9 +12,8 @@ template <class Offset>
 Division divide(const Offset* starts, i64 rows, i64 capacity) {
   Division division;
   const auto add = [&](Range entries, Range block_rows, i64 piece) {
-    const auto count = static_cast<u16>(entries.size());
-    division.blocks.push_back({entries.begin, block_rows.begin, piece, count,
-                               static_cast<u16>(block_rows.size()), count, 0});
+    const auto count = static_cast<i32>(entries.size());
+    division.blocks.push_back({entries.begin, block_rows.begin, static_cast<i32>(piece), count, static_cast<i32>(block_rows.size()), count});
   };
   for (i64 row = 0, end = 0; row < rows; row = end) {
     const i64 first = starts[row];
@@ -35,12 +34,12 @@ Division divide(const Offset* starts, i64 rows, i64 capacity) {
 }
 
 template <class Offset>
-u16 longest_row(const Offset* starts, const RowBlock& block) {
+i32 longest_row(const Offset* starts, const RowBlock& block) {
   Offset longest = 0;
   for (i64 row = block.first_row; row < block.first_row + block.rows; ++row) {
     longest = std::max<Offset>(longest, starts[row + 1] - starts[row]);
   }
-  return static_cast<u16>(std::min<Offset>(longest, block.entries));
+  return static_cast<i32>(std::min<Offset>(longest, block.entries));
 }
 
 }  // namespace
@@ -60,7 +59,7 @@ void find_row_ends(const Array& indptr, const RowBlock& block, u16* ends) {
       ends[row] = static_cast<u16>(starts[block.first_row + row + 1] - block.first_entry);
     }
   });
-  ends[block.rows - 1] = block.entries;
+  ends[block.rows - 1] = static_cast<u16>(block.entries);
 }
 
 void restore_row_ends(const Array& indptr, const RowBlock& block, const u16* ends,
@@ -69,11 +68,10 @@ void restore_row_ends(const Array& indptr, const RowBlock& block, const u16* end
     const LongRow& row = *std::ranges::lower_bound(records_in<const LongRow>(long_rows),
                                                    block.first_row, {}, &LongRow::row);
     if (block.piece + 1 < row.first_piece + row.pieces) return;
-    ends = &block.entries;
   }
   visit_indices(indptr, [&]<class Offset>(Offset* starts) {
     for (i64 row = 0; row < block.rows; ++row) {
-      starts[block.first_row + row + 1] = static_cast<Offset>(block.first_entry + ends[row]);
+      starts[block.first_row + row + 1] = static_cast<Offset>(block.first_entry + (block.piece < 0 ? ends[row] : block.entries));
     }
   });
 }

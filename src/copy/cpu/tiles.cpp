@@ -26,15 +26,22 @@ class Offsets {
       : move_(move), axes_(axes), of_source_(of_source) {}
 
   void cover(Range range) {
+    const i64 length = move_.shape[axes_[0]];
+    const i64 stride = (of_source_ ? move_.src : move_.out).strides[axes_[0]];
     if (axes_.size() == 1) {
-      base = range.begin * (of_source_ ? move_.src : move_.out).strides[axes_[0]];
+      base = range.begin * stride;
       range = {0, range.size()};
     }
     if (range.begin == covered_.begin && range.end <= covered_.end) return;
     covered_ = range;
-    Cursor cursor(move_, axes_, range.begin);
-    for (i64 i = 0; i < range.size(); ++i, cursor.advance()) {
-      at[i] = of_source_ ? cursor.src() : cursor.out();
+    Dims outer = axes_;
+    outer.erase(0);
+    Cursor cursor(move_, outer, range.begin / length);
+    for (i64 i = 0, position = range.begin % length; i < range.size(); position = 0, cursor.advance()) {
+      const i64 count = std::min(length - position, range.size() - i);
+      const i64 first = (of_source_ ? cursor.src() : cursor.out()) + position * stride;
+      for (i64 k = 0; k < count; ++k) at[i + k] = first + k * stride;
+      i += count;
     }
   }
 
@@ -63,7 +70,7 @@ struct Grid {
                          : round_up(ceil_div(all, ceil_div(all, round_down(most, step))), step);
     };
     // A source with few columns is read in order, so its tiles can be as tall as the buffer allows.
-    const i64 run_bytes = all_columns < line_cells ? 4 * KiB : tune("ORUN", 1024);
+    const i64 run_bytes = all_columns < line_cells ? 4 * KiB : tune("ORUN", 512);
     const i64 tallest =
         std::min({ceil_div(run_bytes, out_cell_bytes), most_rows - cache_line,
                   (buffer_bytes / narrowest_strip - 2 * cache_line) / cell_bytes - out_line_cells});
@@ -86,6 +93,13 @@ struct Grid {
     // An odd number of lines spreads the buffer's rows over the cache's sets.
     pitch = packed ? gathered_bytes : (ceil_div(gathered_bytes, cache_line) | 1) * cache_line;
     strip = std::max(line_cells, round_down(4 * KiB / pitch, line_cells));
+
+    const i64 run = columns * cell_bytes;
+    const i64 odd_pitch = (ceil_div(run, cache_line) | 1) * cache_line;
+    if (streaming && tune("STAGE", 1) && run >= cache_line && rows > 8 && (rows + halo) * odd_pitch <= 300 * KiB &&
+        std::abs(move.src.strides[tiles.out_axes[0]]) > 2 * run) {
+      stage_pitch = odd_pitch;
+    }
   }
 
   i64 row_blocks() const { return ceil_div(all_rows, rows); }
@@ -104,6 +118,9 @@ struct Grid {
   /// Whether short runs follow each other in the output, and so in the buffer too.
   bool packed;
   i64 pitch;
+  /// Rows that are far apart can share a few of the cache's sets, and so are first copied to a stage
+  /// with this pitch. 0 if they are read in place.
+  i64 stage_pitch = 0;
 };
 
 struct Tile {
@@ -115,6 +132,7 @@ struct Tile {
   i64 src = 0;
   i64 out = 0;
   Offsets<most_rows> row_offsets;
+  std::byte* stage = nullptr;
 };
 
 class TileCopier {
@@ -133,13 +151,25 @@ class TileCopier {
     Tile second(move_, tiles_);
     Tile* current = &first;
     Tile* next = &second;
+    const i64 stage_bytes = (grid_.rows + grid_.halo) * grid_.stage_pitch;
+    if (stage_bytes > 0) {
+      thread_local std::vector<std::byte> stages;
+      stages.resize(std::max<std::size_t>(stages.size(), 2 * stage_bytes + cache_line));
+      first.stage = stages.data() + modulo(-reinterpret_cast<i64>(stages.data()), cache_line);
+      second.stage = first.stage + (inter_ ? stage_bytes : 0);
+      for (i64 row = 0; row < grid_.rows + grid_.halo; ++row) staged_rows_[row] = row * grid_.stage_pitch;
+    }
     locate(*current, indices.begin);
+    upcoming_ = current;
+    if (stage_bytes > 0) fetch_rows(current->gathered_rows);
     for (i64 index = indices.begin; index < indices.end; ++index, std::swap(current, next)) {
       const bool more = index + 1 < indices.end;
       if (more) locate(*next, index + 1);
       upcoming_ = more && streaming_ ? next : nullptr;
       fetched_rows_ = 0;
+      if (stage_bytes > 0 && !inter_) upcoming_ = nullptr;
       copy(*current);
+      if (stage_bytes > 0 && !inter_ && more) { upcoming_ = next; fetch_rows(next->gathered_rows); }
     }
   }
 
@@ -165,7 +195,8 @@ class TileCopier {
       const i64 count = std::min(grid_.strip, columns - first);
       const bool adjacent = tiles_.out_axes.size() == 1 &&
                             move_.src.strides[tiles_.out_axes[0]] == count * grid_.cell_bytes;
-      transpose_({at_address(tile.src + first * grid_.cell_bytes), tile.row_offsets.at,
+      const bool staged = tile.stage != nullptr;
+      transpose_({(staged ? tile.stage : at_address(tile.src)) + first * grid_.cell_bytes, staged ? staged_rows_ : tile.row_offsets.at,
                   tile.gathered_rows, count, grid_.cell_bytes, adjacent, buffer_, pitch});
       const i64* outs = column_offsets_.at + first;
       for (i64 column = 0, end = 1; column < count; column = end++) {
@@ -205,6 +236,14 @@ class TileCopier {
   void fetch_rows(i64 end) {
     const i64 bytes = upcoming_->columns.size() * grid_.cell_bytes;
     const i64* offsets = upcoming_->row_offsets.at;
+    for (; upcoming_->stage != nullptr && fetched_rows_ < end; ++fetched_rows_) {
+      if (fetched_rows_ == 0) for (i64 r = 0; r < std::min(ahead_, upcoming_->gathered_rows); ++r) prefetch(at_address(upcoming_->src + offsets[r]), bytes);
+      if (fetched_rows_ + ahead_ < upcoming_->gathered_rows) {
+        const i64 start = upcoming_->src + offsets[fetched_rows_ + ahead_];
+        prefetch(at_address(start - start % cache_line), bytes + start % cache_line);
+      }
+      std::memcpy(upcoming_->stage + staged_rows_[fetched_rows_], at_address(upcoming_->src + offsets[fetched_rows_]), bytes);
+    }
     // Rows that share lines are fetched a line's worth at a time.
     const i64 stride = std::abs(move_.src.strides[tiles_.out_axes[0]]);
     const i64 step = stride > 0 && stride < cache_line ? cache_line / stride : 1;
@@ -222,6 +261,9 @@ class TileCopier {
   void (*transpose_)(const Transposition&);
   const Tile* upcoming_ = nullptr;
   i64 fetched_rows_ = 0;
+  i64 staged_rows_[most_rows];
+  i64 inter_ = tune("INTER", 1);
+  i64 ahead_ = tune("AH", 4);
   Offsets<most_columns> column_offsets_;
   alignas(cache_line) std::byte buffer_[buffer_bytes + overshoot];
 };
@@ -279,13 +321,7 @@ std::optional<CpuTiles> plan_cpu_tiles(const Move& move) {
 void copy_tiles(const Move& given, const CpuTiles& tiles, bool streaming) {
   // Source runs are read upwards; the output's table takes up the reversal.
   Move move = given;
-  for (const i64 axis : tiles.src_axes) {
-    if (move.src.strides[axis] > 0) continue;
-    for (Placement* side : {&move.src, &move.out}) {
-      side->offset += (move.shape[axis] - 1) * side->strides[axis];
-      side->strides[axis] *= -1;
-    }
-  }
+  for (const i64 axis : tiles.src_axes) read_upwards(move, static_cast<int>(axis));
   const Grid grid(move, tiles, streaming);
   const i64 count = cells_in(move, tiles.other_axes) * grid.row_blocks() * grid.column_blocks();
   cpu::parallel_ranges(count, move.traffic(), [&](Range indices) {

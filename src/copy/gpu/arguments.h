@@ -1,7 +1,7 @@
 // The copy kernels' arguments. The host and the kernels compile this same file.
 // Offsets and strides are in bytes, and lists of axes start with the one that varies fastest.
 
-// What both kernels know about their two arrays.
+// What all kernels know about their two arrays.
 typedef struct {
   // From the buffers to aligned addresses below the arrays. All other offsets start there.
   i64 src_base;
@@ -14,7 +14,10 @@ typedef struct {
   u64 scale;
 } Ends;
 
+// A kernel of a lower rank takes a shorter list, since large arguments slow a launch.
+#ifndef MAX_ROW_AXES
 #define MAX_ROW_AXES 12
+#endif
 
 typedef struct {
   i64 src_stride;
@@ -28,7 +31,7 @@ typedef struct {
 
 typedef struct {
   Ends ends;
-  u64 fill[2];
+  u32 fill[4];
   u32 slots;
   Divisor slots_per_row;
   // A row's first slot starts at its address rounded down by this mask.
@@ -91,3 +94,30 @@ typedef struct {
   Digit column_digits[MAX_DIGITS];
   TileAxis axes[MAX_TILE_AXES];
 } TileArguments;
+
+#define MAX_BAND_AXES 9
+// The least that memory is written in at full speed.
+#define SECTOR_BYTES 32
+
+typedef struct {
+  i64 src_stride;
+  i64 out_stride;
+  Divisor extent;
+  u32 unused;
+} BandAxis;
+
+// Columns are adjacent in the source, and rows in the output.
+typedef struct {
+  Ends ends;
+  i64 column_stride;
+  u32 rows;
+  u32 columns;
+  u32 strip_columns;
+  u32 bands_first;
+  Divisor bands;
+  Divisor strips;
+  // The first `row_rank` axes make up the rows.
+  u32 row_rank;
+  u32 rank;
+  BandAxis axes[MAX_BAND_AXES];
+} BandArguments;

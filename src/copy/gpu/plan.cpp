@@ -1,14 +1,14 @@
-// What the two kernels' plans share, and their sources.
+// What the kernels' plans share, and their sources.
 #include "copy/gpu/plan.hpp"
 
 namespace sennit::copying {
-namespace {
 
-std::string_view chunk_type(i64 bytes) {
-  return bytes == 8 ? "u32x2" : gpu::storage_type(raw_type(bytes));
+bool is_large_permutation(const Move& move, const gpu::Limits& limits) {
+  if (move.padded != 0 || !move.has_source || move.rank() == 1) return false;
+  // A small copy is over in a launch's latency, however it reads.
+  if (product(move.shape) < limits.processors * limits.threads * 8) return false;
+  return move.src.offset != move.out.offset || move.src.strides != move.out.strides;
 }
-
-}  // namespace
 
 void describe_ends(const Move& move, const gpu::Limits& limits, CommonVariant& variant,
                    Ends& ends) {
@@ -32,28 +32,26 @@ void describe_ends(const Move& move, const gpu::Limits& limits, CommonVariant& v
   variant.wide_indices = margin * std::max(src.size(), out.size()) > limits.max_narrow_offset;
 }
 
-gpu::Source CommonVariant::source(std::string name, i64 src_chunk_bytes) const {
-  gpu::Source source(std::move(name));
-  source.append(gpu::conversion_function("convert", conversion))
+gpu::Source& CommonVariant::add_to(gpu::Source& source) const {
+  return source.append(gpu::conversion_function("convert", conversion))
       .define("index_t", wide_indices ? "i64" : "i32")
       .define("THREADS", i64{1} << log_threads)
       .define("SRC", gpu::storage_type(conversion.from))
       .define("OUT", gpu::storage_type(conversion.to))
       .define("VECTOR", vector)
-      .define("OUT_CHUNK", chunk_type(vector * size_of(conversion.to)))
-      .define("SRC_CHUNK", chunk_type(src_chunk_bytes))
-      .define("SRC_CHUNK_BYTES", src_chunk_bytes)
       .define("OUT_ALIGNED", out_aligned)
       .include("copy/gpu/arguments.h")
-      .include("copy/gpu/chunks.h");
-  return source;
+      .include("copy/gpu/ends.h");
 }
 
 gpu::Source RowVariant::source() const {
-  return common.source("copy_rows", common.vector * size_of(common.conversion.from))
+  gpu::Source source("copy_rows");
+  source.define("MAX_ROW_AXES", listed_axes());
+  return common.add_to(source)
+      .define("CONVERTS", common.conversion.from != common.conversion.to || common.conversion.scaling != gpu::Scaling::none)
       .define("ACCESS", static_cast<i64>(access))
       .define("RANK", rank)
-      .define("UNROLL", unroll)
+      .define("UNROLL", slots_per_thread)
       .define("REVERSED", reversed)
       .define("PADDED", padded)
       .define("MODE", static_cast<i64>(mode))
@@ -66,10 +64,16 @@ gpu::Source RowVariant::source() const {
 i64 TileVariant::stage_chunks() const { return (i64{loads} << common.log_threads) * 9 / 8; }
 
 gpu::Source TileVariant::source() const {
-  return common.source("copy_tiles", 16)
+  gpu::Source source("copy_tiles");
+  return common.add_to(source)
       .define("LOADS", loads)
       .define("STAGE_CHUNKS", stage_chunks())
       .include("copy/gpu/tiles.cl");
+}
+
+gpu::Source BandVariant::source() const {
+  gpu::Source source("copy_bands");
+  return common.add_to(source).define("LOADS", loads).include("copy/gpu/bands.cl");
 }
 
 }  // namespace sennit::copying

@@ -13,7 +13,7 @@ namespace sennit::copying {
 using gpu::Divisor;
 #include "copy/gpu/arguments.h"
 
-/// What both kernels are specialised on.
+/// What all kernels are specialised on.
 struct CommonVariant {
   gpu::ConversionKind conversion;
   u8 log_threads;
@@ -21,22 +21,25 @@ struct CommonVariant {
   bool out_aligned;
   bool wide_indices;
 
-  gpu::Source source(std::string name, i64 src_chunk_bytes) const;
+  gpu::Source& add_to(gpu::Source& source) const;
 };
 
 /// The values of ACCESS in rows.cl.
 enum class Access : u8 { no_source, by_element, aligned_chunk, shifted_chunk };
 
+// More gain nothing on an H100, and take longer to compile.
+inline constexpr i64 slots_per_thread = 2;
+
 struct RowVariant {
   CommonVariant common;
   Access access;
   u8 rank;
-  u8 unroll;
   bool reversed;
   bool padded;
   PadMode mode;
   bool far;
 
+  int listed_axes() const { return std::max<int>(rank, 1); }
   gpu::Source source() const;
 };
 
@@ -45,6 +48,13 @@ struct TileVariant {
   u8 loads;
 
   i64 stage_chunks() const;
+  gpu::Source source() const;
+};
+
+struct BandVariant {
+  CommonVariant common;
+  u8 loads;
+
   gpu::Source source() const;
 };
 
@@ -57,6 +67,7 @@ struct Plan {
 
 using RowPlan = Plan<RowVariant, RowArguments>;
 using TilePlan = Plan<TileVariant, TileArguments>;
+using BandPlan = Plan<BandVariant, BandArguments>;
 
 /// An axis to cut, because a move is too much for one launch.
 struct Cut {
@@ -69,7 +80,13 @@ std::variant<RowPlan, Cut> plan_rows(const Move& move, const gpu::Limits& limits
 /// `std::monostate` if the move is better done row by row.
 std::variant<std::monostate, TilePlan, Cut> plan_tiles(const Move& move, const gpu::Limits& limits);
 
-/// Fills in what both kernels share, but for `vector` and `out_aligned`. The bases are addresses,
+/// Nothing unless the move is one that tiles do badly.
+std::optional<BandPlan> plan_bands(const Move& move, const gpu::Limits& limits);
+
+/// Whether a move can go through shared memory, and is large enough to gain from it.
+bool is_large_permutation(const Move& move, const gpu::Limits& limits);
+
+/// Fills in what all kernels share, but for `vector` and `out_aligned`. The bases are addresses,
 /// until the launch makes them offsets into its buffers.
 void describe_ends(const Move& move, const gpu::Limits& limits, CommonVariant& variant, Ends& ends);
 

@@ -3,7 +3,6 @@
 #include <cstring>
 
 #include "copy/gpu/plan.hpp"
-#include "core/tune.hpp"
 
 namespace sennit::copying {
 namespace {
@@ -88,13 +87,11 @@ std::variant<RowPlan, Cut> plan_rows(const Move& move, const gpu::Limits& limits
   variant.common.out_aligned = most_lead == 0 && length % vector == 0;
   variant.access = choose_access(move, vector);
   variant.rank = static_cast<u8>(move.inner() <= unrolled_rank ? move.inner() : MAX_ROW_AXES);
-  variant.unroll =
-      static_cast<u8>(vector * move.src_size() == chunk_bytes ? tune("U16", 2) : tune("U", 4));
   variant.reversed = variant.access >= Access::aligned_chunk && move.src.strides.back() < 0;
   variant.padded = move.padded != 0;
   variant.mode = variant.padded ? move.padding.mode : PadMode::constant;
   variant.far = variant.padded && move.pads_far();
-  groups = ceil_div(slots, i64{variant.unroll} * limits.threads);
+  groups = ceil_div(slots, slots_per_thread * limits.threads);
   if (slots > most_slots || groups > limits.max_groups) return Cut{0};
 
   std::memcpy(arguments.fill, move.padding.fill.data(), sizeof(arguments.fill));

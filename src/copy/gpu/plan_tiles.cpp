@@ -1,5 +1,6 @@
 // Planning tiles.cl: choosing a box, laying it out in shared memory, and ordering the boxes.
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 
 #include "copy/gpu/plan.hpp"
@@ -9,87 +10,92 @@ namespace sennit::copying {
 namespace {
 
 constexpr i64 chunk_bytes = 16;
-constexpr i64 sector_bytes = 32;
+constexpr i64 sector_bytes = SECTOR_BYTES;
 constexpr i64 line_bytes = 128;
 constexpr i64 most_slots_per_run = 64;
 
 bool wants_tiles(const Move& move, const gpu::Limits& limits) {
-  if (move.padded != 0 || !move.has_source || move.rank() == 1) return false;
-  // A small copy is over in a launch's latency, however it reads.
-  if (product(move.shape) < limits.processors * limits.threads * 4) return false;
-  if (move.src.offset == move.out.offset && move.src.strides == move.out.strides) return false;
+  if (!is_large_permutation(move, limits)) return false;
   const int fastest = move.fastest_src_axis();
   const i64 step = std::abs(move.src.strides[fastest]);
   if (step == 0 || step > chunk_bytes) return false;
   return fastest != move.inner() ||
-         move.shape.back() * std::min(step, move.out_size()) < tune("ROW", 256);
+         move.shape.back() * std::min(step, move.out_size()) < 256;
 }
 
-/// One array's view of a growing box.
-struct Side {
-  /// Its axes, the nearest to contiguous first.
-  Dims order;
-  i64 element_size;
-  bool blocked = false;
-
-  /// The first axis that the box does not span, and the bytes in one step along it.
-  std::pair<int, i64> frontier(const Move& move, const Dims& box) const {
-    i64 bytes = element_size;
-    for (const i64 axis : order) {
-      if (box[axis] < move.shape[axis]) return {static_cast<int>(axis), bytes};
-      bytes *= box[axis];
-    }
-    return {-1, bytes};
-  }
-
-  i64 run_bytes(const Move& move, const Dims& box) const {
-    const auto [axis, bytes] = frontier(move, box);
-    return axis < 0 ? bytes : bytes * box[axis];
-  }
-};
-
-/// At most `limit` positions, such that tiles of that size cover `length` with little overlap and
-/// start on sectors. One step is `step_bytes`.
-i64 even_extent(i64 length, i64 limit, i64 step_bytes) {
+/// At most `limit` positions, such that tiles of that size cover `length` with little overlap. If
+/// there is room they are a multiple of `unit` bytes, one step being `step_bytes`.
+i64 even_extent(i64 length, i64 limit, i64 step_bytes, i64 unit) {
   if (limit >= length) return length;
-  const i64 line = line_bytes / std::gcd(line_bytes, step_bytes);
-  const i64 sector = sector_bytes / std::gcd(sector_bytes, step_bytes);
-  limit = round_down(limit, limit >= line && length >= 8 * limit ? line
-                            : limit >= sector                    ? sector
-                                                                 : 1);
-  return std::min(limit, round_up(ceil_div(length, ceil_div(length, limit)), sector));
+  if (unit > 1 && length >= 8 * limit && limit * step_bytes >= line_bytes) unit = line_bytes;
+  i64 multiple = unit / std::gcd(unit, step_bytes);
+  if (multiple > limit) multiple = 1;
+  return round_up(ceil_div(length, ceil_div(length, round_down(limit, multiple))), multiple);
 }
 
-/// Grows a box of at most `budget` elements, always on the side whose runs are shorter.
-Dims choose_box(const Move& move, i64 budget) {
-  Dims box = Dims::filled(move.rank(), 1);
-  Dims limit = box;
-  Side out{reversed(memory_order(move.out.strides)), move.out_size()};
-  Side src{{}, move.src_size()};
-  for (const i64 axis : reversed(memory_order(move.src.strides))) {
-    if (move.src.strides[axis] != 0) src.order.push_back(axis);
+/// Makes boxes that are contiguous on both sides.
+class Boxes {
+ public:
+  explicit Boxes(const Move& move) : move_(move), out_order_(reversed(memory_order(move.out.strides))) {
+    for (const i64 axis : reversed(memory_order(move.src.strides))) {
+      if (move.src.strides[axis] != 0) src_order_.push_back(axis);
+    }
   }
-  while (!out.blocked || !src.blocked) {
-    const bool out_first =
-        out.run_bytes(move, box) * 4 <= src.run_bytes(move, box) * tune("BIAS", 4);
-    Side& side = src.blocked || (!out.blocked && out_first) ? out : src;
-    const auto [axis, step_bytes] = side.frontier(move, box);
-    const i64 room = axis < 0 ? 0 : budget / (product(box) / box[axis]);
-    side.blocked = axis < 0 || room <= limit[axis];
-    if (side.blocked) continue;
-    limit[axis] = std::min(2 * limit[axis], room);
-    const auto [other_axis, other_step] = (&side == &out ? src : out).frontier(move, box);
-    const i64 step = other_axis == axis ? std::gcd(step_bytes, other_step) : step_bytes;
-    box[axis] = std::max(box[axis], even_extent(move.shape[axis], limit[axis], step));
+
+  /// Spends `out_share` of its `budget` elements on the output's runs and the rest on the source's.
+  /// What the source cannot use goes back.
+  Dims make(i64 out_share, i64 budget, i64 unit) const {
+    Dims box = Dims::filled(move_.rank(), 1);
+    grow(box, out_order_, move_.out_size(), std::min(out_share, budget), unit);
+    grow(box, src_order_, move_.src_size(), budget, unit);
+    grow(box, out_order_, move_.out_size(), budget, unit);
+    return box;
   }
-  return box;
-}
+
+ private:
+  void grow(Dims& box, const Dims& order, i64 step_bytes, i64 budget, i64 unit) const {
+    for (const i64 axis : order) {
+      const i64 length = move_.shape[axis];
+      if (box[axis] < length) {
+        box[axis] = std::max(box[axis], even_extent(length, budget / (product(box) / box[axis]), step_bytes, unit));
+      }
+      if (box[axis] < length) return;
+      step_bytes *= length;
+    }
+  }
+
+  const Move& move_;
+  Dims out_order_;
+  Dims src_order_;
+};
 
 /// Lays one box out for the kernel. Each step returns false if the box does not fit.
 class Layout {
  public:
   Layout(const Move& move, const Dims& box, TilePlan& plan)
       : move_(move), box_(box), variant_(plan.variant), arguments_(plan.arguments) {}
+
+  /// An estimate of the whole copy's time, after `make`. The weights are in bytes moved, and were
+  /// fitted to the times of 7,000 boxes on an H100.
+  double cost() const {
+    int axis = move_.inner();
+    i64 run = box_[axis];
+    while (axis > 0 && move_.out.strides[axis - 1] == run * move_.out.strides.back()) run *= box_[--axis];
+    const bool on_sectors = (move_.out.offset | run_distances(move_.out, ~0U << axis)) % sector_bytes == 0;
+    const i64 threads = i64{1} << variant_.common.log_threads;
+    const i64 rounds = ceil_div(arguments_.out_runs, threads / arguments_.slots_per_run.value);
+    const i64 reading = arguments_.src_runs * (src_run_bytes_ + 160);
+    const i64 writing = product(box_) / run * (run * move_.out_size() + (on_sectors ? 200 : 600)) +
+                        (variant_.common.out_aligned ? 0 : arguments_.out_runs * 1000);
+    auto cost = static_cast<double>(2000 + reading + writing + 3000 * rounds);
+    int cut_axes = 0;
+    for (axis = 0; axis < move_.rank(); ++axis) {
+      cost *= static_cast<double>(ceil_div(move_.shape[axis], box_[axis]));
+      // Each axis too many doubles the launches.
+      if (box_[axis] < move_.shape[axis] && ++cut_axes > MAX_TILE_AXES) cost *= 2;
+    }
+    return cost;
+  }
 
   bool make() {
     find_source_run();
@@ -116,12 +122,14 @@ class Layout {
   /// The innermost axes that are contiguous in the output. The outermost may be cut into pieces.
   void find_output_run() {
     const i64 step = move_.out.strides.back();
-    vector_ = step == move_.out_size() ? std::min<i64>(chunk_bytes / step, tune("TV", 8)) : 1;
+    // Along a short axis, neighbouring threads' longer vectors would meet in the same banks.
+    const i64 most = box_.back() >= tune("TVB", 16) ? 8 : 4;
+    vector_ = step == move_.out_size() ? std::min(chunk_bytes / step, most) : 1;
     const i64 longest =
         std::min(most_slots_per_run, (i64{1} << variant_.common.log_threads) - 1) * vector_;
     for (run_axis_ = move_.inner();; --run_axis_) {
       const i64 extent = box_[run_axis_];
-      piece_ = even_extent(extent, longest / run_step_, run_step_ * move_.out_size());
+      piece_ = even_extent(extent, longest / run_step_, run_step_ * move_.out_size(), sector_bytes);
       const i64 length = run_step_ * extent;
       if (run_axis_ == 0 || 2 * length > longest ||
           move_.out.strides[run_axis_ - 1] != length * step)
@@ -157,10 +165,10 @@ class Layout {
     const int inner = move_.inner();
     arguments_.skewed = (in_src_run_ >> inner & 1) == 0 && box_[inner] > vector_ &&
                         (run_axis_ < inner || piece_ == box_[inner]) &&
-                        vector_ * move_.src_size() > 4 && tune("SKEW", 1);
+                        vector_ * move_.src_size() > 4;
     i64 runs = 1;
-    i64 used =
-        granule == chunk_bytes ? chunks * chunk_bytes : src_run_bytes_ + chunk_bytes - granule;
+    // A run's first chunk starts up to `most_lead` early, and must not reach into the run before.
+    i64 used = granule == chunk_bytes ? chunks * chunk_bytes : src_run_bytes_ + most_lead;
     for (int axis = inner; axis >= 0; --axis) {
       if ((in_src_run_ >> axis & 1) != 0 || box_[axis] == 1) continue;
       const i64 stride = move_.src.strides[axis];
@@ -246,50 +254,74 @@ Dims tile_order(const Move& move, const Dims& box) {
     }
     return false;
   };
-  const i64 how = tune("ORDER", 0);
-  while (take_nearest(how & 1 ? move.src : move.out))
-    if (how < 2) take_nearest(how & 1 ? move.out : move.src);
+  while (take_nearest(move.out)) {
+    if (tune("ORDER", 0) == 0) take_nearest(move.src);
+  }
   return order;
+}
+
+struct Candidate {
+  Dims box;
+  TilePlan plan;
+  double cost;
+};
+
+/// The padding that a box needs is known only once it is laid out, so the budget shrinks to fit.
+std::optional<Candidate> fit_box(const Move& move, const TilePlan& blank, i64 budget, FunctionRef<Dims(i64)> make_box) {
+  while (budget >= i64{1} << blank.variant.common.log_threads) {
+    Candidate candidate{make_box(budget), blank, 0};
+    if (Layout layout(move, candidate.box, candidate.plan); layout.make()) {
+      candidate.cost = layout.cost();
+      return candidate;
+    }
+    budget = product(candidate.box) * 15 / 16;
+  }
+  return std::nullopt;
+}
+
+/// Tries more shapes the longer the copy will take, so that planning stays a small part of it.
+std::optional<Candidate> choose_box(const Move& move, const TilePlan& blank) {
+  // Of the output's runs over a square tile's, the likeliest first.
+  constexpr double stretches[] = {1, 2, 4, 1.4, 2.8, 0.7, 8, 0.5, 32, 200};
+  const i64 size = std::max(move.src_size(), move.out_size() / 4);
+  const i64 budget = (blank.variant.loads * chunk_bytes << blank.variant.common.log_threads) / size;
+  const Boxes boxes(move);
+  std::optional<Candidate> best;
+  i64 tries = 1 + move.traffic() / (16 * MiB);
+  for (const double stretch : stretches) {
+    for (const i64 unit : {sector_bytes, i64{1}}) {
+      if (best && --tries <= 0) return best;
+      const auto share = static_cast<i64>(stretch * std::sqrt(budget));
+      auto next = fit_box(move, blank, budget, [&](i64 most) { return boxes.make(share, most, unit); });
+      if (next && (!best || next->cost < best->cost)) best = std::move(next);
+    }
+  }
+  return best;
 }
 
 }  // namespace
 
-std::variant<std::monostate, TilePlan, Cut> plan_tiles(const Move& move,
-                                                       const gpu::Limits& limits) {
+std::variant<std::monostate, TilePlan, Cut> plan_tiles(const Move& move, const gpu::Limits& limits) {
   if (!wants_tiles(move, limits)) return {};
   TilePlan blank{};
   describe_ends(move, limits, blank.variant.common, blank.arguments.ends);
-  blank.variant.loads = static_cast<u8>(
-      limits.shared_bytes >= 48 * KiB && !blank.variant.common.wide_indices ? tune("LOADS", 5) : 4);
+  blank.variant.loads = static_cast<u8>(limits.shared_bytes >= 48 * KiB && !blank.variant.common.wide_indices ? tune("LOADS", 5) : 4);
+  std::optional<Candidate> best = choose_box(move, blank);
+  if (!best) return {};
 
-  // The padding that a box needs is known only once it is laid out, so the budget shrinks to fit.
-  const i64 size = std::max(move.src_size(), move.out_size() / 4);
-  for (i64 budget = blank.variant.loads * limits.threads * chunk_bytes / size;
-       budget >= limits.threads;) {
-    const Dims box = choose_box(move, budget);
-    budget = product(box) * 7 / 8;
-    TilePlan plan = blank;
-    if (!Layout(move, box, plan).make()) continue;
-
-    const Dims order = tile_order(move, box);
-    if (order.size() > MAX_TILE_AXES) return Cut{static_cast<int>(order.back())};
-    plan.groups = 1;
-    for (const i64 axis : order) {
-      const i64 tiles = ceil_div(move.shape[axis], box[axis]);
-      plan.groups *= tiles;
-      if (move.shape[axis] > i64{1} << 30) return Cut{static_cast<int>(axis)};
-      if (plan.groups > limits.max_groups) return Cut{static_cast<int>(order.back())};
-      plan.arguments.axes[plan.arguments.tile_rank++] = {
-          move.src.strides[axis],
-          move.out.strides[axis],
-          gpu::make_divisor(tiles),
-          static_cast<u32>(box[axis]),
-          static_cast<u32>(move.shape[axis] - box[axis]),
-          0};
-    }
-    return plan;
+  auto& [box, plan, cost] = *best;
+  const Dims order = tile_order(move, box);
+  if (order.size() > MAX_TILE_AXES) return Cut{static_cast<int>(order.back())};
+  plan.groups = 1;
+  for (const i64 axis : order) {
+    const i64 tiles = ceil_div(move.shape[axis], box[axis]);
+    plan.groups *= tiles;
+    if (move.shape[axis] > i64{1} << 30) return Cut{static_cast<int>(axis)};
+    if (plan.groups > limits.max_groups) return Cut{static_cast<int>(order.back())};
+    plan.arguments.axes[plan.arguments.tile_rank++] = {move.src.strides[axis], move.out.strides[axis], gpu::make_divisor(tiles),
+        static_cast<u32>(box[axis]), static_cast<u32>(move.shape[axis] - box[axis]), 0};
   }
-  return {};
+  return plan;
 }
 
 }  // namespace sennit::copying

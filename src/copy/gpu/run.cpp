@@ -21,11 +21,23 @@ std::string describe(const TilePlan& plan) {
                      plan.variant.common.out_aligned ? "" : ", unaligned");
 }
 
+std::string describe(const BandPlan& plan) {
+  return fmt::format("bands of {} columns", plan.arguments.strip_columns);
+}
+
+std::span<const std::byte> arguments_of(const RowPlan& plan) {
+  return gpu::argument_bytes(plan.arguments).first(offsetof(RowArguments, outer) + plan.variant.listed_axes() * sizeof(RowAxis));
+}
+
+template <class AnyPlan>
+std::span<const std::byte> arguments_of(const AnyPlan& plan) { return gpu::argument_bytes(plan.arguments); }
+
 class Launcher {
  public:
   Launcher(const Array& src, const Array& out) : gpu_(gpu::gpu_of(out)), src_(src), out_(out) {}
 
   void run(const Move& move) {
+    if (auto bands = plan_bands(move, gpu_.limits())) return launch(move, *bands);
     auto tiles = plan_tiles(move, gpu_.limits());
     if (auto* plan = std::get_if<TilePlan>(&tiles)) return launch(move, *plan);
     if (const auto* cut = std::get_if<Cut>(&tiles)) return run_halves(move, cut->axis);
@@ -53,8 +65,7 @@ class Launcher {
     plan.arguments.ends.out_base -= ArrayAccess::storage(out_).origin;
     const std::array buffers{src_.native_handle(), out_.native_handle()};
     gpu_.submit({&src_}, {&out_}, [&](gpu::Queue queue) {
-      kernel.launch(queue, {plan.groups, gpu_.limits().threads, buffers,
-                            gpu::argument_bytes(plan.arguments)});
+      kernel.launch(queue, {plan.groups, gpu_.limits().threads, buffers, arguments_of(plan)});
     });
   }
 

@@ -7,7 +7,6 @@
 //
 // LOADS           the chunks that each thread stages
 // STAGE_CHUNKS    the room for them, with padding
-// OUT_ALIGNED     every output run is a whole number of chunks
 
 typedef struct __attribute__((aligned(2 * sizeof(index_t)))) {
   index_t offset;
@@ -74,8 +73,7 @@ KERNEL(THREADS) copy_tiles(GLOBAL const u8* src, GLOBAL u8* out, const TileArgum
     const int lead = run.staged & 15;
     if (ahead >= lead + a.src_run_bytes) continue;
     places[u] = (run.staged + ahead) >> 4;
-    chunks[u] = load_chunk(src, run.offset - lead + ahead, (index_t)a.ends.readable_begin,
-                           (index_t)a.ends.readable_end);
+    chunks[u] = load_readable(src, run.offset - lead + ahead, 16, a.ends);
   }
 
   // The output's tables are made while the loads are in flight.
@@ -102,28 +100,32 @@ KERNEL(THREADS) copy_tiles(GLOBAL const u8* src, GLOBAL u8* out, const TileArgum
   }
   group_barrier();
 
-  // A thread keeps its slot from run to run. In aligned runs its columns then never change.
+  // A thread keeps its slot from run to run, and so its columns. A run that starts `lead` elements
+  // past an aligned address takes that many from the slot before, and the chunk is rotated.
   u32 first_run = thread;
   const int slot = (int)take_digit(&first_run, a.slots_per_run) * VECTOR;
   const u32 runs_at_once = divide(THREADS, a.slots_per_run);
   if (first_run >= runs_at_once) return;
-  int staged[VECTOR];
+  int own[VECTOR];
+  int earlier[VECTOR];
   UNROLLED
-  for (int i = 0; i < VECTOR; ++i) staged[i] = columns[VECTOR + slot + i] * SRC_SIZE;
+  for (int i = 0; i < VECTOR; ++i) {
+    own[i] = columns[VECTOR + slot + i] * SRC_SIZE;
+    earlier[i] = columns[slot + i] * SRC_SIZE;
+  }
 
   for (u32 r = first_run; r < a.out_runs; r += runs_at_once) {
     const Run run = out_runs[r];
-    const int column =
-        OUT_ALIGNED ? slot : slot - (int)(run.offset & (VECTOR * OUT_SIZE - 1)) / OUT_SIZE;
-    OutChunk chunk;
+    const int lead = OUT_ALIGNED ? 0 : (int)((u32)run.offset / OUT_SIZE % VECTOR);
+    Chunk chunk = EMPTY_CHUNK;
     UNROLLED
     for (int i = 0; i < VECTOR; ++i) {
-      const int place =
-          run.staged + (OUT_ALIGNED ? staged[i] : columns[VECTOR + column + i] * SRC_SIZE);
-      chunk.at[i] =
-          convert(*(IN_SHARED const SRC*)((IN_SHARED const u8*)stage + place), a.ends.scale);
+      const int place = run.staged + (i + lead < VECTOR ? own[i] : earlier[i]);
+      PUT(OUT, chunk, i, convert(*(IN_SHARED const SRC*)((IN_SHARED const u8*)stage + place), a.ends.scale));
     }
+    if (!OUT_ALIGNED) chunk = shift_chunks(chunk, chunk, VECTOR * OUT_SIZE, (VECTOR - lead) % VECTOR * OUT_SIZE, OUT_SIZE);
+    const int column = slot - lead;
     const index_t step = VECTOR == 1 ? (index_t)a.out_step : OUT_SIZE;
-    store_chunk(out + (run.offset + column * step), chunk, column, a.out_run_length);
+    store_in_row(out + (run.offset + column * step), chunk, column, a.out_run_length);
   }
 }

@@ -42,6 +42,14 @@ typedef uint4 u32x4;
 // The low word of the pair (high, low) shifted right by `bits` mod 32.
 #define shift_pair __funnelshift_r
 
+#define make_pair make_uint2
+
+FUNCTION u64 join_words(u32 low, u32 high) {
+  u64 whole;
+  asm("mov.b64 %0, {%1, %2};" : "=l"(whole) : "r"(low), "r"(high));
+  return whole;
+}
+
 FUNCTION u16 float_to_half(float x) {
   u16 half;
   asm("cvt.rn.f16.f32 %0, %1;" : "=h"(half) : "f"(x));

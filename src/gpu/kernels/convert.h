@@ -24,7 +24,7 @@
 
 FUNCTION u32 real_of_complex64(u64 z) { return (u32)z; }
 FUNCTION u32 imag_of_complex64(u64 z) { return (u32)(z >> 32); }
-FUNCTION u64 make_complex64(u32 real, u32 imag) { return (u64)imag << 32 | real; }
+FUNCTION u64 make_complex64(u32 real, u32 imag) { return join_words(real, imag); }
 FUNCTION u64 real_of_complex128(u32x4 z) { return make_complex64(z.x, z.y); }
 FUNCTION u64 imag_of_complex128(u32x4 z) { return make_complex64(z.z, z.w); }
 FUNCTION u32x4 make_complex128(u64 real, u64 imag) {

@@ -40,12 +40,21 @@ typedef uint4 u32x4;
 #define multiply_high mul_hi
 #define leading_zeros(x) ((int)clz((u64)(x)))
 
-FUNCTION u32 shift_pair(u32 low, u32 high, u32 bits) {
-  return (u32)(((u64)high << 32 | low) >> (bits & 31));
-}
+#define make_pair(low, high) ((u32x2)(low, high))
 
 #if HAS_PTX
 #define prefetch_line(pointer) __asm__ volatile("prefetch.global.L2 [%0];" : : "l"(pointer))
+
+FUNCTION u64 join_words(u32 low, u32 high) {
+  u64 whole;
+  __asm__("mov.b64 %0, {%1, %2};" : "=l"(whole) : "r"(low), "r"(high));
+  return whole;
+}
+
+FUNCTION u32 shift_pair(u32 low, u32 high, u32 bits) {
+  __asm__("shf.r.wrap.b32 %0, %0, %1, %2;" : "+r"(low) : "r"(high), "r"(bits));
+  return low;
+}
 
 FUNCTION u16 float_to_half(float x) {
   u16 bits;
@@ -60,6 +69,8 @@ FUNCTION float half_to_float(u16 bits) {
 }
 #else
 #define prefetch_line(pointer) prefetch(pointer, 1)
+#define join_words(low, high) upsample((u32)(high), (u32)(low))
+#define shift_pair(low, high, bits) ((u32)(join_words(low, high) >> ((bits)&31)))
 // vstore_half may flush subnormals, and the integer forms are the same everywhere.
 #define float_to_half encode_float16
 #define half_to_float decode_float16

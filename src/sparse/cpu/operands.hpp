@@ -4,6 +4,7 @@
 #include <complex>
 
 #include "core/function_ref.hpp"
+#include "cpu/streamer.hpp"
 #include "sparse/product.hpp"
 
 namespace sennit::sparse {
@@ -38,22 +39,27 @@ class Operands {
         out_column_(product.out.strides()[1]),
         alpha_(factor(product.alpha)),
         beta_(factor(product.beta)),
-        reads_out_(product.reads_out()) {}
+        reads_out_(product.reads_out()), streams_(!reads_out_ && product.out.nbytes() > cpu::limits().cache_bytes / 2) {}
 
   void finish(i64 row, i64 column, T sum) const {
     T& result = out_[row * out_row_ + column * out_column_];
     result = reads_out_ ? scaled(alpha_, sum) + scaled(beta_, result) : scaled(alpha_, sum);
   }
 
-  /// The same for the only column of several rows.
-  template <std::size_t count, class RowOf>
-  void finish_rows(const T (&sums)[count], const RowOf& row_of) const {
-    if (reads_out_) {
-      for (std::size_t i = 0; i < count; ++i) finish(row_of(i), 0, sums[i]);
-    } else {
-      for (std::size_t i = 0; i < count; ++i) out_[row_of(i) * out_row_] = scaled(alpha_, sums[i]);
+  /// The same for the only column of a range of rows.
+  void finish_rows(Range range, T* sums) const {
+    if (reads_out_ || out_row_ != 1) {
+      for (i64 i = 0; i < range.size(); ++i) finish(range.begin + i, 0, sums[i]);
+      return;
     }
+    T* const first = out_ + range.begin;
+    T* const results = streams_ ? sums : first;
+    for (i64 i = 0; i < range.size(); ++i) results[i] = scaled(alpha_, sums[i]);
+    if (streams_) cpu::Streamer().write(reinterpret_cast<std::byte*>(first), reinterpret_cast<std::byte*>(sums), range.size() * i64{sizeof(T)});
   }
+
+  /// Asks for a row's result to be brought into the cache.
+  void fetch(i64 row) const { if (!streams_) __builtin_prefetch(out_ + row * out_row_, 1, 2); }
 
   /// Row-major.
   const T* x;
@@ -75,6 +81,7 @@ class Operands {
   T alpha_;
   T beta_;
   bool reads_out_;
+  bool streams_;
 };
 
 /// Runs a product whose `x` is contiguous and, like its `out`, of the working type.

@@ -12,7 +12,7 @@
 namespace sennit::sparse {
 
 // In entries. The hardware's prefetcher falls behind when it also has `x` to follow.
-inline constexpr i64 stream_distance = 512;
+inline constexpr i64 stream_distance = 1024;
 inline constexpr i64 gather_distance = 48;
 
 /// Stored values in the working type, a block at a time.
@@ -48,31 +48,37 @@ struct Entries {
   const Column* columns;
   /// The row of `x` that column 0 means.
   const T* x;
-  /// Whether there are `gather_distance` more columns after the block, and `x` is worth fetching.
-  bool fetches_x;
 
   void fetch_stream(i64 i) const {
-    __builtin_prefetch(values + i + stream_distance);
-    __builtin_prefetch(columns + i + stream_distance);
+    __builtin_prefetch(values + i + stream_distance, 0, 2);
+    __builtin_prefetch(columns + i + stream_distance, 0, 2);
   }
 
-  void fetch_x(i64 i) const { __builtin_prefetch(x + columns[i + gather_distance]); }
+  /// `fetches_x` needs `gather_distance` more columns after the block.
+  template <bool fetches_x>
+  [[gnu::always_inline]] T gather(i64 i) const {
+    if (fetches_x) __builtin_prefetch(x + columns[i + gather_distance]);
+    return x[columns[i]];
+  }
 
-  T dot(i64 begin, i64 end) const {
-    const auto term = [&](i64 i) {
-      if (fetches_x) fetch_x(i);
-      return times(values[i], x[columns[i]]);
-    };
-    T even{};
-    T odd{};
+  template <bool fetches_x>
+  [[gnu::always_inline]] T term(i64 i) const { return times(values[i], gather<fetches_x>(i)); }
+
+  template <bool fetches_x>
+  [[gnu::always_inline]] T dot(i64 begin, i64 end) const {
+    T sum{};
     fetch_stream(begin);
-    for (; begin + 4 <= end; begin += 4) {
-      fetch_stream(begin + 4);
-      even += term(begin) + term(begin + 2);
-      odd += term(begin + 1) + term(begin + 3);
+    if (end - begin >= 8) {
+      T sums[4]{};
+      for (; begin + 8 <= end; begin += 8) {
+        fetch_stream(begin + 8);
+        for (i64 i = 0; i < 4; ++i) sums[i] += term<fetches_x>(begin + i) + term<fetches_x>(begin + 4 + i);
+      }
+      sum = (sums[0] + sums[2]) + (sums[1] + sums[3]);
     }
-    for (; begin < end; ++begin) even += term(begin);
-    return even + odd;
+#pragma GCC unroll 1
+    for (; begin < end; ++begin) sum += term<fetches_x>(begin);
+    return sum;
   }
 
   /// Calls `finish(column, sum)` for each of the columns of a row-major `x` from `first` on.
@@ -99,15 +105,19 @@ class RowSums {
         partition_(partition),
         partial_(static_cast<std::size_t>(partition.pieces * operands.columns)) {}
 
-  /// Sums one row, or piece, of a block in every column.
+  /// Takes the sums of a block's rows, or of its piece, when there is one column.
+  void finish_block(const RowBlock& block, T* sums) {
+    if (block.piece < 0) return operands.finish_rows({block.first_row, block.first_row + block.rows}, sums);
+    partial_[block.piece] = sums[0];
+  }
+
+  /// Sums one row, or piece, of a block in each of several columns.
   template <class Column>
   void add_row(const RowBlock& block, i64 row, const Entries<T, Column>& entries, Range range) {
-    const auto finish = [&](i64 column, T sum) {
+    entries.sum_columns(operands.columns, range, [&](i64 column, T sum) {
       if (block.piece < 0) return operands.finish(block.first_row + row, column, sum);
       partial_[block.piece * operands.columns + column] = sum;
-    };
-    if (operands.columns == 1) return finish(0, entries.dot(range.begin, range.end));
-    entries.sum_columns(operands.columns, range, finish);
+    });
   }
 
   void finish_long_rows() const {

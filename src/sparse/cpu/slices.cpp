@@ -66,7 +66,15 @@ void sort_rows(const Array& indptr, const RowBlock& block, SortedRow* sorted) {
   std::fill_n(next, block.longest_row + 2, 0);
   for (i64 row = 0; row < block.rows; ++row) ++next[lengths[row] + 1];
   std::partial_sum(next, next + block.longest_row + 1, next);
-  for (u16 row = 0; row < block.rows; ++row) sorted[next[lengths[row]]++] = {row, lengths[row]};
+  for (u16 row = 0; row < block.rows; ++row) sorted[next[lengths[row]]++] = {row, lengths[row], 0};
+}
+
+template <class Offset>
+bool on_diagonals(const Offset* offsets, i64 steps) {
+  for (i64 i = 0; i < steps * slice_rows; ++i) {
+    if (i % slice_rows > 0 && offsets[i] != offsets[i - 1] + 1) return false;
+  }
+  return true;
 }
 
 }  // namespace
@@ -105,6 +113,10 @@ Slices::Slices(const Structure& structure, DType type)
         for_each_entry(block, [&](i64 entry, i64 place) {
           offsets[place] =
               static_cast<Offset>(columns[block.first_entry + entry] - block.lowest_column);
+        });
+        for_each_row(block, [&, sorted = sorted_rows(block), i = i64{0}](i64 /*row*/, const RowPlaces& places) mutable {
+          if (i++ % slice_rows != 0 || places.interleaved == 0) return;
+          sorted[i - 1].diagonal = on_diagonals(offsets + places.first_interleaved, places.interleaved);
         });
       });
     });

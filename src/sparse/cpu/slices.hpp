@@ -23,7 +23,10 @@ struct SliceBlock : RowBlock {
 /// A block's rows, from the shortest to the longest. A piece of a long row has none.
 struct SortedRow {
   u16 row;
-  u16 length;
+  u16 length : 15;
+  /// In a slice's first row: whether the interleaved entries lie on diagonals, so that each step
+  /// reads adjacent elements of `x`.
+  u16 diagonal : 1;
 };
 
 /// Where a row's entries are in its block.
@@ -62,7 +65,7 @@ class Slices final : public Packing {
 
   /// Calls `visit(row in the block, RowPlaces)`, in the order of storage.
   template <class Visitor>
-  void for_each_row(const RowBlock& block, const Visitor& visit) const {
+  void for_each_row(const RowBlock& block, Visitor visit) const {
     if (block.piece >= 0) return visit(0, RowPlaces{0, 0, 0, block.entries});
     const SortedRow* rows = sorted_rows(block);
     for (i64 first = 0, place = 0; first < block.rows; first += slice_rows) {
@@ -71,8 +74,8 @@ class Slices final : public Packing {
       const i64 slice = place;
       place += interleaved * slice_rows;
       for (i64 i = 0; i < count; ++i) {
-        const auto [row, length] = rows[first + i];
-        visit(row, RowPlaces{slice + i, interleaved, place, length});
+        const i64 length = rows[first + i].length;
+        visit(rows[first + i].row, RowPlaces{slice + i, interleaved, place, length});
         place += length - interleaved;
       }
     }

@@ -1,4 +1,7 @@
 // Multiplying by slices.
+#include <bit>
+#include <cstring>
+
 #include "core/settings.hpp"
 #include "cpu/threads.hpp"
 #include "sparse/cpu/rows.hpp"
@@ -7,33 +10,72 @@
 namespace sennit::sparse {
 namespace {
 
-/// Loads of `x` stay scalar, which is faster than a gather instruction.
+/// As many elements as the narrowest SIMD register holds. Wider ones gain nothing on memory's speed.
+template <class T>
+struct Pack {
+  using Type = T;
+};
+
+template <std::floating_point T>
+struct Pack<T> {
+  using Type [[gnu::vector_size(16)]] = T;
+};
+
+/// Sums a slice's interleaved entries. Loads of `x` stay scalar, which beats a gather instruction.
+template <bool fetches_x, bool diagonal, class T, class Offset>
+[[gnu::always_inline]] inline void sum_interleaved(const Entries<T, Offset>& entries, Range places, const SortedRow* rows, T* row_sums) {
+  using Vector = typename Pack<T>::Type;
+  constexpr i64 width = sizeof(Vector) / sizeof(T);
+  const auto load = [](const T* first) {
+    Vector vector;
+    std::memcpy(&vector, first, sizeof(vector));
+    return vector;
+  };
+  Vector sums[slice_rows / width]{};
+  for (i64 place = places.begin; place < places.end; place += slice_rows) {
+    entries.fetch_stream(place);
+#pragma GCC unroll 8
+    for (i64 i = 0; i < slice_rows; i += width) {
+      const Vector x = diagonal ? load(entries.x + entries.columns[place] + i) : [&]<std::size_t... k>(std::index_sequence<k...>) {
+        return Vector{entries.template gather<fetches_x>(place + i + k)...};
+      }(std::make_index_sequence<width>());
+      sums[i / width] += times(load(entries.values + place + i), x);
+    }
+  }
+  const auto each = std::bit_cast<std::array<T, slice_rows>>(sums);
+#pragma GCC unroll 8
+  for (i64 i = 0; i < slice_rows; ++i) row_sums[rows[i].row] = each[i];
+}
+
 template <bool fetches_x, class T, class Offset>
-void multiply_slices(const RowBlock& block, const SortedRow* rows, const Entries<T, Offset> entries,
-                     RowSums<T>& all_sums) {
-  const Operands<T> operands = all_sums.operands;
+[[gnu::noinline]] void sum_slices(const RowBlock& block, const SortedRow* rows, const Entries<T, Offset> entries,
+                     const Operands<T>& operands, T* __restrict row_sums) {
+  if (block.piece >= 0) {
+    row_sums[0] = entries.template dot<fetches_x>(0, block.entries);
+    return;
+  }
   const SortedRow* const end = rows + block.rows;
   i64 place = 0;
-  for (; end - rows >= slice_rows; rows += slice_rows) {
+  for (i64 row = block.first_row; end - rows >= slice_rows; rows += slice_rows, row += slice_rows) {
+    operands.fetch(row);
+    __builtin_prefetch(rows + 256);
     const i64 interleaved = rows[0].length;
-    T sums[slice_rows]{};
-    for (const i64 last = place + interleaved * slice_rows; place < last; place += slice_rows) {
-      entries.fetch_stream(place);
-      for (i64 i = 0; i < slice_rows; ++i) {
-        if (fetches_x) entries.fetch_x(place + i);
-        sums[i] += times(entries.values[place + i], entries.x[entries.columns[place + i]]);
-      }
+    const Range places{place, place + interleaved * slice_rows};
+    if (rows[0].diagonal) {
+      sum_interleaved<false, true>(entries, places, rows, row_sums);
+    } else {
+      sum_interleaved<fetches_x, false>(entries, places, rows, row_sums);
     }
-    if (rows[slice_rows - 1].length > interleaved) {
-      for (i64 i = 0; i < slice_rows; ++i) {
-        const i64 first = std::exchange(place, place + rows[i].length - interleaved);
-        sums[i] += entries.dot(first, place);
-      }
+    place = places.end;
+    if (rows[slice_rows - 1].length == interleaved) continue;
+#pragma GCC unroll 1
+    for (const SortedRow& each : std::span(rows, slice_rows)) {
+      const i64 first = std::exchange(place, place + each.length - interleaved);
+      row_sums[each.row] += entries.template dot<fetches_x>(first, place);
     }
-    operands.finish_rows(sums, [&](i64 i) { return block.first_row + rows[i].row; });
   }
   for (; rows < end; place += rows++->length) {
-    all_sums.add_row(block, rows->row, entries, {place, place + rows->length});
+    row_sums[rows->row] = entries.template dot<fetches_x>(place, place + rows->length);
   }
 }
 
@@ -44,6 +86,7 @@ void Slices::multiply_as(const Product& product) const {
   RowSums<T> sums(product, partition_);
   cpu::parallel_ranges(partition_.block_count, sums.work(values_.size()), [&](Range range) {
     WorkingValues<T> working(values_.dtype(), product.conjugate);
+    std::vector<T> block_sums;
     std::vector<T> row_values;
     std::vector<i64> row_columns;
     for (const SliceBlock& block : blocks().subspan(range.begin, range.size())) {
@@ -51,16 +94,15 @@ void Slices::multiply_as(const Product& product) const {
                                    block.entries);
       const T* x = sums.operands.x + block.lowest_column * product.columns();
       visit_offsets(block, [&]<class Offset>(const Offset* offsets) {
-        const Entries<T, Offset> entries{values, offsets, x, block.scattered};
-        if (block.piece >= 0) return sums.add_row(block, 0, entries, {0, block.entries});
         if (product.columns() == 1) {
-          return (block.scattered ? multiply_slices<true, T, Offset>
-                                  : multiply_slices<false, T, Offset>)(block, sorted_rows(block),
-                                                                       entries, sums);
+          block_sums.resize(std::max<std::size_t>(block_sums.size(), block.rows));
+          (block.scattered ? sum_slices<true, T, Offset> : sum_slices<false, T, Offset>)(
+              block, sorted_rows(block), {values, offsets, x}, sums.operands, block_sums.data());
+          return sums.finish_block(block, block_sums.data());
         }
         row_values.resize(block.longest_row);
         row_columns.resize(block.longest_row);
-        const Entries<T, i64> row_entries{row_values.data(), row_columns.data(), x, false};
+        const Entries<T, i64> row_entries{row_values.data(), row_columns.data(), x};
         for_each_row(block, [&](i64 row, const RowPlaces& places) {
           places.for_each([&](i64 i, i64 place) {
             row_values[i] = values[place];

@@ -2,6 +2,8 @@
 // shared memory, and a thread then adds up each row. Long rows add the sums of whole bundles of
 // entries instead, so that no thread has a long way to go.
 
+// A group fetches the record of one that starts about when it ends.
+#define AHEAD 1024
 #define BUNDLE 16
 // A gap after each bundle spreads rows of any length over the banks.
 #define PLACE(entry) ((entry) + (entry) / BUNDLE)
@@ -18,7 +20,7 @@ KERNEL(THREADS) csr_vector(MATRIX_PARAMETERS, DENSE_PARAMETERS) {
   const index_t column = (index_t)(a.first_panel + take_digit(&group, a.panels));
   const Block block = OPEN_BLOCK(a.first_block + group);
   GLOBAL const X* x = x_from(x_buffer, column, a.dense);
-  if (thread == 0 && AHEAD > 0 && a.first_block + group + AHEAD < a.blocks) {
+  if (thread == 0 && a.first_block + group + AHEAD < a.blocks) {
     prefetch_line((GLOBAL const u8*)(blocks + (a.first_block + group + AHEAD)));
   }
 
@@ -29,7 +31,7 @@ KERNEL(THREADS) csr_vector(MATRIX_PARAMETERS, DENSE_PARAMETERS) {
     X gathered[PER_THREAD];
     UNROLLED
     for (int u = 0; u < PER_THREAD; ++u) {
-      const u32 entry = min(thread + u * THREADS, block.rows.entries - 1U);
+      const u32 entry = min(thread + u * THREADS, (u32)block.rows.entries - 1);
       at[u] = column_at(block, entry);
       factors[u] = value_at(block, entry);
     }

@@ -3,7 +3,6 @@
 #include <bit>
 
 #include "core/settings.hpp"
-#include "core/tune.hpp"
 
 namespace sennit::sparse {
 namespace {
@@ -71,7 +70,7 @@ ProductLaunch::ProductLaunch(const Product& product, DType value_type)
 }
 
 void ProductLaunch::choose_panel() {
-  const i64 most_lanes = tune("LANES", 32);
+  constexpr i64 most_lanes = 32;
   const i64 width = chunk_width(product_.x, product_.working);
   panel = {static_cast<u8>(width), width > 1 && chunk_width(product_.out, variant.out) >= width};
   arguments.log_lanes =

@@ -2,7 +2,7 @@
 //
 // PER_THREAD       the entries in a lane
 // HIGH, COLUMN     the types of a column's high bits, and of a whole one
-// VALUE_CHUNK      the type of one load of CHUNK values
+// CHUNK            the values in one load
 
 #define MATRIX_PARAMETERS                                                               \
   GLOBAL const PagedBlock *blocks, GLOBAL const u16 *row_ends, GLOBAL const u16 *codes, \
@@ -15,7 +15,7 @@ typedef struct {
   GLOBAL const u16* codes;
   GLOBAL const HIGH* highs;
   GLOBAL const VALUE* values;
-  bool paged;
+  int paged;
   // The entries of its first lane that belong to earlier blocks.
   int lead;
 } Block;

@@ -3,17 +3,11 @@
 // then finishes each row.
 //
 // ENDS             the most rows that end in one lane: 2, 4 or 8, so that SLOTS is odd
-// CODES            the type of a lane's codes
 
 #define SLOTS (ENDS + 1)
 #define TAIL(lane) sums[(lane)*SLOTS + ENDS]
 // A long row adds the sums of whole bundles of tails, so that no thread has a long way to go.
 #define BUNDLE 16
-
-typedef union {
-  CODES whole;
-  u16 at[PER_THREAD];
-} Codes;
 
 FUNCTION Number add_tails(Number sum, IN_SHARED const Number* sums, u32 begin, u32 end) {
   for (u32 lane = begin; lane < end; ++lane) sum = add(sum, TAIL(lane));
@@ -29,27 +23,20 @@ KERNEL(THREADS) paged_vector(MATRIX_PARAMETERS, DENSE_PARAMETERS) {
   const index_t column = (index_t)(a.first_panel + take_digit(&group, a.panels));
   const Block block = OPEN_BLOCK(a.first_block + group);
   GLOBAL const X* x = x_from(x_buffer, column, a.dense);
-  if (thread < 2 && AHEAD > 0 && a.first_block + group + AHEAD < a.blocks) {
-    prefetch_line((GLOBAL const u8*)(blocks + (a.first_block + group + AHEAD)) + 128 * thread);
-  }
 
   const int first = thread * PER_THREAD - block.lead;
   const u32 page = block.pages[thread % PAGES];
-  Codes lane_codes;
-  Codes lane_highs;
-  union {
-    VALUE_CHUNK whole;
-    VALUE at[CHUNK];
-  } factors[PER_THREAD / CHUNK];
+  Chunk lane_codes;
+  Chunk lane_highs;
+  Chunk factors[PER_THREAD / CHUNK];
   if (first < block.rows.entries) {
-    lane_codes.whole = load_stream((GLOBAL const CODES*)(block.codes + first));
-    if (!block.paged && sizeof(HIGH) == 2) {
-      lane_highs.whole = load_stream((GLOBAL const CODES*)(block.highs + first));
-    }
-    GLOBAL const VALUE_CHUNK* chunks = (GLOBAL const VALUE_CHUNK*)value_place(block, first);
+    lane_codes = load_chunk_stream(block.codes + first, 2 * PER_THREAD);
+    if (!block.paged && sizeof(HIGH) == 2) lane_highs = load_chunk_stream(block.highs + first, 2 * PER_THREAD);
+    GLOBAL const VALUE* lane_values = value_place(block, first);
     UNROLLED
-    for (int i = 0; i < PER_THREAD / CHUNK; ++i)
-      factors[i].whole = load_stream(chunks + i * TILE_LANES);
+    for (int i = 0; i < PER_THREAD / CHUNK; ++i) {
+      factors[i] = load_chunk_stream(lane_values + i * TILE_LANES * CHUNK, CHUNK * sizeof(VALUE));
+    }
   }
   u32 before = record_before(block, thread);
   u32 record = record_before(block, thread + 1);
@@ -60,11 +47,11 @@ KERNEL(THREADS) paged_vector(MATRIX_PARAMETERS, DENSE_PARAMETERS) {
   UNROLLED
   for (int u = 0; u < PER_THREAD; ++u) {
     if ((u32)(first + u) >= block.rows.entries) continue;
-    const u32 code = lane_codes.at[u];
+    const u32 code = u16_in(lane_codes, u);
     const index_t row =
         block.paged ? (index_t)paged_column(pages[page_of(code)], code)
                     : (index_t)whole_column(
-                          sizeof(HIGH) == 2 ? lane_highs.at[u] : block.highs[first + u], code);
+                          sizeof(HIGH) == 2 ? u16_in(lane_highs, u) : block.highs[first + u], code);
     gathered[u] = x[row * (index_t)a.dense.x_row];
   }
   Number sum = ZERO;
@@ -72,8 +59,8 @@ KERNEL(THREADS) paged_vector(MATRIX_PARAMETERS, DENSE_PARAMETERS) {
   UNROLLED
   for (int u = 0; u < PER_THREAD; ++u) {
     if ((u32)(first + u) >= block.rows.entries) continue;
-    sum = multiply_add(value_of(factors[u / CHUNK].at[u % CHUNK]), x_of(gathered[u]), sum);
-    if (lane_codes.at[u] < ENDS_ROW) continue;
+    sum = multiply_add(value_of(ELEMENT(VALUE, factors[u / CHUNK], u % CHUNK)), x_of(gathered[u]), sum);
+    if (u16_in(lane_codes, u) < ENDS_ROW) continue;
     sums[slot++] = sum;
     sum = ZERO;
   }

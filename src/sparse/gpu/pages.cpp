@@ -4,7 +4,6 @@
 #include <atomic>
 #include <bit>
 
-#include "core/tune.hpp"
 #include "cpu/threads.hpp"
 #include "sparse/gpu/launch.hpp"
 #include "sparse/indices.hpp"
@@ -45,6 +44,18 @@ void encode_whole(const RowBlock& block, const Column* columns, u16* codes, High
     codes[i] = static_cast<u16>(columns[i] % ENDS_ROW);
     highs[i] = static_cast<High>(columns[i] >> CODE_BITS);
   }
+}
+
+/// Runs the pieces of long rows first, sorted by column, so that those that run together share their
+/// part of `x`.
+void order_pieces(std::vector<PagedBlock>& blocks, const Array& indices) {
+  const auto is_piece = [](const PagedBlock& block) { return block.rows.piece >= 0; };
+  const auto whole = std::stable_partition(blocks.begin(), blocks.end(), is_piece);
+  visit_indices(indices, [&](const auto* columns) {
+    std::ranges::stable_sort(blocks.begin(), whole, {}, [&](const PagedBlock& block) {
+      return columns[block.rows.first_entry + block.rows.entries / 2];
+    });
+  });
 }
 
 /// The format's structure on the CPU.
@@ -99,7 +110,7 @@ class Pages final : public Packing {
     const gpu::Limits& limits = gpu::gpu_of(device).limits();
     // The longest lanes whose blocks fit in shared memory, whatever they are multiplied by.
     const bool roomy = limits.shared_bytes >= 48 * KiB && size_of(type) < 16;
-    const Encoding encoding = encode(structure, roomy ? tune("LANE", 8) : 4, device);
+    const Encoding encoding = encode(structure, roomy ? 8 : 4, device);
     encoding_ = encoding.to(device);
     chunk_ = std::min(encoding.lane, 16 / size_of(type));
     const i64 tiles = ceil_div(entries_, TILE_LANES * encoding.lane);
@@ -114,7 +125,7 @@ class Pages final : public Packing {
                                static_cast<u8>(chunk_),
                                launch.panel.width > 0 ? u8{0} : most_ends_,
                                encoding_.highs.dtype(),
-                               static_cast<u8>(tune("AHEAD", 8))};
+                               };
     launch.run(launch.gpu.kernels().get(variant), *partition_,
                {&encoding_.row_ends, &encoding_.codes, &encoding_.highs, &values_}, scratch_);
   }
@@ -202,6 +213,7 @@ class Pages final : public Packing {
     });
     most_ends_ =
         static_cast<u8>(std::bit_ceil(static_cast<u32>(std::bit_width(end_counts.load())) - 1));
+    order_pieces(blocks, structure.indices);
     partition_.emplace(blocks, division, device);
     return encoding;
   }

@@ -3,8 +3,7 @@
 // share into another is finished by the team in which it ends.
 //
 // WIDTH            above 1 only if `x` has aligned, contiguous rows
-// X_CHUNK          the type of WIDTH elements of `x`
-// OUT_CHUNK        the same for `out`, if its rows are like that too
+// WIDE_STORES      whether `out` has such rows too
 
 #define CAPACITY (THREADS * PER_THREAD)
 
@@ -23,21 +22,18 @@ FUNCTION Sums add_entries(Sums sums, GLOBAL const X* x, index_t pitch,
                           IN_SHARED const COLUMN* x_rows, IN_SHARED const VALUE* factors, int begin,
                           int end) {
   for (; begin < end; begin += 4) {
-    union {
-      X_CHUNK whole;
-      X at[WIDTH];
-    } chunks[4];
+    Chunk chunks[4];
     UNROLLED
     for (int u = 0; u < 4; ++u) {
-      if (begin + u < end)
-        chunks[u].whole = *(GLOBAL const X_CHUNK*)(x + (index_t)x_rows[begin + u] * pitch);
+      if (begin + u >= end) break;
+      chunks[u] = load_chunk_cached(x + (index_t)x_rows[begin + u] * pitch, WIDTH * sizeof(X));
     }
     UNROLLED
     for (int u = 0; u < 4; ++u) {
       if (begin + u >= end) break;
       UNROLLED
       for (int j = 0; j < WIDTH; ++j) {
-        sums.at[j] = multiply_add(value_of(factors[begin + u]), x_of(chunks[u].at[j]), sums.at[j]);
+        sums.at[j] = multiply_add(value_of(factors[begin + u]), x_of(ELEMENT(X, chunks[u], j)), sums.at[j]);
       }
     }
   }
@@ -46,19 +42,14 @@ FUNCTION Sums add_entries(Sums sums, GLOBAL const X* x, index_t pitch,
 
 FUNCTION void finish_sums(GLOBAL u8* out, GLOBAL Number* partial, RowBlock block, int row,
                           index_t column, Sums sums, DenseOperands dense) {
-#ifdef OUT_CHUNK
-  if (block.piece < 0) {
+  if (WIDE_STORES && block.piece < 0) {
     GLOBAL OUT* first = out_at(out, (index_t)(block.first_row + row), column, dense);
-    union {
-      OUT_CHUNK whole;
-      OUT at[WIDTH];
-    } chunk;
+    Chunk chunk = EMPTY_CHUNK;
     UNROLLED
-    for (int j = 0; j < WIDTH; ++j) chunk.at[j] = result_of(sums.at[j], first + j, dense);
-    store_stream((GLOBAL OUT_CHUNK*)first, chunk.whole);
+    for (int j = 0; j < WIDTH; ++j) PUT(OUT, chunk, j, result_of(sums.at[j], first + j, dense));
+    store_chunk_stream(first, chunk, WIDTH * sizeof(OUT));
     return;
   }
-#endif
   UNROLLED
   for (int j = 0; j < WIDTH; ++j)
     finish_row(out, partial, block, row, column + j, sums.at[j], dense);

@@ -1,7 +1,5 @@
 #include "sparse/gpu/run.hpp"
 
-#include "core/tune.hpp"
-
 namespace sennit::sparse {
 
 void multiply_on_gpu(Pattern& pattern, const Array& values, const Product& product,
@@ -11,11 +9,11 @@ void multiply_on_gpu(Pattern& pattern, const Array& values, const Product& produ
       launch.variant,
       launch.panel,
       static_cast<u8>(launch.panel.width > 0 || size_of(product.working) == 16 ? 4
-                                                                               : tune("PER", 8)),
+                                                                               : 8),
       pattern.indptr.dtype(),
       pattern.indices.dtype(),
       pattern.positions ? pattern.positions->dtype() : DType::bool_,
-      static_cast<u8>(tune("AHEAD", 8))};
+      };
   launch.arguments.indptr_offset = pattern.indptr.byte_offset();
   launch.arguments.indices_offset = pattern.indices.byte_offset();
   launch.arguments.values_offset = values.byte_offset();

@@ -7,15 +7,8 @@ using gpu::storage_type;
 
 std::string_view index_name(DType type) { return type == DType::int64 ? "i64" : "i32"; }
 
-std::string_view chunk_type(i64 count, DType type) {
-  return storage_type(raw_type(count * size_of(type)));
-}
-
-gpu::Source& with_panel(gpu::Source& source, const ProductVariant& product, PanelVariant panel) {
-  if (panel.wide_stores) source.define("OUT_CHUNK", chunk_type(panel.width, product.out));
-  return source.define("WIDTH", panel.width)
-      .define("X_CHUNK", chunk_type(panel.width, product.x))
-      .include("sparse/gpu/panel.cl");
+gpu::Source& with_panel(gpu::Source& source, PanelVariant panel) {
+  return source.define("WIDTH", panel.width).define("WIDE_STORES", panel.wide_stores).include("sparse/gpu/panel.cl");
 }
 
 }  // namespace
@@ -52,26 +45,23 @@ gpu::Source CsrVariant::source() const {
       .define("POSITION", index_name(position))
       .define("INDIRECT", position != DType::bool_)
       .define("PER_THREAD", per_thread)
-      .define("AHEAD", ahead * 128)
+      
       .include("sparse/gpu/csr.h");
   return panel.width == 0 ? source.include("sparse/gpu/csr_vector.cl")
-                          : with_panel(source, product, panel);
+                          : with_panel(source, panel);
 }
 
 gpu::Source PagedVariant::source() const {
   gpu::Source source = product.source(panel.width == 0 ? "paged_vector" : "panel");
   source.define("PER_THREAD", lane)
-      .define("AHEAD", ahead * 128)
       .define("HIGH", storage_type(high))
       .define("COLUMN", high == DType::uint16 ? "i32" : "i64")
       .define("CHUNK", chunk)
-      .define("VALUE_CHUNK", chunk_type(chunk, product.value))
-      .define("CODES", chunk_type(lane, DType::uint16))
       .define("ENDS", most_ends)
       .include("sparse/gpu/pages.h")
       .include("sparse/gpu/paged.h");
   return panel.width == 0 ? source.include("sparse/gpu/paged_vector.cl")
-                          : with_panel(source, product, panel);
+                          : with_panel(source, panel);
 }
 
 gpu::Source LongRowVariant::source() const {

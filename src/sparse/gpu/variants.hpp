@@ -36,7 +36,6 @@ struct CsrVariant {
   DType column;
   /// `bool_` if the values are in the entries' own order.
   DType position;
-  u8 ahead;
 
   gpu::Source source() const;
 };
@@ -48,7 +47,6 @@ struct PagedVariant {
   u8 chunk;
   u8 most_ends;
   DType high;
-  u8 ahead;
 
   gpu::Source source() const;
 };
