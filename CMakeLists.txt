@@ -26,6 +26,9 @@ target_compile_features(sennit PUBLIC cxx_std_20)
 target_include_directories(sennit PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
                                          $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_link_libraries(sennit PRIVATE ${sennit_libraries})
+if(BUILD_SHARED_LIBS)
+  target_link_options(sennit PRIVATE LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map)
+endif()
 # The ABI is not stable, so every version has its own name.
 set_target_properties(sennit PROPERTIES SOVERSION ${PROJECT_VERSION})
 
@@ -38,6 +41,7 @@ endif()
 if(SENNIT_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)
+  add_subdirectory(examples)
 endif()
 if(NOT SKBUILD)
   include(cmake/install.cmake)

@@ -10,7 +10,6 @@ import tempfile
 from pathlib import Path
 
 import sennit as sn
-
 from bench import copies, overheads, products
 from bench.run import Run
 from bench.timing import Stopwatch

@@ -6,7 +6,6 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 
 import sennit as sn
-
 from bench import copy_peers
 from bench.moves import Move, check_same, random_array, random_moves, read_moves
 from bench.report import Table

@@ -9,7 +9,6 @@ from importlib.util import find_spec
 from typing import Any
 
 import sennit as sn
-
 from bench.moves import Move
 from bench.timing import Work
 

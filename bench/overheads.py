@@ -14,7 +14,6 @@ from importlib.util import find_spec
 from typing import Any
 
 import sennit as sn
-
 from bench.moves import check_same, random_array
 from bench.report import Table
 from bench.run import Run

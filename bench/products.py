@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 import scipy.io
 import scipy.sparse
-import sennit as sn
 
+import sennit as sn
 from bench import matrices, product_peers
 from bench.moves import random_array
 from bench.report import Table

@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import TypeVar
 
 import sennit as sn
-
 from bench.timing import Stopwatch
 
 T = TypeVar("T")

@@ -106,7 +106,9 @@ class CommandLine {
   void add_bench() {
     CLI::App& command =
         add("bench", "Time each operation against the device's memory bandwidth",
-            "  sennit bench\n  sennit bench --device cpu --json", [&] { bench_.run(chosen()); });
+            "  sennit bench\n  sennit bench --device cpu --json\n  sennit bench a.mtx.gz",
+            [&] { bench_.run(chosen()); });
+    command.add_option("A", bench_.matrix, "A matrix's file: time its products instead");
     command.add_option("--size", bench_.megabytes, "The arrays' size in MiB")
         ->check(CLI::Range(1, 16384))
         ->capture_default_str();

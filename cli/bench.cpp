@@ -3,6 +3,7 @@
 #include <functional>
 
 #include "cli/commands.hpp"
+#include "cli/reading.hpp"
 #include "cli/terminal.hpp"
 #include "cli/timing.hpp"
 #include "cli/workloads.hpp"
@@ -52,11 +53,26 @@ class Cases {
         copy_case("transpose uint8", {2 * side, 2 * side}, uint8, uint8, transposed),
         copy_case("images to scaled float16 planes", images, uint8, float16, planar, 1 / 255.0),
         {"pad float32 by reflection", [=, this] { return pad_work(square); }},
-        {"matmul, grid", [this] { return product_work(grid_laplacian(grid_side()), 1); }},
-        {"matmul, uneven rows", [this] { return product_work(uneven_matrix(bytes_ / 12), 1); }},
+        {"matmul, grid", [this] { return product_work(grid_laplacian(grid_side())); }},
+        {"matmul, grid, optimised",
+         [this] { return product_work(grid_laplacian(grid_side()).optimize()); }},
+        {"matmul, uneven rows", [this] { return product_work(uneven_matrix(bytes_ / 12)); }},
+        {"matmul, uneven rows, optimised",
+         [this] { return product_work(uneven_matrix(bytes_ / 12).optimize()); }},
         {"matmul, grid, 8 columns",
          [this] { return product_work(grid_laplacian(grid_side() / 2), 8); }},
     };
+  }
+
+  std::vector<Case> products_of(const SparseMatrix& plain) const {
+    std::vector<Case> cases;
+    for (const SparseMatrix& a : {plain, plain.optimize()}) {
+      const std::string name = a.is_optimized() ? "matmul, optimised" : "matmul";
+      cases.push_back({name, [=, this] { return product_work(a); }});
+      cases.push_back({name + ", transposed", [=, this] { return product_work(a.T()); }});
+      cases.push_back({name + ", 8 columns", [=, this] { return product_work(a, 8); }});
+    }
+    return cases;
   }
 
  private:
@@ -84,12 +100,9 @@ class Cases {
     return {[=] { pad(src, {{3, 3}}, out, options); }, src.nbytes() + out.nbytes()};
   }
 
-  Work product_work(const SparseMatrix& host, i64 columns) const {
-    const DType type = device_.has_float64()
-                           ? host.dtype()
-                           : result_type(float32, is_complex(host.dtype()) ? complex64 : float32);
-    const SparseMatrix a = csr(host.to_csr(), host.shape(), {.dtype = type, .device = device_});
-    const Array x = random_array({a.shape(1), columns}, type).to(device_);
+  Work product_work(const SparseMatrix& host, i64 columns = 1) const {
+    const SparseMatrix a = in_precision_of(device_, host).to(device_);
+    const Array x = random_array({a.shape(1), columns}, a.dtype()).to(device_);
     const Array y = matmul(a, x);
     return {[=] { matmul(a, x, y); }, product_bytes(a, columns)};
   }
@@ -144,7 +157,8 @@ void BenchCommand::run(const Device& device) const {
     const StatusLine status;
     const Roof roof(device, megabytes * MiB);
     const Cases cases(device, megabytes * MiB);
-    const std::vector<Case> all = cases.all();
+    const std::vector<Case> all =
+        matrix.empty() ? cases.all() : cases.products_of(read_matrix(matrix));
     for (const Case& each : all) {
       status.show(fmt::format("[{}/{}] {}", results.size() + 1, all.size(), each.name));
       const Work work = each.prepare();

@@ -47,6 +47,7 @@ struct MatmulCommand {
 };
 
 struct BenchCommand {
+  std::string matrix;
   std::int64_t megabytes = 256;
   bool json = false;
 

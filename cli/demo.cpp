@@ -45,8 +45,8 @@ void prepare_images(const Device& device) {
 }
 
 void multiply(const Device& device, const SparseMatrix& host) {
-  const DType type = device.has_float64() ? DType::float64 : DType::float32;
-  const SparseMatrix a = csr(host.to_csr(), host.shape(), {.dtype = type, .device = device});
+  const SparseMatrix a = in_precision_of(device, host).to(device).optimize();
+  const DType type = a.dtype();
   const Array x = random_array({a.shape(1)}, type).to(device);
   const Array y = empty({a.shape(0)}, type, device);
   const double seconds = seconds_per_call(device, [&] { matmul(a, x, y); });

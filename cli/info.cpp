@@ -5,8 +5,7 @@
 
 #include "cli/commands.hpp"
 #include "cli/parse.hpp"
-#include "cli/terminal.hpp"
-#include "io/files.hpp"
+#include "cli/reading.hpp"
 #include "sparse/indices.hpp"
 
 namespace sennit::cli {
@@ -76,7 +75,7 @@ void describe(const SparseMatrix& matrix) {
 
 void InfoCommand::run() const {
   std::visit([](const auto& contents) { describe(contents); },
-             io::load_as_stored(file, {.dtype = parse_dtype(stored_dtype)}));
+             read_file(file, {.dtype = parse_dtype(stored_dtype)}));
 }
 
 }  // namespace sennit::cli

@@ -2,7 +2,7 @@
 #include <cmath>
 
 #include "cli/commands.hpp"
-#include "cli/terminal.hpp"
+#include "cli/reading.hpp"
 #include "core/types.hpp"
 
 namespace sennit::cli {
@@ -24,14 +24,14 @@ void print_summary(const Array& y) {
 }  // namespace
 
 void MatmulCommand::run(const Device& device) const {
-  SparseMatrix a = load_sparse(matrix).to(device);
+  SparseMatrix a = read_matrix(matrix).to(device).optimize();
   if (transpose) a = a.T();
   const Array operand = x.empty() ? ones({a.shape(1)}, a.dtype(), device) : load(x).to(device);
   const Array y = matmul(a, operand);
   if (!output.empty()) save(output, y);
-  fmt::print("matrix  {} {} with {} entries\nresult  {} {}, on {}\n", to_string(a.dtype()),
-             to_string(a.shape()), a.nnz(), to_string(y.dtype()), to_string(y.shape()),
-             to_string(device));
+  fmt::print("matrix  {} {} with {} entries\nformat  {}\nresult  {} {}, on {}\n",
+             to_string(a.dtype()), to_string(a.shape()), a.nnz(), a.describe(),
+             to_string(y.dtype()), to_string(y.shape()), to_string(device));
   print_summary(y);
   if (!output.empty()) fmt::print("wrote   {}\n", output);
 }

@@ -4,6 +4,7 @@
 #include <random>
 
 #include "core/layout.hpp"
+#include "core/types.hpp"
 
 namespace sennit::cli {
 namespace {
@@ -62,6 +63,13 @@ SparseMatrix uneven_matrix(i64 entries) {
     matrix.end_row();
   }
   return matrix.square();
+}
+
+SparseMatrix in_precision_of(const Device& device, const SparseMatrix& a) {
+  if (device.has_float64()) return a;
+  const SparseMatrix single = csr(
+      a.to_csr(), a.shape(), {.dtype = is_complex(a.dtype()) ? DType::complex64 : DType::float32});
+  return a.is_optimized() ? single.optimize() : single;
 }
 
 i64 product_bytes(const SparseMatrix& a, i64 columns) {

@@ -15,6 +15,9 @@ SparseMatrix grid_laplacian(i64 side);
 /// A square matrix with random columns near the diagonal, whose row lengths follow a power law.
 SparseMatrix uneven_matrix(i64 entries);
 
+/// The matrix itself, or in single precision if the device has no float64.
+SparseMatrix in_precision_of(const Device& device, const SparseMatrix& a);
+
 /// What a product must move: CSR with 32-bit indices, `x` and the result, once each.
 i64 product_bytes(const SparseMatrix& a, i64 columns = 1);
 

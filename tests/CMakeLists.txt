@@ -29,3 +29,14 @@ if(SENNIT_OCLGRIND)
   set_tests_properties(oclgrind PROPERTIES FAIL_REGULAR_EXPRESSION
                        "data race;Invalid ;divergence;Oclgrind - ;OCLGRIND FATAL;Running 0 tests")
 endif()
+
+if(SENNIT_BUILD_PYTHON)
+  function(add_pytest name)
+    add_test(NAME ${name} COMMAND ${Python_EXECUTABLE} -m pytest -q -p no:cacheprovider ${ARGN}
+             WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+    set_tests_properties(${name} PROPERTIES COST 100 ENVIRONMENT
+                         "PYTHONPATH=${PROJECT_BINARY_DIR}/python;SENNIT_BUILD_DIR=${PROJECT_BINARY_DIR}")
+  endfunction()
+  add_pytest(python tests/python)
+  add_pytest(installs tests/installs)
+endif()

@@ -46,6 +46,10 @@ TEST_P(Command, Multiplies) {
   const std::string y = folder.path / "y.npy";
   EXPECT_THAT(sennit({"--device", to_string(target()), "matmul", a, "-o", y}).out,
               HasSubstr("norm    5\n"));
+  if (target() == Device()) {
+    EXPECT_THAT(sennit({"bench", a, "--size", "1", "-d", "cpu"}).out,
+                HasSubstr("matmul, optimised, transposed"));
+  }
   EXPECT_EQ(sennit({"matmul", a, y, "-o", y, "--transpose", "-d", to_string(target())}).status, 0);
   EXPECT_THAT(reals(load(y)), ElementsAre(3, 16, 6));
 }

@@ -52,7 +52,8 @@ TEST_F(Fake, HoldsAnOwnerUntilItsWorkHasPassed) {
   const auto use_foreign = [&](i64 queue, i64 bytes) {
     auto owner = std::make_shared<int>();
     std::weak_ptr<int> watcher = owner;
-    copy_on(queue, a[0], wrap(driver.allocate(0), {bytes}, uint8, device, {.owner = std::move(owner)}));
+    copy_on(queue, a[0],
+            wrap(driver.allocate(0), {bytes}, uint8, device, {.owner = std::move(owner)}));
     return watcher;
   };
   for (const i64 queue : {0, 1}) {

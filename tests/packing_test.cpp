@@ -52,12 +52,14 @@ TEST_P(Packing, TakesDiagonals) {
   for (const DType type : {float32, float64, complex64}) {
     const Array dense = zeros({300, 400}, type, Device());
     for (const i64 column : {0, 1, 7, 100}) {
-      copy(random_values(random, {300}, type), dense.reshape({-1}).slice(0, {column, std::nullopt, 401}));
+      copy(random_values(random, {300}, type),
+           dense.reshape({-1}).slice(0, {column, std::nullopt, 401}));
     }
     copy(ones({}, type, Device()), dense[{37, 250}]);
     const SparseMatrix plain = csr(dense);
     const Array x = random_values(random, {400}, type);
-    EXPECT_TRUE(is_product(matmul(plain.to(target()).optimize(), x.to(target())), plain.to_csr(), Op::plain, x, {}));
+    EXPECT_TRUE(is_product(matmul(plain.to(target()).optimize(), x.to(target())), plain.to_csr(),
+                           Op::plain, x, {}));
   }
 }
 

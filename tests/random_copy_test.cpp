@@ -105,22 +105,26 @@ TEST_P(RandomCopies, WithManyLayoutsOfOneType) {
     const DType type = i % 2 == 0 ? uint8 : uint32;
     const Dims shape = random_shape(random, static_cast<int>(between(random, 2, 4)), 20'000);
     EXPECT_TRUE(matches_reference(random, random_layout(random, type, shape, 40), target(),
-                                  random_layout(random, type, shape, 85), target(), Dims::filled(shape.size(), 0), {},
+                                  random_layout(random, type, shape, 85), target(),
+                                  Dims::filled(shape.size(), 0), {},
                                   [](const Array& a, const Array& b) { copy(a, b); }));
   }
 }
 
 TEST_P(RandomCopies, WithLongUnalignedRunsOfSmallElements) {
   treat_as_large();
-  constexpr std::pair<DType, DType> types[] = {{uint8, uint8}, {uint16, uint16}, {float32, bfloat16}};
+  constexpr std::pair<DType, DType> types[] = {
+      {uint8, uint8}, {uint16, uint16}, {float32, bfloat16}};
   Random random = seeded(8);
   for (int i = 0; i < 90 && !HasFailure(); ++i) {
     const auto [from, to] = types[i % 3];
-    const Dims shape{between(random, 1, 3), between(random, 60, 200), between(random, 1, 30), between(random, 9, 40)};
+    const Dims shape{between(random, 1, 3), between(random, 60, 200), between(random, 1, 30),
+                     between(random, 9, 40)};
     Layout src = random_layout(random, from, permuted(shape, {2, 0, 3, 1}), 80);
     src.shape = shape;
     src.strides = permuted(src.strides, {1, 3, 0, 2});
-    EXPECT_TRUE(matches_reference(random, src, target(), random_layout(random, to, shape, 90), target(), {0, 0, 0, 0}, {},
+    EXPECT_TRUE(matches_reference(random, src, target(), random_layout(random, to, shape, 90),
+                                  target(), {0, 0, 0, 0}, {},
                                   [](const Array& a, const Array& b) { copy(a, b); }));
   }
 }
@@ -148,7 +152,10 @@ TEST_P(RandomCopies, Sample) {
            },
            [](const Array& a) {
              return a.slice(0, {1}).reshape({273, 65}).T();
-           }, [](const Array& a) { return a.slice(0, {1}).reshape({65, 273}).T(); }}) {
+           },
+           [](const Array& a) {
+             return a.slice(0, {1}).reshape({65, 273}).T();
+           }}) {
     EXPECT_TRUE(same_bytes(copy(view(bytes.to(target()))), copy(view(bytes))));
   }
 }

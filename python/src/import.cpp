@@ -6,6 +6,7 @@
 
 #include "core/storage.hpp"
 #include "dlpack.hpp"
+#include "runtime/memory.hpp"
 
 namespace sennit::python {
 namespace {
@@ -46,6 +47,8 @@ struct Description {
   i64 byte_offset = 0;
   bool read_only = false;
   bool swapped = false;
+  /// Whether the producer has named the device.
+  bool trusted = false;
 };
 
 /// Copies elements that are swapped or misplaced, as bytes.
@@ -82,6 +85,10 @@ Array share(const Description& memory, std::shared_ptr<void> owner, Use use) {
     if ((stride & (size - 1)) != 0 && memory.shape[axis] > 1)
       obstacle = "its strides are no multiple of its element size";
     stride >>= std::countr_zero(static_cast<u64>(size));
+  }
+  if (obstacle == nullptr && memory.trusted) {
+    return wrap_trusted(memory.handle, memory.shape, memory.type, memory.device,
+                        std::move(options));
   }
   if (obstacle == nullptr)
     return wrap(memory.handle, memory.shape, memory.type, memory.device, std::move(options));
@@ -174,6 +181,7 @@ Array from_managed(Managed* managed, Origin origin, bool read_only, Use use) {
                      std::nullopt,
                      static_cast<i64>(tensor.byte_offset),
                      read_only};
+  memory.trusted = memory.device.backend() != Backend::opencl;
   if (tensor.strides != nullptr) {
     memory.byte_strides = dims_of(tensor.strides, tensor.ndim);
     // Modulo 2^64, since CuPy divides a negative stride as an unsigned number.

@@ -117,7 +117,9 @@ void into_carrier(const std::byte* src, std::byte* out, i64 count, double scale)
       hn::StoreU(quiet_lanes(hn::PromoteTo(d, x) * factor), d, reinterpret_cast<float*>(out) + i);
     }
   }
-  const auto value = [=](i64 at) { return static_cast<Carrier>(decode<type>(load<Stored<type>>(src, at))); };
+  const auto value = [=](i64 at) {
+    return static_cast<Carrier>(decode<type>(load<Stored<type>>(src, at)));
+  };
   if constexpr (std::is_integral_v<Carrier>) {
     for (; i < count; ++i) store(out, i, value(i));
   } else if (!is_floating(type) && std::isfinite(scale)) {

@@ -172,7 +172,8 @@ void Gpu::submit(Operands reads, Operands writes, FunctionRef<void(Queue)> enque
     }
   };
   const auto is_large_and_owned = [](const Array* array) {
-    return array != nullptr && buffer_of(*array).owner && buffer_of(*array).block.bytes >= large_buffer;
+    return array != nullptr && buffer_of(*array).owner &&
+           buffer_of(*array).block.bytes >= large_buffer;
   };
 
   Use use{queue != nullptr ? driver_->queue_id(queue) : default_queue_id, nullptr};

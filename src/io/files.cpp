@@ -14,8 +14,9 @@ namespace {
 namespace fs = std::filesystem;
 using io::MtxEntries;
 
-std::variant<Array, MtxEntries> read_file(const fs::path& path, const LoadOptions& options) {
-  io::Input input(path);
+std::variant<Array, MtxEntries> read_file(const fs::path& path, const LoadOptions& options,
+                                          io::Progress progress = nullptr) {
+  io::Input input(path, std::move(progress));
   if (input.peek() == static_cast<u8>(io::npy_magic[0])) return io::read_npy(input, options.dtype);
   return io::read_mtx(input);
 }
@@ -72,8 +73,9 @@ Format format_of(const fs::path& path) {
 }  // namespace
 
 std::variant<Array, SparseMatrix> io::load_as_stored(const fs::path& path,
-                                                     const LoadOptions& options) {
-  const auto contents = read_file(path, options);
+                                                     const LoadOptions& options,
+                                                     Progress progress) {
+  const auto contents = read_file(path, options, std::move(progress));
   if (const auto* array = std::get_if<Array>(&contents)) return converted(*array, options);
   return to_matrix(std::get<MtxEntries>(contents), options);
 }
@@ -86,7 +88,11 @@ Array load(const fs::path& path, const LoadOptions& options) {
 }
 
 SparseMatrix load_sparse(const fs::path& path, const LoadOptions& options) {
-  const auto contents = io::load_as_stored(path, options);
+  return io::as_matrix(io::load_as_stored(path, options), path, options);
+}
+
+SparseMatrix io::as_matrix(const std::variant<Array, SparseMatrix>& contents, const fs::path& path,
+                           const LoadOptions& options) {
   if (const auto* matrix = std::get_if<SparseMatrix>(&contents)) return *matrix;
   const auto& dense = std::get<Array>(contents);
   if (dense.ndim() != 1 && dense.ndim() != 2) {

@@ -13,8 +13,10 @@ constexpr std::size_t most_at_once = GiB;
 
 }  // namespace
 
-Input::Input(const std::filesystem::path& path)
-    : name_(path.string()), file_(gzopen(path.c_str(), "rbe"), gzclose) {
+Input::Input(const std::filesystem::path& path, Progress progress)
+    : name_(path.string()),
+      progress_(std::move(progress)),
+      file_(gzopen(path.c_str(), "rbe"), gzclose) {
   if (!file_) fail_file("open", path);
   gzbuffer(file_.get(), 128 * KiB);
 }
@@ -36,6 +38,7 @@ i64 Input::read(std::span<char> buffer) {
     check_status();
     if (got <= 0) break;
     done += static_cast<std::size_t>(got);
+    if (progress_) progress_(gzoffset(file_.get()));
   }
   return static_cast<i64>(done);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
@@ -15,9 +16,12 @@ struct z_stream_s;
 
 namespace sennit::io {
 
+/// Is told how many of the file's own bytes have been read.
+using Progress = std::function<void(i64)>;
+
 class Input {
  public:
-  explicit Input(const std::filesystem::path& path);
+  explicit Input(const std::filesystem::path& path, Progress progress = nullptr);
 
   /// Fills `buffer` as far as the file goes, and returns how far that is.
   i64 read(std::span<char> buffer);
@@ -38,6 +42,7 @@ class Input {
   void check_status() const;
 
   std::string name_;
+  Progress progress_;
   std::unique_ptr<gzFile_s, int (*)(gzFile_s*)> file_;
 };
 

@@ -65,7 +65,8 @@ Array wrap(void* handle, const Dims& shape, DType type, const Device& device, Wr
   return array;
 }
 
-Array wrap_trusted(void* handle, const Dims& shape, DType type, const Device& device, WrapOptions&& options) {
+Array wrap_trusted(void* handle, const Dims& shape, DType type, const Device& device,
+                   WrapOptions&& options) {
   const i64 size = size_of(type);
   check_shape("wrap", shape, size);
   if (options.byte_offset < -max_bytes || options.byte_offset > max_bytes) {

@@ -10,6 +10,7 @@ namespace sennit {
 Array empty_in_order(const Dims& shape, const Dims& order, DType type, const Device& device);
 
 /// `wrap`, without asking the driver whose memory it is.
-Array wrap_trusted(void* handle, const Dims& shape, DType type, const Device& device, WrapOptions&& options);
+Array wrap_trusted(void* handle, const Dims& shape, DType type, const Device& device,
+                   WrapOptions&& options);
 
 }  // namespace sennit

@@ -13,7 +13,8 @@ Division divide(const Offset* starts, i64 rows, i64 capacity) {
   Division division;
   const auto add = [&](Range entries, Range block_rows, i64 piece) {
     const auto count = static_cast<i32>(entries.size());
-    division.blocks.push_back({entries.begin, block_rows.begin, static_cast<i32>(piece), count, static_cast<i32>(block_rows.size()), count});
+    division.blocks.push_back({entries.begin, block_rows.begin, static_cast<i32>(piece), count,
+                               static_cast<i32>(block_rows.size()), count});
   };
   for (i64 row = 0, end = 0; row < rows; row = end) {
     const i64 first = starts[row];
@@ -71,7 +72,8 @@ void restore_row_ends(const Array& indptr, const RowBlock& block, const u16* end
   }
   visit_indices(indptr, [&]<class Offset>(Offset* starts) {
     for (i64 row = 0; row < block.rows; ++row) {
-      starts[block.first_row + row + 1] = static_cast<Offset>(block.first_entry + (block.piece < 0 ? ends[row] : block.entries));
+      starts[block.first_row + row + 1] =
+          static_cast<Offset>(block.first_entry + (block.piece < 0 ? ends[row] : block.entries));
     }
   });
 }

@@ -1,8 +1,9 @@
 import os
 
 import pytest
-import sennit as sn
 from hypothesis import HealthCheck, settings
+
+import sennit as sn
 
 settings.register_profile(
     "sennit",

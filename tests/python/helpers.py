@@ -6,9 +6,10 @@ from pathlib import Path
 
 import ml_dtypes  # noqa: F401  (teaches NumPy the narrow types' names)
 import numpy as np
-import sennit as sn
 from hypothesis import given, settings
 from hypothesis import strategies as st
+
+import sennit as sn
 
 ROOT = Path(__file__).resolve().parents[2]
 TYPES = [str(t) for t in sn.DType]

@@ -5,10 +5,11 @@ import pickle
 
 import numpy as np
 import pytest
-import sennit as sn
 from helpers import TYPES, assert_same, for_all, run_python, shapes, small_numbers
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import basic_indices
+
+import sennit as sn
 
 
 def test_indexing_reads_and_writes_as_numpy_does(device):

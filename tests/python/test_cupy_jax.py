@@ -4,6 +4,7 @@ import os
 
 import numpy as np
 import pytest
+
 import sennit as sn
 
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")

@@ -6,8 +6,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-import sennit as sn
 from helpers import assert_same, finish, run_python, start_python
+
+import sennit as sn
 
 TRANSPOSE = """
     import os, sennit as sn

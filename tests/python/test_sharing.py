@@ -7,8 +7,9 @@ import weakref
 
 import numpy as np
 import pytest
-import sennit as sn
 from helpers import TYPES, assert_same, small_numbers
+
+import sennit as sn
 
 
 class OnlyDLPack:

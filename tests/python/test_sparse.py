@@ -9,9 +9,10 @@ import pytest
 import scipy.io
 import scipy.sparse as sp
 import scipy.sparse.linalg
-import sennit as sn
 from helpers import assert_same, for_all, small_numbers
 from hypothesis import strategies as st
+
+import sennit as sn
 
 
 def random_matrix(rows, columns, dtype="float64", seed=0):
@@ -93,6 +94,16 @@ def test_scipys_solvers_take_a_matrix(device):
     m = sn.csr(a, device=device)
     for solve in (scipy.sparse.linalg.cg, scipy.sparse.linalg.gmres, scipy.sparse.linalg.lsqr):
         np.testing.assert_allclose(solve(m, a @ np.ones(30))[0], 1, rtol=1e-3)
+
+
+def test_optimized_matrices_keep_everything(device):
+    a = sp.random(300, 200, 0.05, "coo", random_state=0)
+    packed = sn.csr(a, device=device).optimize()
+    assert packed.is_optimized and "bytes an entry" in packed.describe()
+    packed.update_values(sn.asarray(2 * a.data, device=device))
+    restored = pickle.loads(pickle.dumps(packed))
+    assert restored.is_optimized and (restored.to_scipy() != 2 * a).nnz == 0
+    np.testing.assert_allclose(packed.T.matvec(np.arange(300.0)), 2 * a.T @ np.arange(300.0))
 
 
 def test_bad_matrices_are_refused():

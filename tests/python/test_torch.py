@@ -4,8 +4,9 @@ import weakref
 
 import numpy as np
 import pytest
-import sennit as sn
 from helpers import TYPES
+
+import sennit as sn
 
 torch = pytest.importorskip("torch")
 pytestmark = pytest.mark.filterwarnings("ignore:Sparse")

@@ -16,7 +16,9 @@ namespace sennit::testing {
 using Random = std::mt19937_64;
 
 /// SENNIT_TEST_SEED gives every random test other cases.
-inline Random seeded(u64 seed) { return Random(seed + 100 * std::strtoull(setting("SENNIT_TEST_SEED").c_str(), nullptr, 10)); }
+inline Random seeded(u64 seed) {
+  return Random(seed + 100 * std::strtoull(setting("SENNIT_TEST_SEED").c_str(), nullptr, 10));
+}
 
 inline i64 between(Random& random, i64 low, i64 high) {
   return low + static_cast<i64>(random() % static_cast<u64>(high - low + 1));

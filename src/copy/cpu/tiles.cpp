@@ -37,7 +37,8 @@ class Offsets {
     Dims outer = axes_;
     outer.erase(0);
     Cursor cursor(move_, outer, range.begin / length);
-    for (i64 i = 0, position = range.begin % length; i < range.size(); position = 0, cursor.advance()) {
+    for (i64 i = 0, position = range.begin % length; i < range.size();
+         position = 0, cursor.advance()) {
       const i64 count = std::min(length - position, range.size() - i);
       const i64 first = (of_source_ ? cursor.src() : cursor.out()) + position * stride;
       for (i64 k = 0; k < count; ++k) at[i + k] = first + k * stride;
@@ -96,7 +97,8 @@ struct Grid {
 
     const i64 run = columns * cell_bytes;
     const i64 odd_pitch = (ceil_div(run, cache_line) | 1) * cache_line;
-    if (streaming && tune("STAGE", 1) && run >= cache_line && rows > 8 && (rows + halo) * odd_pitch <= 300 * KiB &&
+    if (streaming && tune("STAGE", 1) && run >= cache_line && rows > 8 &&
+        (rows + halo) * odd_pitch <= 300 * KiB &&
         std::abs(move.src.strides[tiles.out_axes[0]]) > 2 * run) {
       stage_pitch = odd_pitch;
     }
@@ -118,8 +120,8 @@ struct Grid {
   /// Whether short runs follow each other in the output, and so in the buffer too.
   bool packed;
   i64 pitch;
-  /// Rows that are far apart can share a few of the cache's sets, and so are first copied to a stage
-  /// with this pitch. 0 if they are read in place.
+  /// Rows that are far apart can share a few of the cache's sets, and so are first copied to a
+  /// stage with this pitch. 0 if they are read in place.
   i64 stage_pitch = 0;
 };
 
@@ -157,7 +159,8 @@ class TileCopier {
       stages.resize(std::max<std::size_t>(stages.size(), 2 * stage_bytes + cache_line));
       first.stage = stages.data() + modulo(-reinterpret_cast<i64>(stages.data()), cache_line);
       second.stage = first.stage + (inter_ ? stage_bytes : 0);
-      for (i64 row = 0; row < grid_.rows + grid_.halo; ++row) staged_rows_[row] = row * grid_.stage_pitch;
+      for (i64 row = 0; row < grid_.rows + grid_.halo; ++row)
+        staged_rows_[row] = row * grid_.stage_pitch;
     }
     locate(*current, indices.begin);
     upcoming_ = current;
@@ -169,7 +172,10 @@ class TileCopier {
       fetched_rows_ = 0;
       if (stage_bytes > 0 && !inter_) upcoming_ = nullptr;
       copy(*current);
-      if (stage_bytes > 0 && !inter_ && more) { upcoming_ = next; fetch_rows(next->gathered_rows); }
+      if (stage_bytes > 0 && !inter_ && more) {
+        upcoming_ = next;
+        fetch_rows(next->gathered_rows);
+      }
     }
   }
 
@@ -196,8 +202,9 @@ class TileCopier {
       const bool adjacent = tiles_.out_axes.size() == 1 &&
                             move_.src.strides[tiles_.out_axes[0]] == count * grid_.cell_bytes;
       const bool staged = tile.stage != nullptr;
-      transpose_({(staged ? tile.stage : at_address(tile.src)) + first * grid_.cell_bytes, staged ? staged_rows_ : tile.row_offsets.at,
-                  tile.gathered_rows, count, grid_.cell_bytes, adjacent, buffer_, pitch});
+      transpose_({(staged ? tile.stage : at_address(tile.src)) + first * grid_.cell_bytes,
+                  staged ? staged_rows_ : tile.row_offsets.at, tile.gathered_rows, count,
+                  grid_.cell_bytes, adjacent, buffer_, pitch});
       const i64* outs = column_offsets_.at + first;
       for (i64 column = 0, end = 1; column < count; column = end++) {
         const i64 out = tile.out + column_offsets_.base + outs[column];
@@ -237,12 +244,15 @@ class TileCopier {
     const i64 bytes = upcoming_->columns.size() * grid_.cell_bytes;
     const i64* offsets = upcoming_->row_offsets.at;
     for (; upcoming_->stage != nullptr && fetched_rows_ < end; ++fetched_rows_) {
-      if (fetched_rows_ == 0) for (i64 r = 0; r < std::min(ahead_, upcoming_->gathered_rows); ++r) prefetch(at_address(upcoming_->src + offsets[r]), bytes);
+      if (fetched_rows_ == 0)
+        for (i64 r = 0; r < std::min(ahead_, upcoming_->gathered_rows); ++r)
+          prefetch(at_address(upcoming_->src + offsets[r]), bytes);
       if (fetched_rows_ + ahead_ < upcoming_->gathered_rows) {
         const i64 start = upcoming_->src + offsets[fetched_rows_ + ahead_];
         prefetch(at_address(start - start % cache_line), bytes + start % cache_line);
       }
-      std::memcpy(upcoming_->stage + staged_rows_[fetched_rows_], at_address(upcoming_->src + offsets[fetched_rows_]), bytes);
+      std::memcpy(upcoming_->stage + staged_rows_[fetched_rows_],
+                  at_address(upcoming_->src + offsets[fetched_rows_]), bytes);
     }
     // Rows that share lines are fetched a line's worth at a time.
     const i64 stride = std::abs(move_.src.strides[tiles_.out_axes[0]]);

@@ -28,7 +28,8 @@ KERNEL(THREADS) copy_bands(GLOBAL const u8* src, GLOBAL u8* out, const BandArgum
   const int columns = (int)min(a.strip_columns, a.columns - first_column);
   const int rows = (int)min((u32)THREADS, a.rows - first_row);
   index_t from = (index_t)a.ends.src_first + (index_t)first_column * SRC_SIZE;
-  index_t to = (index_t)a.ends.out_first + (index_t)first_column * (index_t)a.column_stride + (index_t)first_row * OUT_SIZE;
+  index_t to = (index_t)a.ends.out_first + (index_t)first_column * (index_t)a.column_stride +
+               (index_t)first_row * OUT_SIZE;
   u32 row = first_row + thread;
   UNROLLED
   for (int k = 0; k < MAX_BAND_AXES; ++k) {
@@ -49,7 +50,9 @@ KERNEL(THREADS) copy_bands(GLOBAL const u8* src, GLOBAL u8* out, const BandArgum
     Chunk chunks[LOADS + 1];
     UNROLLED
     for (int u = 0; u <= LOADS; ++u) {
-      chunks[u] = 16 * u < shift + columns * SRC_SIZE ? load_readable(src, from - shift + 16 * u, 16, a.ends) : EMPTY_CHUNK;
+      chunks[u] = 16 * u < shift + columns * SRC_SIZE
+                      ? load_readable(src, from - shift + 16 * u, 16, a.ends)
+                      : EMPTY_CHUNK;
     }
     IN_SHARED u8* place = staged + thread * OUT_SIZE;
     UNROLLED

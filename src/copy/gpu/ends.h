@@ -17,7 +17,8 @@ FUNCTION Chunk load_readable(GLOBAL const u8* src, index_t at, int bytes, Ends e
   ROLLED
   for (int i = bytes - 1; i >= 0; --i) {
     const u32 byte = at + i >= begin && at + i < end ? src[at + i] : 0;
-    c = make_chunk(c.x << 8 | byte, shift_pair(c.x, c.y, 24), shift_pair(c.y, c.z, 24), shift_pair(c.z, c.w, 24));
+    c = make_chunk(c.x << 8 | byte, shift_pair(c.x, c.y, 24), shift_pair(c.y, c.z, 24),
+                   shift_pair(c.z, c.w, 24));
   }
   return c;
 }

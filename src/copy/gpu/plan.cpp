@@ -48,7 +48,8 @@ gpu::Source RowVariant::source() const {
   gpu::Source source("copy_rows");
   source.define("MAX_ROW_AXES", listed_axes());
   return common.add_to(source)
-      .define("CONVERTS", common.conversion.from != common.conversion.to || common.conversion.scaling != gpu::Scaling::none)
+      .define("CONVERTS", common.conversion.from != common.conversion.to ||
+                              common.conversion.scaling != gpu::Scaling::none)
       .define("ACCESS", static_cast<i64>(access))
       .define("RANK", rank)
       .define("UNROLL", slots_per_thread)

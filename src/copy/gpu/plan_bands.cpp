@@ -7,8 +7,9 @@ namespace sennit::copying {
 std::optional<BandPlan> plan_bands(const Move& given, const gpu::Limits& limits) {
   const i64 size = given.out_size();
   const int across = given.fastest_src_axis();
-  if (size > tune("BSIZE", 2) || given.src_size() < size || !is_large_permutation(given, limits) || given.rank() > MAX_BAND_AXES + 1 ||
-      limits.threads < 4 * SECTOR_BYTES || std::abs(given.src.strides[across]) != given.src_size() ||
+  if (size > tune("BSIZE", 2) || given.src_size() < size || !is_large_permutation(given, limits) ||
+      given.rank() > MAX_BAND_AXES + 1 || limits.threads < 4 * SECTOR_BYTES ||
+      std::abs(given.src.strides[across]) != given.src_size() ||
       given.shape[across] * given.src_size() < 2 * SECTOR_BYTES) {
     return std::nullopt;
   }
@@ -16,11 +17,13 @@ std::optional<BandPlan> plan_bands(const Move& given, const gpu::Limits& limits)
   read_upwards(move, across);
   int outermost = move.rank();
   i64 rows = 1;
-  while (outermost - 1 > across && move.out.strides[outermost - 1] == rows * size) rows *= move.shape[--outermost];
+  while (outermost - 1 > across && move.out.strides[outermost - 1] == rows * size)
+    rows *= move.shape[--outermost];
   i64 run_starts = move.out.offset | rows * size;
   for (int axis = 0; axis < outermost; ++axis) run_starts |= move.out.strides[axis];
   // Shorter runs are better left to tiles, which join those that follow each other.
-  if (rows < tune("BROWS", 192) || run_starts % tune("BALIGN", SECTOR_BYTES) == 0) return std::nullopt;
+  if (rows < tune("BROWS", 192) || run_starts % tune("BALIGN", SECTOR_BYTES) == 0)
+    return std::nullopt;
 
   BandPlan plan{};
   auto& [variant, arguments, groups] = plan;
@@ -45,7 +48,8 @@ std::optional<BandPlan> plan_bands(const Move& given, const gpu::Limits& limits)
   arguments.row_rank = static_cast<u32>(move.rank() - outermost);
   for (int axis = move.inner(); axis >= 0; --axis) {
     if (axis == across) continue;
-    arguments.axes[arguments.rank++] = {move.src.strides[axis], move.out.strides[axis], gpu::make_divisor(move.shape[axis]), 0};
+    arguments.axes[arguments.rank++] = {move.src.strides[axis], move.out.strides[axis],
+                                        gpu::make_divisor(move.shape[axis]), 0};
   }
   return plan;
 }

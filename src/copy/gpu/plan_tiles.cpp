@@ -19,8 +19,7 @@ bool wants_tiles(const Move& move, const gpu::Limits& limits) {
   const int fastest = move.fastest_src_axis();
   const i64 step = std::abs(move.src.strides[fastest]);
   if (step == 0 || step > chunk_bytes) return false;
-  return fastest != move.inner() ||
-         move.shape.back() * std::min(step, move.out_size()) < 256;
+  return fastest != move.inner() || move.shape.back() * std::min(step, move.out_size()) < 256;
 }
 
 /// At most `limit` positions, such that tiles of that size cover `length` with little overlap. If
@@ -36,7 +35,8 @@ i64 even_extent(i64 length, i64 limit, i64 step_bytes, i64 unit) {
 /// Makes boxes that are contiguous on both sides.
 class Boxes {
  public:
-  explicit Boxes(const Move& move) : move_(move), out_order_(reversed(memory_order(move.out.strides))) {
+  explicit Boxes(const Move& move)
+      : move_(move), out_order_(reversed(memory_order(move.out.strides))) {
     for (const i64 axis : reversed(memory_order(move.src.strides))) {
       if (move.src.strides[axis] != 0) src_order_.push_back(axis);
     }
@@ -57,7 +57,8 @@ class Boxes {
     for (const i64 axis : order) {
       const i64 length = move_.shape[axis];
       if (box[axis] < length) {
-        box[axis] = std::max(box[axis], even_extent(length, budget / (product(box) / box[axis]), step_bytes, unit));
+        box[axis] = std::max(
+            box[axis], even_extent(length, budget / (product(box) / box[axis]), step_bytes, unit));
       }
       if (box[axis] < length) return;
       step_bytes *= length;
@@ -80,8 +81,10 @@ class Layout {
   double cost() const {
     int axis = move_.inner();
     i64 run = box_[axis];
-    while (axis > 0 && move_.out.strides[axis - 1] == run * move_.out.strides.back()) run *= box_[--axis];
-    const bool on_sectors = (move_.out.offset | run_distances(move_.out, ~0U << axis)) % sector_bytes == 0;
+    while (axis > 0 && move_.out.strides[axis - 1] == run * move_.out.strides.back())
+      run *= box_[--axis];
+    const bool on_sectors =
+        (move_.out.offset | run_distances(move_.out, ~0U << axis)) % sector_bytes == 0;
     const i64 threads = i64{1} << variant_.common.log_threads;
     const i64 rounds = ceil_div(arguments_.out_runs, threads / arguments_.slots_per_run.value);
     const i64 reading = arguments_.src_runs * (src_run_bytes_ + 160);
@@ -267,7 +270,8 @@ struct Candidate {
 };
 
 /// The padding that a box needs is known only once it is laid out, so the budget shrinks to fit.
-std::optional<Candidate> fit_box(const Move& move, const TilePlan& blank, i64 budget, FunctionRef<Dims(i64)> make_box) {
+std::optional<Candidate> fit_box(const Move& move, const TilePlan& blank, i64 budget,
+                                 FunctionRef<Dims(i64)> make_box) {
   while (budget >= i64{1} << blank.variant.common.log_threads) {
     Candidate candidate{make_box(budget), blank, 0};
     if (Layout layout(move, candidate.box, candidate.plan); layout.make()) {
@@ -292,7 +296,8 @@ std::optional<Candidate> choose_box(const Move& move, const TilePlan& blank) {
     for (const i64 unit : {sector_bytes, i64{1}}) {
       if (best && --tries <= 0) return best;
       const auto share = static_cast<i64>(stretch * std::sqrt(budget));
-      auto next = fit_box(move, blank, budget, [&](i64 most) { return boxes.make(share, most, unit); });
+      auto next =
+          fit_box(move, blank, budget, [&](i64 most) { return boxes.make(share, most, unit); });
       if (next && (!best || next->cost < best->cost)) best = std::move(next);
     }
   }
@@ -301,11 +306,13 @@ std::optional<Candidate> choose_box(const Move& move, const TilePlan& blank) {
 
 }  // namespace
 
-std::variant<std::monostate, TilePlan, Cut> plan_tiles(const Move& move, const gpu::Limits& limits) {
+std::variant<std::monostate, TilePlan, Cut> plan_tiles(const Move& move,
+                                                       const gpu::Limits& limits) {
   if (!wants_tiles(move, limits)) return {};
   TilePlan blank{};
   describe_ends(move, limits, blank.variant.common, blank.arguments.ends);
-  blank.variant.loads = static_cast<u8>(limits.shared_bytes >= 48 * KiB && !blank.variant.common.wide_indices ? tune("LOADS", 5) : 4);
+  blank.variant.loads = static_cast<u8>(
+      limits.shared_bytes >= 48 * KiB && !blank.variant.common.wide_indices ? tune("LOADS", 5) : 4);
   std::optional<Candidate> best = choose_box(move, blank);
   if (!best) return {};
 
@@ -318,8 +325,13 @@ std::variant<std::monostate, TilePlan, Cut> plan_tiles(const Move& move, const g
     plan.groups *= tiles;
     if (move.shape[axis] > i64{1} << 30) return Cut{static_cast<int>(axis)};
     if (plan.groups > limits.max_groups) return Cut{static_cast<int>(order.back())};
-    plan.arguments.axes[plan.arguments.tile_rank++] = {move.src.strides[axis], move.out.strides[axis], gpu::make_divisor(tiles),
-        static_cast<u32>(box[axis]), static_cast<u32>(move.shape[axis] - box[axis]), 0};
+    plan.arguments.axes[plan.arguments.tile_rank++] = {
+        move.src.strides[axis],
+        move.out.strides[axis],
+        gpu::make_divisor(tiles),
+        static_cast<u32>(box[axis]),
+        static_cast<u32>(move.shape[axis] - box[axis]),
+        0};
   }
   return plan;
 }

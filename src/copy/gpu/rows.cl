@@ -41,9 +41,11 @@ FUNCTION Chunk load_elements(Slot slot, GLOBAL const u8* src, RowAxis row) {
   Chunk chunk = EMPTY_CHUNK;
   UNROLLED
   for (int i = 0; i < VECTOR; ++i) {
-    const int column = OUT_ALIGNED ? slot.column + i : max(min(slot.column + i, (int)row.extent.value - 1), 0);
+    const int column =
+        OUT_ALIGNED ? slot.column + i : max(min(slot.column + i, (int)row.extent.value - 1), 0);
     const index_t position = source_position(column, row);
-    const index_t at = slot.src_row + (PADDED && position < 0 ? 0 : position) * (index_t)row.src_stride;
+    const index_t at =
+        slot.src_row + (PADDED && position < 0 ? 0 : position) * (index_t)row.src_stride;
     PUT(SRC, chunk, i, *(GLOBAL const SRC*)(src + at));
   }
   return chunk;
@@ -63,7 +65,9 @@ FUNCTION index_t chunk_start(Slot slot, RowAxis row) {
   return slot.src_row + (REVERSED ? 1 - VECTOR - first : first) * SRC_SIZE;
 }
 
-FUNCTION int shift_of(index_t start) { return ACCESS == SHIFTED_CHUNK ? (int)(start & (SRC_BYTES - 1)) : 0; }
+FUNCTION int shift_of(index_t start) {
+  return ACCESS == SHIFTED_CHUNK ? (int)(start & (SRC_BYTES - 1)) : 0;
+}
 
 // The slot's source elements, in the output's order.
 FUNCTION Chunk line_up(Chunk low, Chunk high, int shift) {
@@ -104,12 +108,14 @@ KERNEL(THREADS) copy_rows(GLOBAL const u8* src, GLOBAL u8* out, const RowArgumen
   UNROLLED
   for (int u = 0; u < UNROLL; ++u) {
     u32 index = first_slot + u * THREADS;
-    Slot slot = {(index_t)a.ends.src_first, (index_t)a.ends.out_first, 0, ACCESS != NO_SOURCE && index < a.slots};
+    Slot slot = {(index_t)a.ends.src_first, (index_t)a.ends.out_first, 0,
+                 ACCESS != NO_SOURCE && index < a.slots};
     slot.column = (int)(RANK == 0 ? index : take_digit(&index, a.slots_per_row)) * VECTOR;
     UNROLLED
     for (int k = 0; k < RANK; ++k) {
       if (RANK > 3 && k >= a.outer_rank) break;
-      slot = add_axis(slot, k == RANK - 1 ? index : take_digit(&index, a.outer[k].extent), a.outer[k]);
+      slot =
+          add_axis(slot, k == RANK - 1 ? index : take_digit(&index, a.outer[k].extent), a.outer[k]);
     }
     if (!OUT_ALIGNED) slot.column -= (int)((u32)(slot.out_row & a.lead_mask) / OUT_SIZE);
     slots[u] = slot;
@@ -137,12 +143,14 @@ KERNEL(THREADS) copy_rows(GLOBAL const u8* src, GLOBAL u8* out, const RowArgumen
       chunk = line_up(chunk, high[u], shift_of(chunk_start(slot, a.inner)));
     }
     chunk = converted(chunk, a.ends.scale);
-    if (ACCESS == NO_SOURCE || (PADDED && MODE == PAD_CONSTANT && (at_border || !slot.has_source))) {
+    if (ACCESS == NO_SOURCE ||
+        (PADDED && MODE == PAD_CONSTANT && (at_border || !slot.has_source))) {
       const index_t begin = -first_position(slot, a.inner);
       chunk = filled(chunk, make_chunk(a.fill[0], a.fill[1], a.fill[2], a.fill[3]), begin,
                      slot.has_source ? begin + (index_t)a.inner.length : 0);
     }
     const index_t step = VECTOR == 1 ? (index_t)a.inner.out_stride : OUT_SIZE;
-    store_in_row(out + (slot.out_row + slot.column * step), chunk, slot.column, (int)a.inner.extent.value);
+    store_in_row(out + (slot.out_row + slot.column * step), chunk, slot.column,
+                 (int)a.inner.extent.value);
   }
 }

@@ -26,11 +26,14 @@ std::string describe(const BandPlan& plan) {
 }
 
 std::span<const std::byte> arguments_of(const RowPlan& plan) {
-  return gpu::argument_bytes(plan.arguments).first(offsetof(RowArguments, outer) + plan.variant.listed_axes() * sizeof(RowAxis));
+  return gpu::argument_bytes(plan.arguments)
+      .first(offsetof(RowArguments, outer) + plan.variant.listed_axes() * sizeof(RowAxis));
 }
 
 template <class AnyPlan>
-std::span<const std::byte> arguments_of(const AnyPlan& plan) { return gpu::argument_bytes(plan.arguments); }
+std::span<const std::byte> arguments_of(const AnyPlan& plan) {
+  return gpu::argument_bytes(plan.arguments);
+}
 
 class Launcher {
  public:

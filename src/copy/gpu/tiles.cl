@@ -121,9 +121,12 @@ KERNEL(THREADS) copy_tiles(GLOBAL const u8* src, GLOBAL u8* out, const TileArgum
     UNROLLED
     for (int i = 0; i < VECTOR; ++i) {
       const int place = run.staged + (i + lead < VECTOR ? own[i] : earlier[i]);
-      PUT(OUT, chunk, i, convert(*(IN_SHARED const SRC*)((IN_SHARED const u8*)stage + place), a.ends.scale));
+      PUT(OUT, chunk, i,
+          convert(*(IN_SHARED const SRC*)((IN_SHARED const u8*)stage + place), a.ends.scale));
     }
-    if (!OUT_ALIGNED) chunk = shift_chunks(chunk, chunk, VECTOR * OUT_SIZE, (VECTOR - lead) % VECTOR * OUT_SIZE, OUT_SIZE);
+    if (!OUT_ALIGNED)
+      chunk = shift_chunks(chunk, chunk, VECTOR * OUT_SIZE, (VECTOR - lead) % VECTOR * OUT_SIZE,
+                           OUT_SIZE);
     const int column = slot - lead;
     const index_t step = VECTOR == 1 ? (index_t)a.out_step : OUT_SIZE;
     store_in_row(out + (run.offset + column * step), chunk, column, a.out_run_length);

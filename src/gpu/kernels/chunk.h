@@ -24,7 +24,8 @@ FUNCTION u32x4 u32x4_in(Chunk c, int i) { return c; }
 
 // Each sets an element that is still zero.
 FUNCTION Chunk u32_into(Chunk c, int i, u32 x) {
-  return make_chunk(c.x | (i == 0 ? x : 0), c.y | (i == 1 ? x : 0), c.z | (i == 2 ? x : 0), c.w | (i == 3 ? x : 0));
+  return make_chunk(c.x | (i == 0 ? x : 0), c.y | (i == 1 ? x : 0), c.z | (i == 2 ? x : 0),
+                    c.w | (i == 3 ? x : 0));
 }
 FUNCTION Chunk u8_into(Chunk c, int i, u8 x) { return u32_into(c, i / 4, (u32)x << i % 4 * 8); }
 FUNCTION Chunk u16_into(Chunk c, int i, u16 x) { return u32_into(c, i / 2, (u32)x << i % 2 * 16); }
@@ -41,22 +42,24 @@ FUNCTION Chunk u32x4_into(Chunk c, int i, u32x4 x) { return x; }
 #define store_cached(pointer, value) (*(pointer) = (value))
 
 // The addresses are aligned to `bytes`.
-#define DEFINE_CHUNK_ACCESS(how) \
-  FUNCTION Chunk load_chunk_##how(GLOBAL const void* at, int bytes) { \
-    if (bytes == 16) return load_##how((GLOBAL const u32x4*)at); \
-    if (bytes == 8) { \
-      const u32x2 pair = load_##how((GLOBAL const u32x2*)at); \
-      return make_chunk(pair.x, pair.y, 0, 0); \
-    } \
-    return make_chunk(bytes == 4 ? load_##how((GLOBAL const u32*)at) \
-                      : bytes == 2 ? load_##how((GLOBAL const u16*)at) : load_##how((GLOBAL const u8*)at), 0, 0, 0); \
-  } \
-  FUNCTION void store_chunk_##how(GLOBAL void* at, Chunk chunk, int bytes) { \
-    if (bytes == 16) store_##how((GLOBAL u32x4*)at, chunk); \
+#define DEFINE_CHUNK_ACCESS(how)                                                 \
+  FUNCTION Chunk load_chunk_##how(GLOBAL const void* at, int bytes) {            \
+    if (bytes == 16) return load_##how((GLOBAL const u32x4*)at);                 \
+    if (bytes == 8) {                                                            \
+      const u32x2 pair = load_##how((GLOBAL const u32x2*)at);                    \
+      return make_chunk(pair.x, pair.y, 0, 0);                                   \
+    }                                                                            \
+    return make_chunk(bytes == 4   ? load_##how((GLOBAL const u32*)at)           \
+                      : bytes == 2 ? load_##how((GLOBAL const u16*)at)           \
+                                   : load_##how((GLOBAL const u8*)at),           \
+                      0, 0, 0);                                                  \
+  }                                                                              \
+  FUNCTION void store_chunk_##how(GLOBAL void* at, Chunk chunk, int bytes) {     \
+    if (bytes == 16) store_##how((GLOBAL u32x4*)at, chunk);                      \
     if (bytes == 8) store_##how((GLOBAL u32x2*)at, make_pair(chunk.x, chunk.y)); \
-    if (bytes == 4) store_##how((GLOBAL u32*)at, chunk.x); \
-    if (bytes == 2) store_##how((GLOBAL u16*)at, (u16)chunk.x); \
-    if (bytes == 1) store_##how((GLOBAL u8*)at, (u8)chunk.x); \
+    if (bytes == 4) store_##how((GLOBAL u32*)at, chunk.x);                       \
+    if (bytes == 2) store_##how((GLOBAL u16*)at, (u16)chunk.x);                  \
+    if (bytes == 1) store_##how((GLOBAL u8*)at, (u8)chunk.x);                    \
   }
 
 DEFINE_CHUNK_ACCESS(cached)

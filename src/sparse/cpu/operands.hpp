@@ -39,7 +39,8 @@ class Operands {
         out_column_(product.out.strides()[1]),
         alpha_(factor(product.alpha)),
         beta_(factor(product.beta)),
-        reads_out_(product.reads_out()), streams_(!reads_out_ && product.out.nbytes() > cpu::limits().cache_bytes / 2) {}
+        reads_out_(product.reads_out()),
+        streams_(!reads_out_ && product.out.nbytes() > cpu::limits().cache_bytes / 2) {}
 
   void finish(i64 row, i64 column, T sum) const {
     T& result = out_[row * out_row_ + column * out_column_];
@@ -55,11 +56,15 @@ class Operands {
     T* const first = out_ + range.begin;
     T* const results = streams_ ? sums : first;
     for (i64 i = 0; i < range.size(); ++i) results[i] = scaled(alpha_, sums[i]);
-    if (streams_) cpu::Streamer().write(reinterpret_cast<std::byte*>(first), reinterpret_cast<std::byte*>(sums), range.size() * i64{sizeof(T)});
+    if (streams_)
+      cpu::Streamer().write(reinterpret_cast<std::byte*>(first), reinterpret_cast<std::byte*>(sums),
+                            range.size() * i64{sizeof(T)});
   }
 
   /// Asks for a row's result to be brought into the cache.
-  void fetch(i64 row) const { if (!streams_) __builtin_prefetch(out_ + row * out_row_, 1, 2); }
+  void fetch(i64 row) const {
+    if (!streams_) __builtin_prefetch(out_ + row * out_row_, 1, 2);
+  }
 
   /// Row-major.
   const T* x;

@@ -62,7 +62,9 @@ struct Entries {
   }
 
   template <bool fetches_x>
-  [[gnu::always_inline]] T term(i64 i) const { return times(values[i], gather<fetches_x>(i)); }
+  [[gnu::always_inline]] T term(i64 i) const {
+    return times(values[i], gather<fetches_x>(i));
+  }
 
   template <bool fetches_x>
   [[gnu::always_inline]] T dot(i64 begin, i64 end) const {
@@ -72,7 +74,8 @@ struct Entries {
       T sums[4]{};
       for (; begin + 8 <= end; begin += 8) {
         fetch_stream(begin + 8);
-        for (i64 i = 0; i < 4; ++i) sums[i] += term<fetches_x>(begin + i) + term<fetches_x>(begin + 4 + i);
+        for (i64 i = 0; i < 4; ++i)
+          sums[i] += term<fetches_x>(begin + i) + term<fetches_x>(begin + 4 + i);
       }
       sum = (sums[0] + sums[2]) + (sums[1] + sums[3]);
     }
@@ -107,7 +110,8 @@ class RowSums {
 
   /// Takes the sums of a block's rows, or of its piece, when there is one column.
   void finish_block(const RowBlock& block, T* sums) {
-    if (block.piece < 0) return operands.finish_rows({block.first_row, block.first_row + block.rows}, sums);
+    if (block.piece < 0)
+      return operands.finish_rows({block.first_row, block.first_row + block.rows}, sums);
     partial_[block.piece] = sums[0];
   }
 

@@ -11,9 +11,11 @@ namespace {
 constexpr i64 block_capacity = 4096;
 
 template <bool fetches_x, class T, class Column>
-[[gnu::noinline]] void sum_rows(const Entries<T, Column> entries, std::span<const u16> ends, T* __restrict sums) {
+[[gnu::noinline]] void sum_rows(const Entries<T, Column> entries, std::span<const u16> ends,
+                                T* __restrict sums) {
   i64 begin = 0;
-  for (const i64 end : ends) *sums++ = entries.template dot<fetches_x>(std::exchange(begin, end), end);
+  for (const i64 end : ends)
+    *sums++ = entries.template dot<fetches_x>(std::exchange(begin, end), end);
 }
 
 /// Whether a few of a block's columns lie far apart, so that `x` is likely to miss the cache.
@@ -21,7 +23,8 @@ template <class Column>
 bool looks_scattered(const Column* columns, i64 count) {
   constexpr i64 samples = 16;
   int far = 0;
-  for (i64 i = 1; i < samples && count >= samples; ++i) far += std::abs(i64{columns[i]} - columns[i - 1]) > 8192;
+  for (i64 i = 1; i < samples && count >= samples; ++i)
+    far += std::abs(i64{columns[i]} - columns[i - 1]) > 8192;
   return far > 3;
 }
 
@@ -47,10 +50,14 @@ void multiply(Pattern& pattern, const Array& values, const Product& product) {
       }
       find_row_ends(pattern.indptr, block, ends);
       visit_indices(pattern.indices, [&]<class Column>(const Column* columns) {
-        const Entries<T, Column> entries{working.of(stored, block.entries), columns + span.begin, sums.operands.x};
+        const Entries<T, Column> entries{working.of(stored, block.entries), columns + span.begin,
+                                         sums.operands.x};
         if (product.columns() == 1) {
-          const bool fetches_x = x_is_far && span.end + gather_distance <= pattern.entries() && looks_scattered(entries.columns, block.entries);
-          (fetches_x ? sum_rows<true, T, Column> : sum_rows<false, T, Column>)(entries, std::span(ends, block.rows), block_sums.data());
+          const bool fetches_x = x_is_far && span.end + gather_distance <= pattern.entries() &&
+                                 looks_scattered(entries.columns, block.entries);
+          (fetches_x ? sum_rows<true, T, Column>
+                     : sum_rows<false, T, Column>)(entries, std::span(ends, block.rows),
+                                                   block_sums.data());
           return sums.finish_block(block, block_sums.data());
         }
         for (i64 row = 0, begin = 0; row < block.rows; begin = ends[row++]) {

@@ -114,9 +114,11 @@ Slices::Slices(const Structure& structure, DType type)
           offsets[place] =
               static_cast<Offset>(columns[block.first_entry + entry] - block.lowest_column);
         });
-        for_each_row(block, [&, sorted = sorted_rows(block), i = i64{0}](i64 /*row*/, const RowPlaces& places) mutable {
+        for_each_row(block, [&, sorted = sorted_rows(block), i = i64{0}](
+                                i64 /*row*/, const RowPlaces& places) mutable {
           if (i++ % slice_rows != 0 || places.interleaved == 0) return;
-          sorted[i - 1].diagonal = on_diagonals(offsets + places.first_interleaved, places.interleaved);
+          sorted[i - 1].diagonal =
+              on_diagonals(offsets + places.first_interleaved, places.interleaved);
         });
       });
     });

@@ -10,7 +10,8 @@
 namespace sennit::sparse {
 namespace {
 
-/// As many elements as the narrowest SIMD register holds. Wider ones gain nothing on memory's speed.
+/// As many elements as the narrowest SIMD register holds. Wider ones gain nothing on memory's
+/// speed.
 template <class T>
 struct Pack {
   using Type = T;
@@ -23,7 +24,8 @@ struct Pack<T> {
 
 /// Sums a slice's interleaved entries. Loads of `x` stay scalar, which beats a gather instruction.
 template <bool fetches_x, bool diagonal, class T, class Offset>
-[[gnu::always_inline]] inline void sum_interleaved(const Entries<T, Offset>& entries, Range places, const SortedRow* rows, T* row_sums) {
+[[gnu::always_inline]] inline void sum_interleaved(const Entries<T, Offset>& entries, Range places,
+                                                   const SortedRow* rows, T* row_sums) {
   using Vector = typename Pack<T>::Type;
   constexpr i64 width = sizeof(Vector) / sizeof(T);
   const auto load = [](const T* first) {
@@ -36,9 +38,11 @@ template <bool fetches_x, bool diagonal, class T, class Offset>
     entries.fetch_stream(place);
 #pragma GCC unroll 8
     for (i64 i = 0; i < slice_rows; i += width) {
-      const Vector x = diagonal ? load(entries.x + entries.columns[place] + i) : [&]<std::size_t... k>(std::index_sequence<k...>) {
+      const Vector x = diagonal ? load(entries.x + entries.columns[place] + i)
+                                : [&]<std::size_t... k>(std::index_sequence<k...>) {
         return Vector{entries.template gather<fetches_x>(place + i + k)...};
-      }(std::make_index_sequence<width>());
+      }
+      (std::make_index_sequence<width>());
       sums[i / width] += times(load(entries.values + place + i), x);
     }
   }
@@ -48,8 +52,9 @@ template <bool fetches_x, bool diagonal, class T, class Offset>
 }
 
 template <bool fetches_x, class T, class Offset>
-[[gnu::noinline]] void sum_slices(const RowBlock& block, const SortedRow* rows, const Entries<T, Offset> entries,
-                     const Operands<T>& operands, T* __restrict row_sums) {
+[[gnu::noinline]] void sum_slices(const RowBlock& block, const SortedRow* rows,
+                                  const Entries<T, Offset> entries, const Operands<T>& operands,
+                                  T* __restrict row_sums) {
   if (block.piece >= 0) {
     row_sums[0] = entries.template dot<fetches_x>(0, block.entries);
     return;
@@ -96,8 +101,10 @@ void Slices::multiply_as(const Product& product) const {
       visit_offsets(block, [&]<class Offset>(const Offset* offsets) {
         if (product.columns() == 1) {
           block_sums.resize(std::max<std::size_t>(block_sums.size(), block.rows));
-          (block.scattered ? sum_slices<true, T, Offset> : sum_slices<false, T, Offset>)(
-              block, sorted_rows(block), {values, offsets, x}, sums.operands, block_sums.data());
+          (block.scattered ? sum_slices<true, T, Offset>
+                           : sum_slices<false, T, Offset>)(block, sorted_rows(block),
+                                                           {values, offsets, x}, sums.operands,
+                                                           block_sums.data());
           return sums.finish_block(block, block_sums.data());
         }
         row_values.resize(block.longest_row);

@@ -31,7 +31,8 @@ KERNEL(THREADS) paged_vector(MATRIX_PARAMETERS, DENSE_PARAMETERS) {
   Chunk factors[PER_THREAD / CHUNK];
   if (first < block.rows.entries) {
     lane_codes = load_chunk_stream(block.codes + first, 2 * PER_THREAD);
-    if (!block.paged && sizeof(HIGH) == 2) lane_highs = load_chunk_stream(block.highs + first, 2 * PER_THREAD);
+    if (!block.paged && sizeof(HIGH) == 2)
+      lane_highs = load_chunk_stream(block.highs + first, 2 * PER_THREAD);
     GLOBAL const VALUE* lane_values = value_place(block, first);
     UNROLLED
     for (int i = 0; i < PER_THREAD / CHUNK; ++i) {
@@ -59,7 +60,8 @@ KERNEL(THREADS) paged_vector(MATRIX_PARAMETERS, DENSE_PARAMETERS) {
   UNROLLED
   for (int u = 0; u < PER_THREAD; ++u) {
     if ((u32)(first + u) >= block.rows.entries) continue;
-    sum = multiply_add(value_of(ELEMENT(VALUE, factors[u / CHUNK], u % CHUNK)), x_of(gathered[u]), sum);
+    sum = multiply_add(value_of(ELEMENT(VALUE, factors[u / CHUNK], u % CHUNK)), x_of(gathered[u]),
+                       sum);
     if (u16_in(lane_codes, u) < ENDS_ROW) continue;
     sums[slot++] = sum;
     sum = ZERO;

@@ -46,8 +46,8 @@ void encode_whole(const RowBlock& block, const Column* columns, u16* codes, High
   }
 }
 
-/// Runs the pieces of long rows first, sorted by column, so that those that run together share their
-/// part of `x`.
+/// Runs the pieces of long rows first, sorted by column, so that those that run together share
+/// their part of `x`.
 void order_pieces(std::vector<PagedBlock>& blocks, const Array& indices) {
   const auto is_piece = [](const PagedBlock& block) { return block.rows.piece >= 0; };
   const auto whole = std::stable_partition(blocks.begin(), blocks.end(), is_piece);
@@ -119,13 +119,14 @@ class Pages final : public Packing {
 
   void multiply(const Product& product) override {
     ProductLaunch launch(product, values_.dtype());
-    const PagedVariant variant{launch.variant,
-                               launch.panel,
-                               static_cast<u8>(encoding_.lane),
-                               static_cast<u8>(chunk_),
-                               launch.panel.width > 0 ? u8{0} : most_ends_,
-                               encoding_.highs.dtype(),
-                               };
+    const PagedVariant variant{
+        launch.variant,
+        launch.panel,
+        static_cast<u8>(encoding_.lane),
+        static_cast<u8>(chunk_),
+        launch.panel.width > 0 ? u8{0} : most_ends_,
+        encoding_.highs.dtype(),
+    };
     launch.run(launch.gpu.kernels().get(variant), *partition_,
                {&encoding_.row_ends, &encoding_.codes, &encoding_.highs, &values_}, scratch_);
   }

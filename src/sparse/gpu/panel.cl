@@ -33,7 +33,8 @@ FUNCTION Sums add_entries(Sums sums, GLOBAL const X* x, index_t pitch,
       if (begin + u >= end) break;
       UNROLLED
       for (int j = 0; j < WIDTH; ++j) {
-        sums.at[j] = multiply_add(value_of(factors[begin + u]), x_of(ELEMENT(X, chunks[u], j)), sums.at[j]);
+        sums.at[j] =
+            multiply_add(value_of(factors[begin + u]), x_of(ELEMENT(X, chunks[u], j)), sums.at[j]);
       }
     }
   }

@@ -8,7 +8,9 @@ using gpu::storage_type;
 std::string_view index_name(DType type) { return type == DType::int64 ? "i64" : "i32"; }
 
 gpu::Source& with_panel(gpu::Source& source, PanelVariant panel) {
-  return source.define("WIDTH", panel.width).define("WIDE_STORES", panel.wide_stores).include("sparse/gpu/panel.cl");
+  return source.define("WIDTH", panel.width)
+      .define("WIDE_STORES", panel.wide_stores)
+      .include("sparse/gpu/panel.cl");
 }
 
 }  // namespace
@@ -45,10 +47,9 @@ gpu::Source CsrVariant::source() const {
       .define("POSITION", index_name(position))
       .define("INDIRECT", position != DType::bool_)
       .define("PER_THREAD", per_thread)
-      
+
       .include("sparse/gpu/csr.h");
-  return panel.width == 0 ? source.include("sparse/gpu/csr_vector.cl")
-                          : with_panel(source, panel);
+  return panel.width == 0 ? source.include("sparse/gpu/csr_vector.cl") : with_panel(source, panel);
 }
 
 gpu::Source PagedVariant::source() const {
