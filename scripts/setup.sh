@@ -23,7 +23,7 @@ install_packages() {
   say "installing ${missing[*]}${sudo:+, with sudo}"
   "${sudo[@]}" apt-get update -qq >&2
   "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends \
-    "${missing[@]}" >&2
+    "${missing[@]}" > /dev/null
 }
 
 # Installs into the project's own environment, and only when the list has changed.
@@ -43,7 +43,7 @@ install_python_packages() {
 build() {
   local preset=$1
   shift
-  [[ -e $root/build/$preset/build.ninja ]] || cmake -S "$root" --preset "$preset" --log-level=warning >&2
+  [[ -e $root/build/$preset/build.ninja ]] || cmake -S "$root" --preset "$preset" > /dev/null
   [[ -t 2 ]] || set -- --quiet "$@"
   (cd "$root/build/$preset" && ninja -j "$(nproc)" "$@" >&2)
 }

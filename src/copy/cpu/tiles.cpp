@@ -3,7 +3,6 @@
 #include "copy/cpu/cursor.hpp"
 #include "copy/cpu/paths.hpp"
 #include "copy/cpu/writer.hpp"
-#include "core/tune.hpp"
 #include "cpu/threads.hpp"
 
 namespace sennit::copying {
@@ -12,11 +11,16 @@ namespace {
 using cpu::cache_line;
 
 constexpr i64 longest_cell = 256;
+// Streaming stores in shorter runs go at a third of the speed on Zen 3.
+constexpr i64 run_bytes_wanted = 512;
 constexpr i64 buffer_bytes = 48 * KiB;
 constexpr i64 most_rows = 1024;
 constexpr i64 most_columns = 4096;
 
 i64 cells_in(const Move& move, const Dims& axes) { return product(permuted(move.shape, axes)); }
+
+/// A pitch that spreads rows over the cache's sets.
+i64 in_odd_lines(i64 bytes) { return (ceil_div(bytes, cache_line) | 1) * cache_line; }
 
 /// The offsets of a range of positions in a group of axes, from `base`.
 template <i64 capacity>
@@ -71,15 +75,13 @@ struct Grid {
                          : round_up(ceil_div(all, ceil_div(all, round_down(most, step))), step);
     };
     // A source with few columns is read in order, so its tiles can be as tall as the buffer allows.
-    const i64 run_bytes = all_columns < line_cells ? 4 * KiB : tune("ORUN", 512);
+    const i64 run_bytes = all_columns < line_cells ? 4 * KiB : run_bytes_wanted;
     const i64 tallest =
         std::min({ceil_div(run_bytes, out_cell_bytes), most_rows - cache_line,
                   (buffer_bytes / narrowest_strip - 2 * cache_line) / cell_bytes - out_line_cells});
     rows = even(all_rows, std::max(tallest, out_line_cells), out_line_cells);
-    const i64 widest = std::clamp(
-        std::max(tune("SRUN", 512), tune("TILE", 32) * KiB / (rows * cell_bytes) * cell_bytes) /
-            cell_bytes,
-        line_cells, most_columns);
+    const i64 tile_bytes = std::clamp(rows * run_bytes_wanted, 32 * KiB, 128 * KiB);
+    const i64 widest = std::clamp(tile_bytes / (rows * cell_bytes), line_cells, most_columns);
     columns = even(all_columns, widest, line_cells);
 
     i64 misalignment = move.out.offset | rows * out_cell_bytes;
@@ -91,16 +93,12 @@ struct Grid {
     const i64 gathered_bytes = (rows + halo) * cell_bytes;
     packed = rows == all_rows && gathered_bytes < 512 &&
              move.out.strides[tiles.src_axes[0]] == rows * out_cell_bytes;
-    // An odd number of lines spreads the buffer's rows over the cache's sets.
-    pitch = packed ? gathered_bytes : (ceil_div(gathered_bytes, cache_line) | 1) * cache_line;
+    pitch = packed ? gathered_bytes : in_odd_lines(gathered_bytes);
     strip = std::max(line_cells, round_down(4 * KiB / pitch, line_cells));
 
     const i64 run = columns * cell_bytes;
-    const i64 odd_pitch = (ceil_div(run, cache_line) | 1) * cache_line;
-    if (streaming && tune("STAGE", 1) && run >= cache_line && rows > 8 &&
-        (rows + halo) * odd_pitch <= 300 * KiB &&
-        std::abs(move.src.strides[tiles.out_axes[0]]) > 2 * run) {
-      stage_pitch = odd_pitch;
+    if (streaming && rows > 64 && run >= cache_line && std::abs(move.src.strides[tiles.out_axes[0]]) > 2 * run) {
+      stage_pitch = in_odd_lines(run);
     }
   }
 
@@ -153,33 +151,31 @@ class TileCopier {
     Tile second(move_, tiles_);
     Tile* current = &first;
     Tile* next = &second;
-    const i64 stage_bytes = (grid_.rows + grid_.halo) * grid_.stage_pitch;
-    if (stage_bytes > 0) {
-      thread_local std::vector<std::byte> stages;
-      stages.resize(std::max<std::size_t>(stages.size(), 2 * stage_bytes + cache_line));
-      first.stage = stages.data() + modulo(-reinterpret_cast<i64>(stages.data()), cache_line);
-      second.stage = first.stage + (inter_ ? stage_bytes : 0);
-      for (i64 row = 0; row < grid_.rows + grid_.halo; ++row)
-        staged_rows_[row] = row * grid_.stage_pitch;
-    }
     locate(*current, indices.begin);
-    upcoming_ = current;
-    if (stage_bytes > 0) fetch_rows(current->gathered_rows);
+    if (grid_.stage_pitch > 0) {
+      give_stages(first, second);
+      upcoming_ = current;
+      fetch_rows(current->gathered_rows);
+    }
     for (i64 index = indices.begin; index < indices.end; ++index, std::swap(current, next)) {
       const bool more = index + 1 < indices.end;
       if (more) locate(*next, index + 1);
       upcoming_ = more && streaming_ ? next : nullptr;
       fetched_rows_ = 0;
-      if (stage_bytes > 0 && !inter_) upcoming_ = nullptr;
       copy(*current);
-      if (stage_bytes > 0 && !inter_ && more) {
-        upcoming_ = next;
-        fetch_rows(next->gathered_rows);
-      }
     }
   }
 
  private:
+  void give_stages(Tile& first, Tile& second) {
+    const i64 rows = grid_.rows + grid_.halo;
+    thread_local std::vector<std::byte> stages;
+    stages.resize(std::max<std::size_t>(stages.size(), 2 * rows * grid_.stage_pitch + cache_line));
+    first.stage = stages.data() + modulo(-reinterpret_cast<i64>(stages.data()), cache_line);
+    second.stage = first.stage + rows * grid_.stage_pitch;
+    for (i64 row = 0; row < rows; ++row) staged_rows_[row] = row * grid_.stage_pitch;
+  }
+
   void locate(Tile& tile, i64 index) const {
     const i64 column = index % grid_.column_blocks() * grid_.columns;
     index /= grid_.column_blocks();
@@ -243,24 +239,22 @@ class TileCopier {
   void fetch_rows(i64 end) {
     const i64 bytes = upcoming_->columns.size() * grid_.cell_bytes;
     const i64* offsets = upcoming_->row_offsets.at;
-    for (; upcoming_->stage != nullptr && fetched_rows_ < end; ++fetched_rows_) {
-      if (fetched_rows_ == 0)
-        for (i64 r = 0; r < std::min(ahead_, upcoming_->gathered_rows); ++r)
-          prefetch(at_address(upcoming_->src + offsets[r]), bytes);
-      if (fetched_rows_ + ahead_ < upcoming_->gathered_rows) {
-        const i64 start = upcoming_->src + offsets[fetched_rows_ + ahead_];
-        prefetch(at_address(start - start % cache_line), bytes + start % cache_line);
+    const auto fetch = [&](i64 row, i64 count) {
+      const i64 start = upcoming_->src + offsets[row];
+      prefetch(at_address(start - start % cache_line), count + start % cache_line);
+    };
+    if (upcoming_->stage != nullptr) {
+      constexpr i64 ahead = 6;
+      for (; fetched_rows_ < end; ++fetched_rows_) {
+        if (fetched_rows_ + ahead < upcoming_->gathered_rows) fetch(fetched_rows_ + ahead, bytes);
+        std::memcpy(upcoming_->stage + staged_rows_[fetched_rows_], at_address(upcoming_->src + offsets[fetched_rows_]), static_cast<std::size_t>(bytes));
       }
-      std::memcpy(upcoming_->stage + staged_rows_[fetched_rows_],
-                  at_address(upcoming_->src + offsets[fetched_rows_]), bytes);
+      return;
     }
     // Rows that share lines are fetched a line's worth at a time.
     const i64 stride = std::abs(move_.src.strides[tiles_.out_axes[0]]);
     const i64 step = stride > 0 && stride < cache_line ? cache_line / stride : 1;
-    for (; fetched_rows_ < end; fetched_rows_ += step) {
-      const i64 start = upcoming_->src + offsets[fetched_rows_];
-      prefetch(at_address(start - start % cache_line), step > 1 ? 1 : bytes + start % cache_line);
-    }
+    for (; fetched_rows_ < end; fetched_rows_ += step) fetch(fetched_rows_, step > 1 ? 1 : bytes);
   }
 
   const Move& move_;
@@ -272,8 +266,6 @@ class TileCopier {
   const Tile* upcoming_ = nullptr;
   i64 fetched_rows_ = 0;
   i64 staged_rows_[most_rows];
-  i64 inter_ = tune("INTER", 1);
-  i64 ahead_ = tune("AH", 4);
   Offsets<most_columns> column_offsets_;
   alignas(cache_line) std::byte buffer_[buffer_bytes + overshoot];
 };
@@ -307,7 +299,7 @@ std::optional<CpuTiles> plan_cpu_tiles(const Move& move) {
   if (move.src.strides[inner] == move.src_size()) {
     tiles.cell = move.shape[inner];
     taken = 1U << inner;
-    if (tiles.cell * std::max(move.src_size(), move.out_size()) > tune("CELL", longest_cell))
+    if (tiles.cell * std::max(move.src_size(), move.out_size()) > longest_cell)
       return std::nullopt;
   }
   Run out{move.out.strides, tiles.out_axes, tiles.cell * move.out_size()};

@@ -1,13 +1,12 @@
 // Planning bands.cl.
 #include "copy/gpu/plan.hpp"
-#include "core/tune.hpp"
 
 namespace sennit::copying {
 
 std::optional<BandPlan> plan_bands(const Move& given, const gpu::Limits& limits) {
   const i64 size = given.out_size();
   const int across = given.fastest_src_axis();
-  if (size > tune("BSIZE", 2) || given.src_size() < size || !is_large_permutation(given, limits) ||
+  if (size > 2 || given.src_size() < size || !is_large_permutation(given, limits) ||
       given.rank() > MAX_BAND_AXES + 1 || limits.threads < 4 * SECTOR_BYTES ||
       std::abs(given.src.strides[across]) != given.src_size() ||
       given.shape[across] * given.src_size() < 2 * SECTOR_BYTES) {
@@ -22,14 +21,14 @@ std::optional<BandPlan> plan_bands(const Move& given, const gpu::Limits& limits)
   i64 run_starts = move.out.offset | rows * size;
   for (int axis = 0; axis < outermost; ++axis) run_starts |= move.out.strides[axis];
   // Shorter runs are better left to tiles, which join those that follow each other.
-  if (rows < tune("BROWS", 192) || run_starts % tune("BALIGN", SECTOR_BYTES) == 0)
+  if (rows < limits.threads || run_starts % SECTOR_BYTES == 0)
     return std::nullopt;
 
   BandPlan plan{};
   auto& [variant, arguments, groups] = plan;
   describe_ends(move, limits, variant.common, arguments.ends);
   variant.common.vector = static_cast<u8>(16 / size);
-  variant.loads = static_cast<u8>(limits.shared_bytes >= 48 * KiB ? tune("BLOADS", 8) : 4);
+  variant.loads = static_cast<u8>(limits.shared_bytes >= 48 * KiB ? 8 : 4);
   const i64 columns = move.shape[across];
   const i64 strips = ceil_div(columns, variant.loads * 16 / move.src_size());
   const i64 overlap = SECTOR_BYTES / size;
@@ -44,7 +43,7 @@ std::optional<BandPlan> plan_bands(const Move& given, const gpu::Limits& limits)
   arguments.bands = gpu::make_divisor(bands);
   arguments.strips = gpu::make_divisor(strips);
   // Neighbours both ways share source bytes, so they should run close together.
-  arguments.bands_first = tune("BFIRST", bands <= strips ? 1 : 0);
+  arguments.bands_first = bands <= strips ? 1 : 0;
   arguments.row_rank = static_cast<u32>(move.rank() - outermost);
   for (int axis = move.inner(); axis >= 0; --axis) {
     if (axis == across) continue;

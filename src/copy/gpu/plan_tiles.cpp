@@ -1,10 +1,10 @@
 // Planning tiles.cl: choosing a box, laying it out in shared memory, and ordering the boxes.
 #include <algorithm>
 #include <cmath>
+#include <deque>
 #include <numeric>
 
 #include "copy/gpu/plan.hpp"
-#include "core/tune.hpp"
 
 namespace sennit::copying {
 namespace {
@@ -26,9 +26,9 @@ bool wants_tiles(const Move& move, const gpu::Limits& limits) {
 /// there is room they are a multiple of `unit` bytes, one step being `step_bytes`.
 i64 even_extent(i64 length, i64 limit, i64 step_bytes, i64 unit) {
   if (limit >= length) return length;
-  if (unit > 1 && length >= 8 * limit && limit * step_bytes >= line_bytes) unit = line_bytes;
-  i64 multiple = unit / std::gcd(unit, step_bytes);
-  if (multiple > limit) multiple = 1;
+  const auto steps_in = [&](i64 bytes) { return bytes / std::gcd(bytes, step_bytes); };
+  if (unit > 1 && length >= 8 * limit && steps_in(line_bytes) <= limit) unit = line_bytes;
+  const i64 multiple = steps_in(unit) <= limit ? steps_in(unit) : 1;
   return round_up(ceil_div(length, ceil_div(length, round_down(limit, multiple))), multiple);
 }
 
@@ -126,7 +126,7 @@ class Layout {
   void find_output_run() {
     const i64 step = move_.out.strides.back();
     // Along a short axis, neighbouring threads' longer vectors would meet in the same banks.
-    const i64 most = box_.back() >= tune("TVB", 16) ? 8 : 4;
+    const i64 most = box_.back() >= 16 ? 8 : 4;
     vector_ = step == move_.out_size() ? std::min(chunk_bytes / step, most) : 1;
     const i64 longest =
         std::min(most_slots_per_run, (i64{1} << variant_.common.log_threads) - 1) * vector_;
@@ -257,9 +257,7 @@ Dims tile_order(const Move& move, const Dims& box) {
     }
     return false;
   };
-  while (take_nearest(move.out)) {
-    if (tune("ORDER", 0) == 0) take_nearest(move.src);
-  }
+  while (take_nearest(move.out)) take_nearest(move.src);
   return order;
 }
 
@@ -278,13 +276,13 @@ std::optional<Candidate> fit_box(const Move& move, const TilePlan& blank, i64 bu
       candidate.cost = layout.cost();
       return candidate;
     }
-    budget = product(candidate.box) * 15 / 16;
+    budget = product(candidate.box) * 9 / 10;
   }
   return std::nullopt;
 }
 
 /// Tries more shapes the longer the copy will take, so that planning stays a small part of it.
-std::optional<Candidate> choose_box(const Move& move, const TilePlan& blank) {
+std::optional<Candidate> search_boxes(const Move& move, const TilePlan& blank) {
   // Of the output's runs over a square tile's, the likeliest first.
   constexpr double stretches[] = {1, 2, 4, 1.4, 2.8, 0.7, 8, 0.5, 32, 200};
   const i64 size = std::max(move.src_size(), move.out_size() / 4);
@@ -304,6 +302,21 @@ std::optional<Candidate> choose_box(const Move& move, const TilePlan& blank) {
   return best;
 }
 
+/// A search takes tens of microseconds, and programs repeat their copies.
+std::optional<Candidate> choose_box(const Move& move, const TilePlan& blank) {
+  using Key = std::tuple<Dims, Dims, Dims, std::array<i64, 6>>;
+  thread_local std::deque<std::pair<Key, Dims>> recent;
+  Key key{move.shape, move.src.strides, move.out.strides,
+          {move.src.offset % line_bytes, move.out.offset % line_bytes, move.src_size(), move.out_size(), blank.variant.loads, blank.variant.common.log_threads}};
+  for (const auto& known : recent) {
+    if (known.first == key) return fit_box(move, blank, max_bytes, [&](i64) { return known.second; });
+  }
+  std::optional<Candidate> best = search_boxes(move, blank);
+  if (best) recent.emplace_front(std::move(key), best->box);
+  if (recent.size() > 16) recent.pop_back();
+  return best;
+}
+
 }  // namespace
 
 std::variant<std::monostate, TilePlan, Cut> plan_tiles(const Move& move,
@@ -312,7 +325,7 @@ std::variant<std::monostate, TilePlan, Cut> plan_tiles(const Move& move,
   TilePlan blank{};
   describe_ends(move, limits, blank.variant.common, blank.arguments.ends);
   blank.variant.loads = static_cast<u8>(
-      limits.shared_bytes >= 48 * KiB && !blank.variant.common.wide_indices ? tune("LOADS", 5) : 4);
+      limits.shared_bytes >= 48 * KiB && !blank.variant.common.wide_indices ? 5 : 4);
   std::optional<Candidate> best = choose_box(move, blank);
   if (!best) return {};
 

@@ -52,7 +52,7 @@ Array Scratch::at_least(i64 bytes, const Device& device) {
   return buffers_.back();
 }
 
-ProductLaunch::ProductLaunch(const Product& product, DType value_type)
+ProductLaunch::ProductLaunch(const Product& product, DType value_type, i64 entries)
     : gpu(gpu::gpu_of(product.out)), product_(product) {
   gpu.check_float64("matmul", part_of(product.working) == DType::float64 ||
                                   part_of(product.out.dtype()) == DType::float64);
@@ -66,11 +66,12 @@ ProductLaunch::ProductLaunch(const Product& product, DType value_type)
              gpu.limits().log_threads()};
   arguments.dense = dense_operands(product);
   const Dims& strides = product.x.strides();
-  if (product.columns() > 1 && std::abs(strides[1]) <= std::abs(strides[0])) choose_panel();
+  if (product.columns() > 1 && std::abs(strides[1]) <= std::abs(strides[0])) choose_panel(entries);
 }
 
-void ProductLaunch::choose_panel() {
-  constexpr i64 most_lanes = 32;
+void ProductLaunch::choose_panel(i64 entries) {
+  // Blocks of short rows span so much of `x` that only narrow panels of it stay in the cache.
+  const i64 most_lanes = entries < 12 * product_.out.shape()[0] ? 8 : 32;
   const i64 width = chunk_width(product_.x, product_.working);
   panel = {static_cast<u8>(width), width > 1 && chunk_width(product_.out, variant.out) >= width};
   arguments.log_lanes =

@@ -27,7 +27,7 @@ class Scratch {
 class ProductLaunch {
  public:
   /// Refuses a product that the device lacks the arithmetic for.
-  ProductLaunch(const Product& product, DType value_type);
+  ProductLaunch(const Product& product, DType value_type, i64 entries);
 
   /// Runs a format's kernel, which takes the blocks and then `arrays`, and adds up the long rows.
   void run(gpu::Kernel& kernel, const Partition& partition,
@@ -39,7 +39,7 @@ class ProductLaunch {
   ProductArguments arguments{};
 
  private:
-  void choose_panel();
+  void choose_panel(i64 entries);
   void add_long_rows(gpu::Kernel& kernel, gpu::Queue queue, const Partition& partition,
                      const Array& partial) const;
 

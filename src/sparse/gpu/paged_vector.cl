@@ -2,7 +2,7 @@
 // memory a sum for each row that ends there, and the tail that goes on into the next lane. A thread
 // then finishes each row.
 //
-// ENDS             the most rows that end in one lane: 2, 4 or 8, so that SLOTS is odd
+// ENDS             the most rows that end in one lane: 1, 2, 4 or 8
 
 #define SLOTS (ENDS + 1)
 #define TAIL(lane) sums[(lane)*SLOTS + ENDS]
@@ -44,15 +44,14 @@ KERNEL(THREADS) paged_vector(MATRIX_PARAMETERS, DENSE_PARAMETERS) {
   if (thread < PAGES) pages[thread] = page;
   group_barrier();
 
+#if FORM == 0
   X gathered[PER_THREAD];
   UNROLLED
   for (int u = 0; u < PER_THREAD; ++u) {
     if ((u32)(first + u) >= block.rows.entries) continue;
     const u32 code = u16_in(lane_codes, u);
-    const index_t row =
-        block.paged ? (index_t)paged_column(pages[page_of(code)], code)
-                    : (index_t)whole_column(
-                          sizeof(HIGH) == 2 ? u16_in(lane_highs, u) : block.highs[first + u], code);
+    const index_t row = block.paged ? (index_t)paged_column(pages[page_of(code)], code)
+                    : (index_t)whole_column(sizeof(HIGH) == 2 ? u16_in(lane_highs, u) : block.highs[first + u], code);
     gathered[u] = x[row * (index_t)a.dense.x_row];
   }
   Number sum = ZERO;
@@ -60,12 +59,39 @@ KERNEL(THREADS) paged_vector(MATRIX_PARAMETERS, DENSE_PARAMETERS) {
   UNROLLED
   for (int u = 0; u < PER_THREAD; ++u) {
     if ((u32)(first + u) >= block.rows.entries) continue;
-    sum = multiply_add(value_of(ELEMENT(VALUE, factors[u / CHUNK], u % CHUNK)), x_of(gathered[u]),
-                       sum);
+    sum = multiply_add(value_of(ELEMENT(VALUE, factors[u / CHUNK], u % CHUNK)), x_of(gathered[u]), sum);
     if (u16_in(lane_codes, u) < ENDS_ROW) continue;
     sums[slot++] = sum;
     sum = ZERO;
   }
+#else
+  COLUMN at[PER_THREAD];
+  if (block.paged) {
+    UNROLLED
+    for (int u = 0; u < PER_THREAD; ++u) at[u] = paged_column(pages[page_of(u16_in(lane_codes, u))], u16_in(lane_codes, u));
+  } else {
+    UNROLLED
+    for (int u = 0; u < PER_THREAD; ++u) {
+      const bool is_ours = (u32)(first + u) < block.rows.entries;
+      at[u] = whole_column(sizeof(HIGH) == 2 ? u16_in(lane_highs, u) : is_ours ? block.highs[first + u] : 0, u16_in(lane_codes, u));
+    }
+  }
+  X gathered[PER_THREAD];
+  UNROLLED
+  for (int u = 0; u < PER_THREAD; ++u) {
+    if ((u32)(first + u) < block.rows.entries) gathered[u] = x[(index_t)at[u] * (index_t)a.dense.x_row];
+  }
+  Number sum = ZERO;
+  int slot = thread * SLOTS;
+  UNROLLED
+  for (int u = 0; u < PER_THREAD; ++u) {
+    const bool is_ours = (u32)(first + u) < block.rows.entries;
+    const Number more = multiply_add(value_of(ELEMENT(VALUE, factors[u / CHUNK], u % CHUNK)), x_of(gathered[u]), sum);
+    const bool ends = is_ours && u16_in(lane_codes, u) >= ENDS_ROW;
+    if (ends) sums[slot++] = more;
+    sum = ends ? ZERO : is_ours ? more : sum;
+  }
+#endif
   TAIL(thread) = sum;
   group_barrier();
 

@@ -4,6 +4,7 @@
 #include <atomic>
 #include <bit>
 
+#include "core/tune.hpp"
 #include "cpu/threads.hpp"
 #include "sparse/gpu/launch.hpp"
 #include "sparse/indices.hpp"
@@ -118,15 +119,14 @@ class Pages final : public Packing {
   }
 
   void multiply(const Product& product) override {
-    ProductLaunch launch(product, values_.dtype());
+    ProductLaunch launch(product, values_.dtype(), entries_);
     const PagedVariant variant{
         launch.variant,
         launch.panel,
         static_cast<u8>(encoding_.lane),
         static_cast<u8>(chunk_),
         launch.panel.width > 0 ? u8{0} : most_ends_,
-        encoding_.highs.dtype(),
-    };
+        encoding_.highs.dtype(), static_cast<u8>(tune("FORM", 0) + 2 * tune("MINB", 0))};
     launch.run(launch.gpu.kernels().get(variant), *partition_,
                {&encoding_.row_ends, &encoding_.codes, &encoding_.highs, &values_}, scratch_);
   }
@@ -203,7 +203,7 @@ class Pages final : public Packing {
     }
     encoding.highs = empty({high_lanes * lane}, narrow ? DType::uint16 : DType::uint64, Device());
 
-    std::atomic<u32> end_counts = 1U << 2;
+    std::atomic<u32> end_counts = 1U << 1;
     for_each_block([&](const PagedBlock& block, const auto* columns) {
       if (block.first_high >= 0) {
         encoding.visit_highs(block, [&](auto* highs) {

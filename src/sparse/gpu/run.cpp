@@ -4,15 +4,14 @@ namespace sennit::sparse {
 
 void multiply_on_gpu(Pattern& pattern, const Array& values, const Product& product,
                      Scratch& scratch) {
-  ProductLaunch launch(product, values.dtype());
+  ProductLaunch launch(product, values.dtype(), values.size());
   const CsrVariant variant{
       launch.variant,
       launch.panel,
       static_cast<u8>(launch.panel.width > 0 || size_of(product.working) == 16 ? 4 : 8),
       pattern.indptr.dtype(),
       pattern.indices.dtype(),
-      pattern.positions ? pattern.positions->dtype() : DType::bool_,
-  };
+      pattern.positions ? pattern.positions->dtype() : DType::bool_};
   launch.arguments.indptr_offset = pattern.indptr.byte_offset();
   launch.arguments.indices_offset = pattern.indices.byte_offset();
   launch.arguments.values_offset = values.byte_offset();
