@@ -10,7 +10,7 @@ import tempfile
 from pathlib import Path
 
 import sennit as sn
-from bench import copies, overheads, products
+from bench import copies, expressions, overheads, products, solves
 from bench.run import Run
 from bench.timing import Stopwatch
 
@@ -31,6 +31,8 @@ SUITES = {
         products.real,
         products.packing,
         products.reading,
+        expressions.expressions,
+        solves.solves,
     )
 }
 

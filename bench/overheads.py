@@ -128,6 +128,8 @@ for name, call in {
     "transpose": lambda: sn.copy(a[1:, 3:].T),
     "convert": lambda: sn.copy(wide.T, dtype="bfloat16", scale=2),
     "pad": lambda: sn.pad(a, 3, mode="reflect"),
+    "expression": lambda: sn.fuse(lambda x: 0.5 * x * (1 + sn.erf(x)) + sn.exp(x))(wide),
+    "reduction": lambda: sn.max(wide, axis=1),
 }.items():
     sn.synchronize(a.device)
     start = time.perf_counter()

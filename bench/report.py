@@ -26,7 +26,7 @@ class Table:
 
     def relative_to(self, peer: str) -> Table:
         """Sennit's figures over a peer's."""
-        table = Table(f"{self.name}_relative", f"speed over {peer}'s")
+        table = Table(f"{self.name}_over_{peer.replace('.', '_')}", f"speed over {peer}'s")
         for case, row in self.rows.items():
             for contender, value in row.items():
                 if contender.startswith("Sennit") and peer in row:

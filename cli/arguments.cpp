@@ -22,6 +22,7 @@ class CommandLine {
     add_info();
     add_copy();
     add_matmul();
+    add_solve();
     add_bench();
     add("demo", "Run and check a short demonstration on every device", "  sennit demo --device cpu",
         [&] { demonstrate(choice()); });
@@ -103,6 +104,33 @@ class CommandLine {
     command.add_flag("--transpose", matmul_.transpose, "Multiply by the transpose of A");
   }
 
+  void add_solve() {
+    CLI::App& command = add(
+        "solve", "Solve A x = b iteratively",
+        "  sennit solve a.mtx.gz\n  sennit solve a.mtx b.npy -o x.npy --method gmres --rtol 1e-10",
+        [&] { solve_.run(chosen()); });
+    SolveOptions& options = solve_.options;
+    command.add_option("A", solve_.matrix, "The matrix's file")->required();
+    command.add_option("B", solve_.b, "The right-hand side's file; by default A times ones");
+    command.add_option("-o,--output", solve_.output, "The .npy or .mtx file to write x to");
+    command.add_option("--method", solve_.method, "By default chosen from the matrix")
+        ->check(CLI::IsMember({"cg", "bicgstab", "gmres"}));
+    command
+        .add_option("--preconditioner", solve_.preconditioner,
+                    "By default jacobi, if the diagonal has no zero")
+        ->check(CLI::IsMember({"none", "jacobi", "block_jacobi", "chebyshev"}));
+    command.add_option("--rtol", options.rtol,
+                       "The residual to reach, relative to b; by default 1e-8");
+    command.add_option("--atol", options.atol, "An absolute residual that is enough too");
+    command.add_option("--maxiter", options.maxiter, "By default ten for each unknown");
+    command.add_option("--restart", options.restart, "GMRES's iterations in a cycle")
+        ->capture_default_str();
+    command.add_option("--block-size", options.block_size, "For block_jacobi")
+        ->capture_default_str();
+    command.add_option("--degree", options.degree, "For chebyshev")->capture_default_str();
+    command.add_flag("--json", solve_.json, "Print the result as JSON");
+  }
+
   void add_bench() {
     CLI::App& command =
         add("bench", "Time each operation against the device's memory bandwidth",
@@ -115,11 +143,13 @@ class CommandLine {
     command.add_flag("--json", bench_.json, "Print the results as JSON");
   }
 
-  CLI::App app_{"Strided copies and sparse products on CUDA, OpenCL and the CPU", "sennit"};
+  CLI::App app_{"Strided copies, sparse products and solvers on CUDA, OpenCL and the CPU",
+                "sennit"};
   std::optional<std::string> device_;
   InfoCommand info_;
   CopyCommand copy_;
   MatmulCommand matmul_;
+  SolveCommand solve_;
   BenchCommand bench_;
 };
 

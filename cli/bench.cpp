@@ -53,6 +53,8 @@ class Cases {
         copy_case("transpose uint8", {2 * side, 2 * side}, uint8, uint8, transposed),
         copy_case("images to scaled float16 planes", images, uint8, float16, planar, 1 / 255.0),
         {"pad float32 by reflection", [=, this] { return pad_work(square); }},
+        {"fused a + 3 b", [=, this] { return expression_work(square, false); }},
+        {"fused sum of a + 3 b", [=, this] { return expression_work(square, true); }},
         {"matmul, grid", [this] { return product_work(grid_laplacian(grid_side())); }},
         {"matmul, grid, optimised",
          [this] { return product_work(grid_laplacian(grid_side()).optimize()); }},
@@ -98,6 +100,16 @@ class Cases {
     const Array out = pad(src, {{3, 3}}, options);
     check("pad", out, pad(host, {{3, 3}}, options));
     return {[=] { pad(src, {{3, 3}}, out, options); }, src.nbytes() + out.nbytes()};
+  }
+
+  Work expression_work(const Dims& shape, bool summed) const {
+    const Array a = random_array(shape, float32).to(device_);
+    const Array b = copy(a);
+    const Expr value = summed ? sum(a + 3 * b, {.axis = Dims{-1}}) : a + 3 * b;
+    const Array out = value;
+    const Array host = a.to(Device());
+    check("fused", out, summed ? 4 * sum(host, {.axis = Dims{-1}}) : 4 * host);
+    return {[=] { copy(value, out); }, 2 * a.nbytes() + out.nbytes()};
   }
 
   Work product_work(const SparseMatrix& host, i64 columns = 1) const {

@@ -46,6 +46,19 @@ struct MatmulCommand {
   void run(const Device& device) const;
 };
 
+struct SolveCommand {
+  std::string matrix;
+  std::string b;
+  std::string output;
+  /// Chosen from the matrix if empty.
+  std::string method;
+  std::string preconditioner;
+  SolveOptions options;
+  bool json = false;
+
+  void run(const Device& device) const;
+};
+
 struct BenchCommand {
   std::string matrix;
   std::int64_t megabytes = 256;

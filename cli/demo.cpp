@@ -1,4 +1,6 @@
 // sennit demo. Results are checked against plain loops.
+#include <algorithm>
+#include <chrono>
 #include <cmath>
 
 #include "cli/commands.hpp"
@@ -64,6 +66,23 @@ void multiply(const Device& device, const SparseMatrix& host) {
          y.to_vector<double>() == expected, product_bytes(a), seconds);
 }
 
+void solve_on_a_grid(const Device& device) {
+  constexpr i64 side = 300;
+  const SparseMatrix a = in_precision_of(device, grid_laplacian(side)).to(device);
+  const Array b = matmul(a, ones({a.shape(1)}, a.dtype(), device));
+  Solver solver(a);
+  Solution solution = solver.solve(b);
+  const auto start = std::chrono::steady_clock::now();
+  solution = solver.solve(b);
+  const std::chrono::duration<double> time = std::chrono::steady_clock::now() - start;
+  const auto is_one = [](double x) { return std::abs(x - 1) < 1e-3; };
+  // Beside its product, an iteration passes over 12 vectors.
+  report(fmt::format("Poisson's equation on {0} x {0} points, {1} iterations of CG", side,
+                     solution.iterations),
+         solution.converged && std::ranges::all_of(solution.x.to_vector<double>(), is_one),
+         solution.iterations * (product_bytes(a) + 12 * b.nbytes()), time.count());
+}
+
 }  // namespace
 
 void demonstrate(const DeviceChoice& only) {
@@ -72,6 +91,7 @@ void demonstrate(const DeviceChoice& only) {
     fmt::print("{} ({})\n", to_string(device), device.description());
     prepare_images(device);
     multiply(device, laplacian);
+    solve_on_a_grid(device);
   }
 }
 

@@ -21,12 +21,14 @@ foreach(shard RANGE 1 ${shards})
                        ENVIRONMENT "GTEST_TOTAL_SHARDS=${shards};GTEST_SHARD_INDEX=${index}")
 endforeach()
 
-find_program(SENNIT_OCLGRIND oclgrind)
+# As a driver, since preloading cannot catch the calls of a library that opens the loader itself.
+find_library(SENNIT_OCLGRIND oclgrind-rt-icd PATH_SUFFIXES oclgrind)
 if(SENNIT_OCLGRIND)
-  add_test(NAME oclgrind COMMAND ${SENNIT_OCLGRIND} --data-races --check-api
-                                 $<TARGET_FILE:sennit_tests> --gtest_filter=*Sample*opencl*)
+  add_test(NAME oclgrind COMMAND sennit_tests --gtest_filter=*Sample*opencl*)
   # Oclgrind only prints what it finds.
-  set_tests_properties(oclgrind PROPERTIES FAIL_REGULAR_EXPRESSION
+  set_tests_properties(oclgrind PROPERTIES ENVIRONMENT
+                       "OCL_ICD_VENDORS=${SENNIT_OCLGRIND};OCLGRIND_DATA_RACES=1;OCLGRIND_CHECK_API=1;SENNIT_TEST_DEVICES="
+                       FAIL_REGULAR_EXPRESSION
                        "data race;Invalid ;divergence;Oclgrind - ;OCLGRIND FATAL;Running 0 tests")
 endif()
 

@@ -140,6 +140,11 @@ TEST_F(Fake, EveryKernelFamilyCompilesWithNvrtc) {
   copy(image.T(), {.dtype = float8_e5m2, .scale = 1e300});
   copy(image.slice(1, {0, 1000, 3}), {.dtype = complex128});
   ones({5}, int64, device);
+  const Array square = empty({1024, 1024}, float32, device);
+  evaluate({erf(square.T()) + square});
+  evaluate({argmax(square, {.axis = Dims{0}}), sqrt(astype(square, complex128))});
+  put(square, zeros({3}, int32, device), 1, {.axis = 0, .mode = IndexMode::drop});
+  random::normal({8}, 1, bfloat16, device);
   Random random(1);
   for (const DType type : {bfloat16, complex128}) {
     const SparseMatrix a = csr(random_rows(random, {3, 5000}, 8, type), {2, 8}, {.device = device});

@@ -30,6 +30,11 @@ SENNIT_API Array full(const Dims& shape, const Scalar& value, std::optional<DTyp
 SENNIT_API Array arange(const Scalar& start, const Scalar& stop, const Scalar& step = 1,
                         std::optional<DType> type = {}, const Device& device = default_device());
 
+/// `num` evenly spaced values from `start`, up to `stop` or, without `endpoint`, short of it.
+SENNIT_API Array linspace(const Scalar& start, const Scalar& stop, std::int64_t num,
+                          std::optional<DType> type = {}, const Device& device = default_device(),
+                          bool endpoint = true);
+
 /// A one-dimensional copy of a contiguous container's values. `wrap` shares them instead.
 template <class Container>
 Array asarray(const Container& values, const Device& device = {}) {

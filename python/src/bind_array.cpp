@@ -4,6 +4,7 @@
 #include "bindings.hpp"
 #include "core/types.hpp"
 #include "export.hpp"
+#include "expr/graph.hpp"
 
 namespace sennit::python {
 namespace {
@@ -29,10 +30,23 @@ Anything item_of(const Array& self) {
   }
 }
 
-Array reshaped(const Array& self, const Dims& shape) {
+Result reshaped(nb::handle x, const Dims& shape) {
+  if (nb::isinstance<Traced>(x)) {
+    const auto& traced = nb::cast<const Traced&>(x);
+    return nb::cast(Traced{expr::reshaped(traced.expr, shape), traced.is_argument});
+  }
   Call call;
-  call.input(self);
-  return call.run([&] { return self.reshape(shape); });
+  const Array array = call.input(x);
+  if (!is_tracing) return nb::cast(call.run([&] { return array.reshape(shape); }));
+  return nb::cast(Traced{expr::reshaped(array, shape), true});
+}
+
+template <bool imaginary>
+Result part(nb::handle x) {
+  const auto take = [](const auto& whole) { return imaginary ? imag(whole) : real(whole); };
+  if (!nb::isinstance<Traced>(x)) return nb::cast(take(to_array(x)));
+  const auto& traced = nb::cast<const Traced&>(x);
+  return nb::cast(Traced{take(traced.expr), traced.is_argument});
 }
 
 void assign(const Array& self, const Anything& key, const ArrayLike& value) {
@@ -70,32 +84,39 @@ void bind_properties(nb::class_<Array>& array) {
       });
 }
 
-void bind_view_methods(nb::class_<Array>& array) {
-  array.def_prop_ro("T", &Array::T, "A view with the axes reversed.")
-      .def_prop_ro("mT", matrix_transpose, "A view with the last two axes swapped.")
-      .def_prop_ro("real", [](const Array& self) { return real(self); })
-      .def_prop_ro("imag", [](const Array& self) { return imag(self); })
+template <class Class>
+void bind_view_methods(nb::class_<Class>& type) {
+  type.def_prop_ro(
+          "T", [](nb::handle self) { return view_of(self, [](const Array& a) { return a.T(); }); },
+          "A view with the axes reversed.")
+      .def_prop_ro(
+          "mT",
+          [](nb::handle self) {
+            return view_of(self, [](const Array& a) { return matrix_transpose(a); });
+          },
+          "A view with the last two axes swapped.")
+      .def_prop_ro("real", part<false>)
+      .def_prop_ro("imag", part<true>)
       .def(
           "__getitem__",
-          [](const Array& self, const Anything& key) { return self[to_indices(key)]; },
+          [](nb::handle self, const Anything& key) {
+            return view_of(self,
+                           [indices = to_indices(key)](const Array& a) { return a[indices]; });
+          },
           "key"_a.none())
-      .def("__setitem__", assign, "key"_a.none(), "value"_a)
       .def(
           "permute",
-          [](const Array& self, const nb::args& axes) {
-            return self.permute(spread_dims("axes", axes));
+          [](nb::handle self, const nb::args& axes) {
+            return view_of(self,
+                           [&](const Array& a) { return a.permute(spread_dims("axes", axes)); });
           },
           "axes"_a, "A view whose axis i is this array's axis axes[i].")
       .def(
           "reshape",
-          [](const Array& self, const nb::args& shape) {
+          [](nb::handle self, const nb::args& shape) {
             return reshaped(self, spread_dims("shape", shape));
           },
-          "shape"_a, "A view where the strides allow it, otherwise a copy. One length may be -1.")
-      .def(
-          "view",
-          [](const Array& self, const DTypeLike& type) { return self.view(to_dtype(type)); },
-          "dtype"_a, "A view of the same bytes as another type.");
+          "shape"_a, "A view where the strides allow it, otherwise a copy. One length may be -1.");
 }
 
 void bind_conversions(nb::class_<Array>& array) {
@@ -145,54 +166,54 @@ void bind_conversions(nb::class_<Array>& array) {
       .def("__reduce__", in_python("reduce"));
 }
 
+/// Defines `name(x, ...)`. `Args` are the types of the other arguments.
+template <class... Args, class View, class... Extra>
+void define_view(nb::module_& module, const char* name, View view, const Extra&... extra) {
+  module.def(
+      name,
+      [view](const ArrayLike& x, const Args&... args) {
+        return view_of(x, [&](const Array& a) { return view(a, args...); });
+      },
+      "x"_a, extra...);
+}
+
 void bind_view_functions(nb::module_& module) {
-  const auto view = [](const ArrayLike& x) { return to_array(x); };
-  module.def(
-      "broadcast_to",
-      [=](const ArrayLike& x, const Ints& shape) {
-        return broadcast_to(view(x), to_dims("shape", shape));
+  define_view<Ints>(
+      module, "broadcast_to",
+      [](const Array& x, const Ints& shape) { return broadcast_to(x, to_dims("shape", shape)); },
+      "shape"_a, "A view that repeats the array over a shape.");
+  define_view<Ints>(
+      module, "permute_dims",
+      [](const Array& x, const Ints& axes) { return x.permute(to_dims("axes", axes)); }, "axes"_a,
+      "A view whose axis i is the array's axis axes[i].");
+  define_view<int, int>(module, "moveaxis", moveaxis, "source"_a, "destination"_a,
+                        "A view with one axis moved.");
+  define_view(module, "matrix_transpose", matrix_transpose,
+              "A view with the last two axes swapped.");
+  define_view<int>(module, "expand_dims", expand_dims, "axis"_a = 0,
+                   "A view with a new axis of length 1.");
+  define_view<Ints>(
+      module, "flip",
+      [](const Array& x, const Ints& axis) {
+        return axis.is_none() ? flip(x) : flip(x, to_dims("axis", axis));
       },
-      "x"_a, "shape"_a, "A view that repeats the array over a shape.");
-  module.def(
-      "permute_dims",
-      [=](const ArrayLike& x, const Ints& axes) { return view(x).permute(to_dims("axes", axes)); },
-      "x"_a, "axes"_a, "A view whose axis i is the array's axis axes[i].");
-  module.def(
-      "moveaxis",
-      [=](const ArrayLike& x, int source, int destination) {
-        return moveaxis(view(x), source, destination);
+      "axis"_a = nb::none(), "A view with the given axes, or all, reversed.");
+  define_view<Ints>(
+      module, "squeeze",
+      [](const Array& x, const Ints& axis) {
+        return axis.is_none() ? squeeze(x) : squeeze(x, to_dims("axis", axis));
       },
-      "x"_a, "source"_a, "destination"_a, "A view with one axis moved.");
-  module.def(
-      "matrix_transpose", [=](const ArrayLike& x) { return matrix_transpose(view(x)); }, "x"_a,
-      "A view with the last two axes swapped.");
-  module.def(
-      "expand_dims", [=](const ArrayLike& x, int axis) { return expand_dims(view(x), axis); },
-      "x"_a, "axis"_a = 0, "A view with a new axis of length 1.");
-  module.def(
-      "flip",
-      [=](const ArrayLike& x, const Ints& axis) {
-        return axis.is_none() ? flip(view(x)) : flip(view(x), to_dims("axis", axis));
-      },
-      "x"_a, "axis"_a = nb::none(), "A view with the given axes, or all, reversed.");
-  module.def(
-      "squeeze",
-      [=](const ArrayLike& x, const Ints& axis) {
-        return axis.is_none() ? squeeze(view(x)) : squeeze(view(x), to_dims("axis", axis));
-      },
-      "x"_a, "axis"_a = nb::none(), "A view without the given axes of length 1, or all of them.");
+      "axis"_a = nb::none(), "A view without the given axes of length 1, or all of them.");
   module.def(
       "reshape",
-      [=](const ArrayLike& x, const Ints& shape) {
-        return reshaped(view(x), to_dims("shape", shape));
-      },
+      [](const ArrayLike& x, const Ints& shape) { return reshaped(x, to_dims("shape", shape)); },
       "x"_a, "shape"_a,
       "A view where the strides allow it, otherwise a copy. One length may be -1.");
   module.def(
-      "real", [=](const ArrayLike& x) { return real(view(x)); }, "x"_a,
+      "real", [](const ArrayLike& x) { return part<false>(x); }, "x"_a,
       "A view of the real parts.");
   module.def(
-      "imag", [=](const ArrayLike& x) { return imag(view(x)); }, "x"_a,
+      "imag", [](const ArrayLike& x) { return part<true>(x); }, "x"_a,
       "A view of the imaginary parts.");
 }
 
@@ -204,9 +225,19 @@ void bind_array(nb::module_& module) {
       "A strided view of memory on one device. `asarray` and `empty` make them.");
   bind_properties(array);
   bind_view_methods(array);
+  array.def("__setitem__", assign, "key"_a.none(), "value"_a)
+      .def(
+          "view",
+          [](const Array& self, const DTypeLike& type) { return self.view(to_dtype(type)); },
+          "dtype"_a, "A view of the same bytes as another type.");
   bind_conversions(array);
   bind_export(array);
   bind_view_functions(module);
+
+  nb::class_<Traced> traced(module, "_Traced", "Stands for an array inside a fused function.");
+  bind_view_methods(traced);
+  bind_fusion(module, traced);
+  bind_maths(module, array, traced);
 }
 
 }  // namespace sennit::python

@@ -3,6 +3,7 @@
 #include <nanobind/stl/string.h>
 
 #include "bindings.hpp"
+#include "core/types.hpp"
 
 namespace sennit::python {
 namespace {
@@ -45,9 +46,45 @@ Array as_array(const ArrayLike& object, const DTypeLike& dtype, const DeviceLike
   return call.run([&] { return copy(src, empty(src.shape(), type, device)); });
 }
 
+template <Array (*make)(const Dims&, u64, DType, const Device&)>
+Array random_array(const Ints& shape, const Anything& seed, const DTypeLike& dtype,
+                   const DeviceLike& given) {
+  const Dims dims = to_dims("shape", shape);
+  const Scalar number = to_scalar("seed", seed);
+  if (!is_integer(dtype_of(number)))
+    fail<TypeError>("the seed must be an integer of at most 64 bits, not {}", to_string(number));
+  const auto* large = std::get_if<u64>(&number.value());
+  const u64 key = large != nullptr ? *large : static_cast<u64>(std::get<i64>(number.value()));
+  const DType type = optional_dtype(dtype).value_or(DType::float64);
+  const Device device = device_or_default(given);
+  return without_gil([&] { return make(dims, key, type, device); });
+}
+
+Array spaced(const Number& start, const Number& stop, i64 num, const DTypeLike& dtype,
+             const DeviceLike& given, bool endpoint) {
+  const std::array ends{to_scalar("start", start), to_scalar("stop", stop)};
+  const std::optional<DType> type = optional_dtype(dtype);
+  const Device device = device_or_default(given);
+  return without_gil([&] { return linspace(ends[0], ends[1], num, type, device, endpoint); });
+}
+
+void bind_generators(nb::module_& module) {
+  module.def("linspace", spaced, "start"_a, "stop"_a, "num"_a, "dtype"_a = nb::none(),
+             "device"_a = nb::none(), "endpoint"_a = true,
+             "num evenly spaced values from start, up to stop or, without endpoint, short of it.");
+  const auto define = [&](const char* name, auto function, const char* doc) {
+    module.def(name, function, "shape"_a, "seed"_a, "dtype"_a = nb::none(), "device"_a = nb::none(),
+               doc);
+  };
+  define("_uniform", random_array<random::uniform>,
+         "Random values in [0, 1), the same bits on every device.");
+  define("_normal", random_array<random::normal>, "Random values with mean 0 and variance 1.");
+}
+
 }  // namespace
 
 void bind_creation(nb::module_& module) {
+  bind_generators(module);
   module.def("asarray", as_array, "obj"_a, "dtype"_a = nb::none(), "device"_a = nb::none(),
              "copy"_a = nb::none(),
              "Any array, buffer, list or number as an Array, sharing its memory where it can.\n\n"

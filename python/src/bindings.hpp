@@ -1,14 +1,18 @@
 // The parts of the module.
 #pragma once
 
-#include "call.hpp"
+#include "operands.hpp"
 
 namespace sennit::python {
 
 void bind_devices(nb::module_& module);
 void bind_array(nb::module_& module);
+void bind_maths(nb::module_& module, nb::class_<Array>& array, nb::class_<Traced>& traced);
+void bind_fusion(nb::module_& module, nb::class_<Traced>& traced);
+void bind_reductions(nb::module_& module);
 void bind_creation(nb::module_& module);
 void bind_copy(nb::module_& module);
+void bind_solve(nb::module_& module);
 void bind_sparse(nb::module_& module);
 
 }  // namespace sennit::python

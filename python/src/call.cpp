@@ -48,6 +48,11 @@ nb::object Call::run_into(nb::handle out, FunctionRef<void(const Array&)> into,
 }
 
 void Call::run_void(FunctionRef<void()> work) {
+  if (is_tracing) {
+    fail<TypeError>(
+        "a fused function may only use element-wise functions, reductions and views; do this "
+        "outside it");
+  }
   const nb::gil_scoped_release release;
   run_on_streams(foreign_streams_, work);
 }

@@ -6,6 +6,9 @@
 
 namespace sennit::python {
 
+/// Whether this thread is running a fused function on stand-ins.
+inline thread_local bool is_tracing = false;
+
 class Call {
  public:
   Array input(nb::handle object, Use use = Use::input);

@@ -103,7 +103,9 @@ NB_MODULE(_core, module) {
   bind_import(module);
   bind_creation(module);
   bind_copy(module);
+  bind_reductions(module);
   bind_sparse(module);
+  bind_solve(module);
   bind_files(module);
   bind_hooks(module);
 }

@@ -1,6 +1,7 @@
 // What lies behind the Device and Array handles.
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -48,6 +49,8 @@ class DeviceState {
 
   DeviceInfo info;
   int index;
+  /// How many arrays have been given new storage.
+  std::atomic<i64> allocations = 0;
 };
 
 /// The library's own way into an Array.

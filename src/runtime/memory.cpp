@@ -9,6 +9,7 @@ namespace sennit {
 namespace {
 
 Array allocate(const Dims& shape, const Dims& strides, DType type, const Device& device) {
+  device.state().allocations.fetch_add(1, std::memory_order_relaxed);
   return ArrayAccess::make(device.state().allocate(product(shape) * size_of(type)), type, shape,
                            strides);
 }

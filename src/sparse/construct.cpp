@@ -75,6 +75,11 @@ SparseMatrix sparse::from_coordinates(const Coo& arrays, const Dims& shape,
   return detail::SparseAccess::make(std::make_shared<CsrState>(stored, shape[1], order, false));
 }
 
+SparseMatrix sparse::with_values(const Csr& arrays, const Array& values, i64 columns) {
+  return detail::SparseAccess::make(std::make_shared<CsrState>(
+      Csr{values, arrays.indices, arrays.indptr}, columns, std::nullopt, true));
+}
+
 SparseMatrix csr(const Csr& arrays, const Dims& shape, const SparseOptions& options) {
   check_matrix_shape(shape);
   const DType type = value_type(arrays.data.dtype(), options.dtype);

@@ -1,6 +1,7 @@
 // Making matrices inside the library.
 #pragma once
 
+#include "core/integers.hpp"
 #include "sennit/sparse.hpp"
 
 namespace sennit::sparse {
@@ -12,5 +13,8 @@ DType value_type(DType given, std::optional<DType> wanted);
 /// in the order of `arrays`; without, in that of `to_csr`.
 SparseMatrix from_coordinates(const Coo& arrays, const Dims& shape, const SparseOptions& options,
                               bool remember_order);
+
+/// A matrix with the structure that `to_csr` gave, and other values on the same device.
+SparseMatrix with_values(const Csr& arrays, const Array& values, i64 columns);
 
 }  // namespace sennit::sparse

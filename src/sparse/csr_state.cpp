@@ -40,8 +40,8 @@ void CsrState::update_values(const Array& new_values) {
 }
 
 std::shared_ptr<detail::SparseState> CsrState::copy_to(const Device& destination) {
-  const Csr arrays{values().to(destination), pattern_.indices.to(destination),
-                   pattern_.indptr.to(destination)};
+  const Csr arrays{copy(values(), empty({entries}, type, destination)),
+                   pattern_.indices.to(destination), pattern_.indptr.to(destination)};
   return std::make_shared<CsrState>(arrays, columns, moved_to(order_, destination), false);
 }
 

@@ -21,6 +21,7 @@ class SparseState {
   virtual Csr to_csr(bool transposed) = 0;
   /// `values` is a vector of the right length on this device, in the order given at construction.
   virtual void update_values(const Array& values) = 0;
+  /// The values are copied even on this device.
   virtual std::shared_ptr<SparseState> copy_to(const Device& destination) = 0;
   /// A repacked copy.
   virtual std::shared_ptr<SparseState> packed() = 0;
@@ -40,6 +41,11 @@ class SparseState {
 struct SparseAccess {
   static SparseMatrix make(std::shared_ptr<SparseState> state) {
     return SparseMatrix(std::move(state));
+  }
+  /// The same matrix with values of its own.
+  static SparseMatrix clone(SparseMatrix matrix) {
+    matrix.state_ = matrix.state_->copy_to(matrix.device());
+    return matrix;
   }
   static SparseState& state(const SparseMatrix& matrix) { return *matrix.state_; }
   static bool transposed(const SparseMatrix& matrix) { return matrix.transposed_; }

@@ -15,10 +15,13 @@ ROOT = Path(__file__).resolve().parents[2]
 TYPES = [str(t) for t in sn.DType]
 
 
+def is_simulated(device):
+    return any(word in sn.device(device).description for word in ("pthread", "cpu-"))
+
+
 def for_all(device, *strategies):
     """Runs a property at once. A simulated GPU compiles slowly, so it gets fewer examples."""
-    slow = any(word in sn.device(device).description for word in ("pthread", "cpu-"))
-    examples = 200 if device == "cpu" else 12 if slow else 40
+    examples = 200 if device == "cpu" else 8 if is_simulated(device) else 40
     return lambda check: settings(max_examples=examples)(given(*strategies)(check))()
 
 

@@ -97,7 +97,8 @@ struct Grid {
     strip = std::max(line_cells, round_down(4 * KiB / pitch, line_cells));
 
     const i64 run = columns * cell_bytes;
-    if (streaming && rows > 64 && run >= cache_line && std::abs(move.src.strides[tiles.out_axes[0]]) > 2 * run) {
+    if (streaming && rows > 64 && run >= cache_line &&
+        std::abs(move.src.strides[tiles.out_axes[0]]) > 2 * run) {
       stage_pitch = in_odd_lines(run);
     }
   }
@@ -247,7 +248,9 @@ class TileCopier {
       constexpr i64 ahead = 6;
       for (; fetched_rows_ < end; ++fetched_rows_) {
         if (fetched_rows_ + ahead < upcoming_->gathered_rows) fetch(fetched_rows_ + ahead, bytes);
-        std::memcpy(upcoming_->stage + staged_rows_[fetched_rows_], at_address(upcoming_->src + offsets[fetched_rows_]), static_cast<std::size_t>(bytes));
+        std::memcpy(upcoming_->stage + staged_rows_[fetched_rows_],
+                    at_address(upcoming_->src + offsets[fetched_rows_]),
+                    static_cast<std::size_t>(bytes));
       }
       return;
     }
@@ -299,8 +302,7 @@ std::optional<CpuTiles> plan_cpu_tiles(const Move& move) {
   if (move.src.strides[inner] == move.src_size()) {
     tiles.cell = move.shape[inner];
     taken = 1U << inner;
-    if (tiles.cell * std::max(move.src_size(), move.out_size()) > longest_cell)
-      return std::nullopt;
+    if (tiles.cell * std::max(move.src_size(), move.out_size()) > longest_cell) return std::nullopt;
   }
   Run out{move.out.strides, tiles.out_axes, tiles.cell * move.out_size()};
   Run src{move.src.strides, tiles.src_axes, tiles.cell * move.src_size()};

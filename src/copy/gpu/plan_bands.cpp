@@ -21,8 +21,7 @@ std::optional<BandPlan> plan_bands(const Move& given, const gpu::Limits& limits)
   i64 run_starts = move.out.offset | rows * size;
   for (int axis = 0; axis < outermost; ++axis) run_starts |= move.out.strides[axis];
   // Shorter runs are better left to tiles, which join those that follow each other.
-  if (rows < limits.threads || run_starts % SECTOR_BYTES == 0)
-    return std::nullopt;
+  if (rows < limits.threads || run_starts % SECTOR_BYTES == 0) return std::nullopt;
 
   BandPlan plan{};
   auto& [variant, arguments, groups] = plan;

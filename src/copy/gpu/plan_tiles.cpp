@@ -306,10 +306,14 @@ std::optional<Candidate> search_boxes(const Move& move, const TilePlan& blank) {
 std::optional<Candidate> choose_box(const Move& move, const TilePlan& blank) {
   using Key = std::tuple<Dims, Dims, Dims, std::array<i64, 6>>;
   thread_local std::deque<std::pair<Key, Dims>> recent;
-  Key key{move.shape, move.src.strides, move.out.strides,
-          {move.src.offset % line_bytes, move.out.offset % line_bytes, move.src_size(), move.out_size(), blank.variant.loads, blank.variant.common.log_threads}};
+  Key key{move.shape,
+          move.src.strides,
+          move.out.strides,
+          {move.src.offset % line_bytes, move.out.offset % line_bytes, move.src_size(),
+           move.out_size(), blank.variant.loads, blank.variant.common.log_threads}};
   for (const auto& known : recent) {
-    if (known.first == key) return fit_box(move, blank, max_bytes, [&](i64) { return known.second; });
+    if (known.first == key)
+      return fit_box(move, blank, max_bytes, [&](i64) { return known.second; });
   }
   std::optional<Candidate> best = search_boxes(move, blank);
   if (best) recent.emplace_front(std::move(key), best->box);

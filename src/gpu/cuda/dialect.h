@@ -33,6 +33,8 @@ typedef uint4 u32x4;
 // Brings a line into the cache that all groups share.
 #define prefetch_line(pointer) asm volatile("prefetch.global.L2 [%0];" : : "l"(pointer))
 
+#define keep_maximum atomicMax
+
 #define float_bits __float_as_uint
 #define bits_float __uint_as_float
 #define double_bits(x) ((u64)__double_as_longlong(x))

@@ -33,6 +33,8 @@ typedef uint4 u32x4;
 #define load_stream(pointer) (*(pointer))
 #define store_stream(pointer, value) (*(pointer) = (value))
 
+#define keep_maximum atomic_max
+
 #define float_bits as_uint
 #define bits_float as_float
 #define double_bits as_ulong

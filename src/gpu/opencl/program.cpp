@@ -10,11 +10,20 @@ namespace {
 
 using Program = std::unique_ptr<std::remove_pointer_t<cl_program>, decltype(&clReleaseProgram)>;
 
-constexpr const char* build_options = "-cl-std=CL1.2 -w";
+cl_device_fp_config single_precision(cl_device_id device) {
+  return query<cl_device_fp_config>(api().GetDeviceInfo, device, CL_DEVICE_SINGLE_FP_CONFIG);
+}
+
+const char* build_options(cl_device_id device) {
+  return (single_precision(device) & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT) != 0
+             ? "-cl-std=CL1.2 -w -cl-fp32-correctly-rounded-divide-sqrt"
+             : "-cl-std=CL1.2 -w";
+}
 
 Program build(cl_program unbuilt, cl_device_id device) {
   Program program(unbuilt, api().ReleaseProgram.call);
-  if (api().BuildProgram.call(unbuilt, 1, &device, build_options, nullptr, nullptr) != CL_SUCCESS) {
+  if (api().BuildProgram.call(unbuilt, 1, &device, build_options(device), nullptr, nullptr) !=
+      CL_SUCCESS) {
     fail<DeviceError>("the OpenCL compiler failed:\n{}",
                       query_text(api().GetProgramBuildInfo, unbuilt, device, CL_PROGRAM_BUILD_LOG));
   }
@@ -31,7 +40,7 @@ class OpenclCompiler final : public Compiler {
   OpenclCompiler(cl_context context, cl_device_id device) : context_(context), device_(device) {}
 
   std::string identity() const override {
-    std::string text = build_options;
+    std::string text = build_options(device_);
     for (const cl_device_info what : {CL_DEVICE_NAME, CL_DEVICE_VERSION, CL_DRIVER_VERSION}) {
       text += "\n" + query_text(api().GetDeviceInfo, device_, what);
     }
@@ -40,11 +49,9 @@ class OpenclCompiler final : public Compiler {
   }
 
   std::string dialect() const override {
-    const auto single =
-        query<cl_device_fp_config>(api().GetDeviceInfo, device_, CL_DEVICE_SINGLE_FP_CONFIG);
     return fmt::format(
         "#define HAS_FLOAT64 {:d}\n#define HAS_SUBNORMALS {:d}\n#define HAS_PTX {:d}\n{}",
-        has_float64(device_), (single & CL_FP_DENORM) != 0,
+        has_float64(device_), (single_precision(device_) & CL_FP_DENORM) != 0,
         has_extension(device_, "cl_nv_compiler_options"), embedded_file("gpu/opencl/dialect.h"));
   }
 

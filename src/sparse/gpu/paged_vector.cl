@@ -50,8 +50,10 @@ KERNEL(THREADS) paged_vector(MATRIX_PARAMETERS, DENSE_PARAMETERS) {
   for (int u = 0; u < PER_THREAD; ++u) {
     if ((u32)(first + u) >= block.rows.entries) continue;
     const u32 code = u16_in(lane_codes, u);
-    const index_t row = block.paged ? (index_t)paged_column(pages[page_of(code)], code)
-                    : (index_t)whole_column(sizeof(HIGH) == 2 ? u16_in(lane_highs, u) : block.highs[first + u], code);
+    const index_t row =
+        block.paged ? (index_t)paged_column(pages[page_of(code)], code)
+                    : (index_t)whole_column(
+                          sizeof(HIGH) == 2 ? u16_in(lane_highs, u) : block.highs[first + u], code);
     gathered[u] = x[row * (index_t)a.dense.x_row];
   }
   Number sum = ZERO;
@@ -59,7 +61,8 @@ KERNEL(THREADS) paged_vector(MATRIX_PARAMETERS, DENSE_PARAMETERS) {
   UNROLLED
   for (int u = 0; u < PER_THREAD; ++u) {
     if ((u32)(first + u) >= block.rows.entries) continue;
-    sum = multiply_add(value_of(ELEMENT(VALUE, factors[u / CHUNK], u % CHUNK)), x_of(gathered[u]), sum);
+    sum = multiply_add(value_of(ELEMENT(VALUE, factors[u / CHUNK], u % CHUNK)), x_of(gathered[u]),
+                       sum);
     if (u16_in(lane_codes, u) < ENDS_ROW) continue;
     sums[slot++] = sum;
     sum = ZERO;
@@ -68,25 +71,31 @@ KERNEL(THREADS) paged_vector(MATRIX_PARAMETERS, DENSE_PARAMETERS) {
   COLUMN at[PER_THREAD];
   if (block.paged) {
     UNROLLED
-    for (int u = 0; u < PER_THREAD; ++u) at[u] = paged_column(pages[page_of(u16_in(lane_codes, u))], u16_in(lane_codes, u));
+    for (int u = 0; u < PER_THREAD; ++u)
+      at[u] = paged_column(pages[page_of(u16_in(lane_codes, u))], u16_in(lane_codes, u));
   } else {
     UNROLLED
     for (int u = 0; u < PER_THREAD; ++u) {
       const bool is_ours = (u32)(first + u) < block.rows.entries;
-      at[u] = whole_column(sizeof(HIGH) == 2 ? u16_in(lane_highs, u) : is_ours ? block.highs[first + u] : 0, u16_in(lane_codes, u));
+      at[u] = whole_column(sizeof(HIGH) == 2 ? u16_in(lane_highs, u)
+                           : is_ours         ? block.highs[first + u]
+                                             : 0,
+                           u16_in(lane_codes, u));
     }
   }
   X gathered[PER_THREAD];
   UNROLLED
   for (int u = 0; u < PER_THREAD; ++u) {
-    if ((u32)(first + u) < block.rows.entries) gathered[u] = x[(index_t)at[u] * (index_t)a.dense.x_row];
+    if ((u32)(first + u) < block.rows.entries)
+      gathered[u] = x[(index_t)at[u] * (index_t)a.dense.x_row];
   }
   Number sum = ZERO;
   int slot = thread * SLOTS;
   UNROLLED
   for (int u = 0; u < PER_THREAD; ++u) {
     const bool is_ours = (u32)(first + u) < block.rows.entries;
-    const Number more = multiply_add(value_of(ELEMENT(VALUE, factors[u / CHUNK], u % CHUNK)), x_of(gathered[u]), sum);
+    const Number more = multiply_add(value_of(ELEMENT(VALUE, factors[u / CHUNK], u % CHUNK)),
+                                     x_of(gathered[u]), sum);
     const bool ends = is_ours && u16_in(lane_codes, u) >= ENDS_ROW;
     if (ends) sums[slot++] = more;
     sum = ends ? ZERO : is_ours ? more : sum;

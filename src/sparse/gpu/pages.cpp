@@ -120,13 +120,13 @@ class Pages final : public Packing {
 
   void multiply(const Product& product) override {
     ProductLaunch launch(product, values_.dtype(), entries_);
-    const PagedVariant variant{
-        launch.variant,
-        launch.panel,
-        static_cast<u8>(encoding_.lane),
-        static_cast<u8>(chunk_),
-        launch.panel.width > 0 ? u8{0} : most_ends_,
-        encoding_.highs.dtype(), static_cast<u8>(tune("FORM", 0) + 2 * tune("MINB", 0))};
+    const PagedVariant variant{launch.variant,
+                               launch.panel,
+                               static_cast<u8>(encoding_.lane),
+                               static_cast<u8>(chunk_),
+                               launch.panel.width > 0 ? u8{0} : most_ends_,
+                               encoding_.highs.dtype(),
+                               static_cast<u8>(tune("FORM", 0) + 2 * tune("MINB", 0))};
     launch.run(launch.gpu.kernels().get(variant), *partition_,
                {&encoding_.row_ends, &encoding_.codes, &encoding_.highs, &values_}, scratch_);
   }

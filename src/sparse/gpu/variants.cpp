@@ -54,12 +54,16 @@ gpu::Source CsrVariant::source() const {
 
 gpu::Source PagedVariant::source() const {
   gpu::Source source = product.source(panel.width == 0 ? "paged_vector" : "panel");
-  if (form >= 2) source.append("#undef KERNEL\n#define KERNEL(t) extern \"C\" __global__ void __launch_bounds__(t, " + std::to_string(form / 2) + ")\n"); // TUNE
+  if (form >= 2)
+    source.append(
+        "#undef KERNEL\n#define KERNEL(t) extern \"C\" __global__ void __launch_bounds__(t, " +
+        std::to_string(form / 2) + ")\n");  // TUNE
   source.define("PER_THREAD", lane)
       .define("HIGH", storage_type(high))
       .define("COLUMN", high == DType::uint16 ? "i32" : "i64")
       .define("CHUNK", chunk)
-      .define("ENDS", most_ends).define("FORM", form & 1)
+      .define("ENDS", most_ends)
+      .define("FORM", form & 1)
       .include("sparse/gpu/pages.h")
       .include("sparse/gpu/paged.h");
   return panel.width == 0 ? source.include("sparse/gpu/paged_vector.cl")

@@ -1,0 +1,123 @@
+// The Array API standard's element-wise functions and operators, with `erf`. Each builds an Expr.
+#pragma once
+
+#include <optional>
+
+#include "sennit/expr.hpp"
+
+namespace sennit {
+
+SENNIT_API Expr abs(const Expr& x);
+SENNIT_API Expr acos(const Expr& x);
+SENNIT_API Expr acosh(const Expr& x);
+SENNIT_API Expr asin(const Expr& x);
+SENNIT_API Expr asinh(const Expr& x);
+SENNIT_API Expr atan(const Expr& x);
+SENNIT_API Expr atanh(const Expr& x);
+SENNIT_API Expr bitwise_invert(const Expr& x);
+SENNIT_API Expr ceil(const Expr& x);
+SENNIT_API Expr conj(const Expr& x);
+SENNIT_API Expr cos(const Expr& x);
+SENNIT_API Expr cosh(const Expr& x);
+SENNIT_API Expr erf(const Expr& x);
+SENNIT_API Expr exp(const Expr& x);
+SENNIT_API Expr expm1(const Expr& x);
+SENNIT_API Expr floor(const Expr& x);
+SENNIT_API Expr imag(const Expr& x);
+SENNIT_API Expr isfinite(const Expr& x);
+SENNIT_API Expr isinf(const Expr& x);
+SENNIT_API Expr isnan(const Expr& x);
+SENNIT_API Expr log(const Expr& x);
+SENNIT_API Expr log10(const Expr& x);
+SENNIT_API Expr log1p(const Expr& x);
+SENNIT_API Expr log2(const Expr& x);
+SENNIT_API Expr logical_not(const Expr& x);
+SENNIT_API Expr negative(const Expr& x);
+SENNIT_API Expr positive(const Expr& x);
+SENNIT_API Expr real(const Expr& x);
+SENNIT_API Expr reciprocal(const Expr& x);
+SENNIT_API Expr round(const Expr& x);
+SENNIT_API Expr sign(const Expr& x);
+SENNIT_API Expr signbit(const Expr& x);
+SENNIT_API Expr sin(const Expr& x);
+SENNIT_API Expr sinh(const Expr& x);
+SENNIT_API Expr sqrt(const Expr& x);
+SENNIT_API Expr square(const Expr& x);
+SENNIT_API Expr tan(const Expr& x);
+SENNIT_API Expr tanh(const Expr& x);
+SENNIT_API Expr trunc(const Expr& x);
+
+SENNIT_API Expr add(const Expr& x1, const Expr& x2);
+SENNIT_API Expr atan2(const Expr& x1, const Expr& x2);
+SENNIT_API Expr bitwise_and(const Expr& x1, const Expr& x2);
+SENNIT_API Expr bitwise_left_shift(const Expr& x1, const Expr& x2);
+SENNIT_API Expr bitwise_or(const Expr& x1, const Expr& x2);
+SENNIT_API Expr bitwise_right_shift(const Expr& x1, const Expr& x2);
+SENNIT_API Expr bitwise_xor(const Expr& x1, const Expr& x2);
+SENNIT_API Expr copysign(const Expr& x1, const Expr& x2);
+SENNIT_API Expr divide(const Expr& x1, const Expr& x2);
+SENNIT_API Expr equal(const Expr& x1, const Expr& x2);
+SENNIT_API Expr floor_divide(const Expr& x1, const Expr& x2);
+SENNIT_API Expr greater(const Expr& x1, const Expr& x2);
+SENNIT_API Expr greater_equal(const Expr& x1, const Expr& x2);
+SENNIT_API Expr hypot(const Expr& x1, const Expr& x2);
+SENNIT_API Expr less(const Expr& x1, const Expr& x2);
+SENNIT_API Expr less_equal(const Expr& x1, const Expr& x2);
+SENNIT_API Expr logaddexp(const Expr& x1, const Expr& x2);
+SENNIT_API Expr logical_and(const Expr& x1, const Expr& x2);
+SENNIT_API Expr logical_or(const Expr& x1, const Expr& x2);
+SENNIT_API Expr logical_xor(const Expr& x1, const Expr& x2);
+SENNIT_API Expr maximum(const Expr& x1, const Expr& x2);
+SENNIT_API Expr minimum(const Expr& x1, const Expr& x2);
+SENNIT_API Expr multiply(const Expr& x1, const Expr& x2);
+SENNIT_API Expr nextafter(const Expr& x1, const Expr& x2);
+SENNIT_API Expr not_equal(const Expr& x1, const Expr& x2);
+SENNIT_API Expr pow(const Expr& x1, const Expr& x2);
+SENNIT_API Expr remainder(const Expr& x1, const Expr& x2);
+SENNIT_API Expr subtract(const Expr& x1, const Expr& x2);
+
+/// Converts by `copy`'s rules. It rounds even in the middle of an expression.
+SENNIT_API Expr astype(const Expr& x, DType type);
+SENNIT_API Expr where(const Expr& condition, const Expr& x1, const Expr& x2);
+/// The result has the type of `x`.
+SENNIT_API Expr clip(const Expr& x, const std::optional<Expr>& min,
+                     const std::optional<Expr>& max = std::nullopt);
+
+inline Expr operator+(const Expr& x) { return positive(x); }
+inline Expr operator-(const Expr& x) { return negative(x); }
+inline Expr operator~(const Expr& x) { return bitwise_invert(x); }
+inline Expr operator!(const Expr& x) { return logical_not(x); }
+inline Expr operator+(const Expr& a, const Expr& b) { return add(a, b); }
+inline Expr operator-(const Expr& a, const Expr& b) { return subtract(a, b); }
+inline Expr operator*(const Expr& a, const Expr& b) { return multiply(a, b); }
+inline Expr operator/(const Expr& a, const Expr& b) { return divide(a, b); }
+inline Expr operator%(const Expr& a, const Expr& b) { return remainder(a, b); }
+inline Expr operator&(const Expr& a, const Expr& b) { return bitwise_and(a, b); }
+inline Expr operator|(const Expr& a, const Expr& b) { return bitwise_or(a, b); }
+inline Expr operator^(const Expr& a, const Expr& b) { return bitwise_xor(a, b); }
+inline Expr operator<<(const Expr& a, const Expr& b) { return bitwise_left_shift(a, b); }
+inline Expr operator>>(const Expr& a, const Expr& b) { return bitwise_right_shift(a, b); }
+inline Expr operator==(const Expr& a, const Expr& b) { return equal(a, b); }
+inline Expr operator!=(const Expr& a, const Expr& b) { return not_equal(a, b); }
+inline Expr operator<(const Expr& a, const Expr& b) { return less(a, b); }
+inline Expr operator<=(const Expr& a, const Expr& b) { return less_equal(a, b); }
+inline Expr operator>(const Expr& a, const Expr& b) { return greater(a, b); }
+inline Expr operator>=(const Expr& a, const Expr& b) { return greater_equal(a, b); }
+
+namespace detail {
+/// Writes `result` into `x`, unless that would turn floats into integers or integers into bools.
+SENNIT_API Array update(const Array& x, const Expr& result);
+}  // namespace detail
+
+inline Array operator+=(const Array& a, const Expr& b) { return detail::update(a, a + b); }
+inline Array operator-=(const Array& a, const Expr& b) { return detail::update(a, a - b); }
+inline Array operator*=(const Array& a, const Expr& b) { return detail::update(a, a * b); }
+inline Array operator/=(const Array& a, const Expr& b) { return detail::update(a, a / b); }
+inline Array operator%=(const Array& a, const Expr& b) { return detail::update(a, a % b); }
+inline Array operator&=(const Array& a, const Expr& b) { return detail::update(a, a & b); }
+inline Array operator|=(const Array& a, const Expr& b) { return detail::update(a, a | b); }
+inline Array operator^=(const Array& a, const Expr& b) { return detail::update(a, a ^ b); }
+inline Array operator<<=(const Array& a, const Expr& b) { return detail::update(a, a << b); }
+inline Array operator>>=(const Array& a, const Expr& b) { return detail::update(a, a >> b); }
+
+}  // namespace sennit

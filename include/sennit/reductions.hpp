@@ -1,0 +1,60 @@
+// Reductions of any expression. Each builds an Expr, so its result stays on the device.
+#pragma once
+
+#include <optional>
+
+#include "sennit/expr.hpp"
+
+namespace sennit {
+
+struct ReduceOptions {
+  /// All the axes, if left out.
+  std::optional<Dims> axis = std::nullopt;
+  bool keepdims = false;
+};
+
+struct SumOptions {
+  std::optional<Dims> axis = std::nullopt;
+  bool keepdims = false;
+  /// The elements are converted to it first. By default integers widen to 64 bits.
+  std::optional<DType> dtype = std::nullopt;
+};
+
+struct VarianceOptions {
+  std::optional<Dims> axis = std::nullopt;
+  bool keepdims = false;
+  /// Taken from the count that divides the sum of squares.
+  double correction = 0;
+};
+
+struct NormOptions {
+  std::optional<Dims> axis = std::nullopt;
+  bool keepdims = false;
+  double ord = 2;
+};
+
+struct VecdotOptions {
+  int axis = -1;
+};
+
+SENNIT_API Expr sum(const Expr& x, const SumOptions& options = {});
+SENNIT_API Expr prod(const Expr& x, const SumOptions& options = {});
+SENNIT_API Expr min(const Expr& x, const ReduceOptions& options = {});
+SENNIT_API Expr max(const Expr& x, const ReduceOptions& options = {});
+SENNIT_API Expr mean(const Expr& x, const ReduceOptions& options = {});
+SENNIT_API Expr any(const Expr& x, const ReduceOptions& options = {});
+SENNIT_API Expr all(const Expr& x, const ReduceOptions& options = {});
+
+/// The first position of the extreme or of a NaN, counted row-major over the reduced axes.
+SENNIT_API Expr argmin(const Expr& x, const ReduceOptions& options = {});
+SENNIT_API Expr argmax(const Expr& x, const ReduceOptions& options = {});
+
+SENNIT_API Expr var(const Expr& x, const VarianceOptions& options = {});
+/// Python's `std`, whose name C++ has taken.
+SENNIT_API Expr stddev(const Expr& x, const VarianceOptions& options = {});
+
+/// The sum of `conj(x1) * x2` along an axis.
+SENNIT_API Expr vecdot(const Expr& x1, const Expr& x2, const VecdotOptions& options = {});
+SENNIT_API Expr vector_norm(const Expr& x, const NormOptions& options = {});
+
+}  // namespace sennit

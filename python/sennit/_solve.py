@@ -1,0 +1,123 @@
+"""Iterative solvers."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from sennit import _core
+from sennit._sparse import csr, is_sparse
+from sennit._types import ArrayLike
+
+_Function = Callable[[_core.Array], ArrayLike]
+
+
+@dataclass(frozen=True)
+class Solution:
+    """`residual` is |b - A x| / |b|, recomputed from x. `converged` says that it is small enough.
+
+    `status` is converged, iteration_limit, breakdown, not_positive_definite, not_finite, stagnated
+    or stopped. Whichever it is, x is a usable iterate.
+    """
+
+    x: Any
+    converged: bool
+    status: str
+    iterations: int
+    residual: float
+
+
+def _as_preconditioner(given: Any) -> str | _Function:
+    if is_sparse(given):
+        return csr(given).__matmul__
+    if given is None or isinstance(given, str) or callable(given):
+        return given or "none"
+    raise TypeError(
+        f"a preconditioner is a name, a function or a sparse matrix, not {type(given).__name__}"
+    )
+
+
+class Solver:
+    """Solves m x = b for any number of right-hand sides, and for new values of the matrix.
+
+    `m` is a sparse matrix, or a function that takes a sennit.Array and returns the product.
+    `method` is "cg", for Hermitian positive definite matrices, "bicgstab" or "gmres".
+    `preconditioner` is "none", "jacobi", "block_jacobi" (with `block_size`), "chebyshev" (with
+    `degree`), or an approximate inverse as a function or a sparse matrix.
+
+    A solve converges when |b - m x| <= max(rtol |b|, atol); rtol defaults to 1e-8 in double
+    precision and 1e-5 in single. `maxiter` counts inner iterations, by default ten for each
+    unknown. `callback(iteration, residual)` gets the method's estimate, and stops the solve by
+    returning True.
+    """
+
+    def __init__(
+        self,
+        m: Any,
+        *,
+        method: str = "cg",
+        preconditioner: Any = "jacobi",
+        x0: ArrayLike | None = None,
+        rtol: float | None = None,
+        atol: float = 0,
+        maxiter: int | None = None,
+        restart: int = 30,
+        callback: Callable[[int, float], object] | None = None,
+        block_size: int = 4,
+        degree: int = 3,
+    ) -> None:
+        self._x0 = x0
+        self._solver = _core._make_solver(
+            m if callable(m) else csr(m),
+            method,
+            _as_preconditioner(preconditioner),
+            rtol,
+            atol,
+            maxiter,
+            restart,
+            callback,
+            block_size,
+            degree,
+        )
+
+    def update_values(self, data: ArrayLike) -> None:
+        """Gives the solver's own copy of the matrix new values, in their original order."""
+        self._solver.update_values(data)
+
+    def solve(
+        self, b: ArrayLike, out: ArrayLike | None = None, x0: ArrayLike | None = None
+    ) -> Solution:
+        """The first guess is x0, else the solver's, else zero. `out` receives the solution."""
+        return Solution(*self._solver.solve(b, out, self._x0 if x0 is None else x0))
+
+
+def solve(
+    m: Any,
+    b: ArrayLike,
+    *,
+    method: str = "cg",
+    preconditioner: Any = "jacobi",
+    x0: ArrayLike | None = None,
+    rtol: float | None = None,
+    atol: float = 0,
+    maxiter: int | None = None,
+    restart: int = 30,
+    callback: Callable[[int, float], object] | None = None,
+    block_size: int = 4,
+    degree: int = 3,
+) -> Solution:
+    """Solves m x = b once. See Solver for the options."""
+    solver = Solver(
+        m,
+        method=method,
+        preconditioner=preconditioner,
+        rtol=rtol,
+        atol=atol,
+        maxiter=maxiter,
+        restart=restart,
+        callback=callback,
+        block_size=block_size,
+        degree=degree,
+    )
+    return solver.solve(b, x0=x0)

@@ -1,0 +1,141 @@
+#include "expr/cpu/loops.hpp"
+
+#include <math.h>  // the overloads for float, under their plain names
+
+#include "cpu/targets.hpp"
+#include "expr/cpu/vector_maths.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "expr/cpu/loops.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace sennit::expr::HWY_NAMESPACE {
+namespace {
+
+#define FUNCTION HWY_INLINE
+FUNCTION u64 join_words(u32 low, u32 high) { return u64{high} << 32 | low; }
+#include "expr/integer_ops.h"
+#undef FUNCTION
+
+template <Op op, class T>
+using Third = std::conditional_t<op == Op::select, i32, T>;
+template <Op op, class T>
+using Result = std::conditional_t<is_test(op), i32, T>;
+
+#define SENNIT_CASE(name, expression) \
+  if constexpr (op == Op::name) return static_cast<Result<op, T>>(expression);
+#define SENNIT_IGNORE(...)
+
+template <Op op, std::floating_point T>
+HWY_INLINE Result<op, T> compute(T a, [[maybe_unused]] T b, [[maybe_unused]] Third<op, T> c) {
+#define SENNIT_BOTH(name, for_floats, for_integers) SENNIT_CASE(name, for_floats)
+  SENNIT_OPS(SENNIT_BOTH, SENNIT_CASE, SENNIT_IGNORE)
+#undef SENNIT_BOTH
+}
+
+template <Op op, std::integral T>
+HWY_INLINE Result<op, T> compute(T a, [[maybe_unused]] T b, [[maybe_unused]] Third<op, T> c) {
+  using U [[maybe_unused]] = std::make_unsigned_t<T>;
+  [[maybe_unused]] constexpr bool IS_SIGNED = std::is_signed_v<T>;
+  [[maybe_unused]] constexpr unsigned WIDTH = 8 * sizeof(T);
+#define SENNIT_BOTH(name, for_floats, for_integers) SENNIT_CASE(name, for_integers)
+  SENNIT_OPS(SENNIT_BOTH, SENNIT_IGNORE, SENNIT_CASE)
+#undef SENNIT_BOTH
+}
+
+#undef SENNIT_CASE
+
+template <Op op, class T>
+void loop(const void* a, const void* b, const void* c, void* result, i64 count) {
+  const i64 whole = count & -loop_step;
+#pragma GCC ivdep
+  for (i64 i = 0; i < whole; ++i) {
+    static_cast<Result<op, T>*>(result)[i] =
+        compute<op>(static_cast<const T*>(a)[i], static_cast<const T*>(b)[i],
+                    static_cast<const Third<op, T>*>(c)[i]);
+  }
+}
+
+template <Op op, class T>
+void fold(const void* untyped, i64 count, void* result) {
+  constexpr i64 lanes = 128 / sizeof(T);
+  const T* values = static_cast<const T*>(untyped);
+  T total = values[0];
+  i64 done = 1;
+  if (count >= lanes) {
+    T sums[lanes];
+    for (i64 i = 0; i < lanes; ++i) sums[i] = values[i];
+    for (done = lanes; done + lanes <= count; done += lanes) {
+#pragma GCC unroll 1
+      for (i64 i = 0; i < lanes; ++i) sums[i] = compute<op>(sums[i], values[done + i], T{});
+    }
+#pragma GCC unroll 5
+    for (i64 half = lanes / 2; half > 0; half /= 2) {
+#pragma GCC unroll 1
+      for (i64 i = 0; i < half; ++i) sums[i] = compute<op>(sums[i], sums[half + i], T{});
+    }
+    total = sums[0];
+  }
+  for (; done < count; ++done) total = compute<op>(total, values[done], T{});
+  *static_cast<T*>(result) = total;
+}
+
+template <class T>
+Loop loop_of(Op op) {
+#define SENNIT_CASE(name, ...) \
+  case Op::name: return loop<Op::name, T>;
+  if constexpr (std::is_floating_point_v<T>) {
+    switch (op) {
+      SENNIT_OPS(SENNIT_CASE, SENNIT_CASE, SENNIT_IGNORE)
+      default: return nullptr;
+    }
+  } else {
+    switch (op) {
+      SENNIT_OPS(SENNIT_CASE, SENNIT_IGNORE, SENNIT_CASE)
+      default: return nullptr;
+    }
+  }
+#undef SENNIT_CASE
+}
+
+template <class T>
+Fold fold_of(Op op) {
+  return op == Op::add        ? fold<Op::add, T>
+         : op == Op::multiply ? fold<Op::multiply, T>
+         : op == Op::minimum  ? fold<Op::minimum, T>
+                              : fold<Op::maximum, T>;
+}
+
+template <class T>
+std::pair<Loop, Fold> both_of(Op op) {
+  return {loop_of<T>(op), fold_of<T>(op)};
+}
+
+}  // namespace
+
+std::pair<Loop, Fold> select_loops(Op op, DType type) {
+  switch (type) {
+    case DType::int32: return both_of<i32>(op);
+    case DType::uint32: return both_of<u32>(op);
+    case DType::int64: return both_of<i64>(op);
+    case DType::uint64: return both_of<u64>(op);
+    case DType::float32: return both_of<float>(op);
+    default: return both_of<double>(op);
+  }
+}
+
+}  // namespace sennit::expr::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace sennit::expr {
+
+HWY_EXPORT(select_loops);
+
+Loop loop_for(Op op, DType type) { return HWY_DYNAMIC_DISPATCH(select_loops)(op, type).first; }
+Fold fold_for(Op op, DType type) { return HWY_DYNAMIC_DISPATCH(select_loops)(op, type).second; }
+
+}  // namespace sennit::expr
+#endif

@@ -1,0 +1,21 @@
+// An element-wise program.
+
+KERNEL(THREADS) map(PARAMETERS) {
+  BUFFERS(MOVE_TO_START)
+  const index_t first =
+      (index_t)(a.header.first_group + group_id()) * (THREADS * UNROLL) + (index_t)thread_id();
+  index_t at[UNROLL][OPERANDS];
+  LOADED(DECLARE_LOADED)
+
+  FOR_EACH (u, UNROLL) {
+    index_t slot = first + u * THREADS;
+    if (slot >= (index_t)a.header.kept) break;
+    FOR_EACH (k, OPERANDS) at[u][k] = 0;
+    ADVANCE(at[u], slot, 0, RANK)
+    LOADED(LOAD_ONE)
+  }
+  FOR_EACH (u, UNROLL) {
+    if (first + u * THREADS >= (index_t)a.header.kept) break;
+    FINISH_SLOT
+  }
+}

@@ -1,0 +1,63 @@
+// An element-wise program with transposed inputs. A group takes a square over the first two axes,
+// and turns those inputs round in shared memory.
+//
+// SIDE             the square's side
+
+#define LINES (THREADS / SIDE)
+
+// One more in each row spreads a column over the banks.
+#define DECLARE_STAGED(k, type)          \
+  SHARED type square##k[SIDE][SIDE + 1]; \
+  type read##k[SIDE / LINES];            \
+  Chunk in##k[UNROLL];
+#define READ_ONE(k, type) \
+  read##k[i] =            \
+      *(GLOBAL const type*)(p##k + (corner[k] + line * STRIDE(0, k) + lane * STRIDE(1, k)));
+#define STAGE_ONE(k, type) square##k[lane][first_line + i * LINES] = read##k[i];
+#define UNSTAGE_ONE(k, type) \
+  in##k[u] = EMPTY_CHUNK;    \
+  PUT(type, in##k[u], 0, square##k[line][lane]);
+
+KERNEL(THREADS) map_tiles(PARAMETERS) {
+  STAGED(DECLARE_STAGED)
+  BUFFERS(MOVE_TO_START)
+  const int lane = (int)(thread_id() % SIDE);
+  const int first_line = (int)(thread_id() / SIDE);
+  index_t tile = (index_t)(a.header.first_group + group_id());
+  const index_t x = TAKE_POSITION(tile, 0) * SIDE;
+  const index_t y = TAKE_POSITION(tile, 1) * SIDE;
+  const int width = (int)min((index_t)a.header.kept - x, (index_t)SIDE);
+  const int height = (int)min((index_t)a.header.reduced - y, (index_t)SIDE);
+  index_t corner[OPERANDS];
+  FOR_EACH (k, OPERANDS) corner[k] = x * STRIDE(0, k) + y * STRIDE(1, k);
+  ADVANCE(corner, tile, 2, RANK)
+
+  // Lines past the edge repeat the last, so that nothing stands between the loads.
+  if (lane < height) {
+    FOR_EACH (i, SIDE / LINES) {
+      const int line = min(first_line + i * LINES, width - 1);
+      STAGED(READ_ONE)
+    }
+    FOR_EACH (i, SIDE / LINES) {
+      STAGED(STAGE_ONE)
+    }
+  }
+  group_barrier();
+
+  ROLLED
+  for (int first = first_line; first < height && lane < width; first += UNROLL * LINES) {
+    index_t at[UNROLL][OPERANDS];
+    LOADED(DECLARE_LOADED)
+    FOR_EACH (u, UNROLL) {
+      const int line = first + u * LINES;
+      if (line >= height) break;
+      FOR_EACH (k, OPERANDS) at[u][k] = corner[k] + lane * STRIDE(0, k) + line * STRIDE(1, k);
+      LOADED(LOAD_ONE)
+      STAGED(UNSTAGE_ONE)
+    }
+    FOR_EACH (u, UNROLL) {
+      if (first + u * LINES >= height) break;
+      FINISH_SLOT
+    }
+  }
+}

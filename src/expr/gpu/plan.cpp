@@ -1,0 +1,158 @@
+#include "expr/gpu/plan.hpp"
+
+#include <algorithm>
+#include <bit>
+
+namespace sennit::expr {
+namespace {
+
+// With the header and a pointer for each operand, this many stay within OpenCL's 1 KiB.
+constexpr int most_argument_words = 95;
+// A longer run of additions would be less accurate than pairwise summation.
+constexpr i64 most_steps = 32;
+
+i64 floor_power(i64 n) {
+  return static_cast<i64>(std::bit_floor(static_cast<u64>(std::max<i64>(n, 1))));
+}
+i64 ceil_power(i64 n) { return static_cast<i64>(std::bit_ceil(static_cast<u64>(n))); }
+
+bool is_indirect(const Program& program) {
+  return std::ranges::count(program.code, Op::gather, &Instruction::op) > 0 ||
+         program.sinks[0].place != none;
+}
+
+/// The widest slots in which every operand is either one aligned chunk or one element.
+void choose_vector(const Pass& pass, Variant& variant) {
+  if (is_indirect(pass.program)) return;
+  i64 bits = pass.shape.back() | 8;
+  for (int k = 0; k < pass.program.operands(); ++k) {
+    const Placement& at = pass.at[k];
+    if (pass.program.is_reduction(k)) continue;
+    if (at.strides.back() == 0) {
+      variant.uniform |= 1U << k;
+      continue;
+    }
+    i64 starts = 16 | at.offset;
+    for (int axis = 0; axis + 1 < pass.shape.size(); ++axis) starts |= at.strides[axis];
+    bits |= at.strides.back() != pass.size(k) ? 1
+            : pass.arrays[k] == nullptr       ? 0
+                                              : starts / pass.size(k);
+  }
+  variant.vector = static_cast<u8>(bits & -bits);
+  if (variant.vector == 1) variant.uniform = 0;
+}
+
+/// Returns the axis along which the staged inputs are contiguous, or `none`.
+int choose_staged(const Pass& pass, const gpu::Limits& limits, Variant& variant) {
+  if (limits.threads < 256 || product(pass.shape) < limits.processors * limits.threads * 8)
+    return none;
+  int across = none;
+  i64 bytes = 0;
+  for (int k = 0; k < pass.program.inputs(); ++k) {
+    const int axis = pass.transposed_axis(k);
+    if (axis == none || (across != none && axis != across) || bytes + pass.size(k) > 28) continue;
+    across = axis;
+    bytes += pass.size(k);
+    variant.staged |= 1U << k;
+  }
+  if (across != none)
+    variant.tile_side =
+        bytes <= 4 && std::min(pass.shape.back(), pass.shape[across]) >= 48 ? 64 : 32;
+  return across;
+}
+
+void plan_tiles(const Pass& pass, int across, GpuPlan& plan) {
+  plan.variant.skeleton = Skeleton::tiles;
+  plan.variant.unroll = 4;
+  plan.axes.erase(static_cast<int>(std::ranges::find(plan.axes, across) - plan.axes.begin()));
+  plan.axes.insert(1, across);
+  plan.extents = permuted(pass.shape, plan.axes);
+  plan.header.kept = plan.extents[0];
+  plan.header.reduced = plan.extents[1];
+  for (const int axis : {0, 1})
+    plan.extents[axis] = ceil_div(plan.extents[axis], plan.variant.tile_side);
+  plan.groups = product(plan.extents);
+}
+
+void plan_reduction(const gpu::Limits& limits, GpuPlan& plan) {
+  PassHeader& header = plan.header;
+  const i64 threads = limits.threads;
+  // Neighbouring threads follow the innermost axis. The other takes the threads that it cannot use.
+  const i64 spare = threads / std::min(ceil_power(header.kept), threads);
+  const i64 lanes =
+      plan.variant.inner_reduced
+          ? std::max({floor_power(header.reduced / 8), header.reduced >= 8 ? i64{8} : 1,
+                      std::min(spare, ceil_power(header.reduced))})
+          : std::max(std::min<i64>(floor_power(header.reduced / 16), 8), spare);
+  header.log_lanes = std::countr_zero(static_cast<u64>(std::min(lanes, threads)));
+  const i64 kept_groups = ceil_div(header.kept, threads >> header.log_lanes);
+
+  // Once there must be splits, more of them fill the device better.
+  header.span = most_steps << header.log_lanes;
+  while (header.span < header.reduced && header.span > (8 << header.log_lanes) &&
+         kept_groups * ceil_div(header.reduced, header.span) < 32 * limits.processors) {
+    header.span /= 2;
+  }
+  plan.splits = ceil_div(header.reduced, header.span);
+  header.kept_groups = kept_groups;
+  plan.groups = kept_groups * plan.splits;
+}
+
+/// Enough slots that a thread has 32 bytes or more in flight, and few enough to compile quickly.
+u8 choose_unroll(const Pass& pass, i64 vector) {
+  i64 bytes = 0;
+  for (int k = 0; k < pass.program.inputs(); ++k) {
+    if (pass.arrays[k] != nullptr && pass.at[k].strides.back() != 0)
+      bytes = std::max(bytes, pass.size(k));
+  }
+  const i64 most_elements = std::ssize(pass.program.code) > 100  ? 1
+                            : std::ssize(pass.program.code) > 24 ? 4
+                            : pass.reduces()                     ? 16
+                                                                 : 8;
+  const i64 wanted = (pass.reduces() ? 64 : 32) / (std::max<i64>(bytes, 2) * vector);
+  return static_cast<u8>(std::clamp<i64>(std::min(wanted, most_elements / vector), 1, 4));
+}
+
+}  // namespace
+
+GpuPlan plan_pass(const Pass& pass, const gpu::Limits& limits) {
+  GpuPlan plan;
+  Variant& variant = plan.variant;
+  const int operands = pass.program.operands();
+  const int inner = pass.shape.size() - 1;
+  variant.log_threads = limits.log_threads();
+  variant.rank = static_cast<u8>(pass.shape.size());
+  variant.words = static_cast<u16>(FIRST_AXIS_WORD(operands, variant.rank) + pass.program.scalars);
+  variant.words_in_buffer = variant.words > most_argument_words;
+  variant.wide_indices = product(pass.shape) > limits.max_narrow_offset / 2;
+  for (int k = 0; k < operands; ++k) {
+    const Range span = byte_span(pass.shape, {0, pass.at[k].strides}, 16);
+    variant.wide_indices = variant.wide_indices || span.size() > limits.max_narrow_offset / 2;
+  }
+  plan.axes = pass.axes(false);
+  variant.kept_rank = static_cast<u8>(plan.axes.size());
+  if (const int across = choose_staged(pass, limits, variant); across != none) {
+    plan_tiles(pass, across, plan);
+    return plan;
+  }
+
+  choose_vector(pass, variant);
+  variant.unroll = choose_unroll(pass, variant.vector);
+  for (const i64 axis : pass.axes(true)) plan.axes.push_back(axis);
+  plan.header.kept = plan.header.reduced = 1;
+  for (const i64 axis : plan.axes) {
+    plan.extents.push_back(pass.shape[axis] / (axis == inner ? variant.vector : 1));
+    (plan.extents.size() <= variant.kept_rank ? plan.header.kept : plan.header.reduced) *=
+        plan.extents.back();
+  }
+  if (pass.reduces()) {
+    variant.skeleton = Skeleton::reduce;
+    variant.inner_reduced = pass.is_reduced(inner);
+    plan_reduction(limits, plan);
+  } else {
+    plan.groups = ceil_div(plan.header.kept, i64{variant.unroll} * limits.threads);
+  }
+  return plan;
+}
+
+}  // namespace sennit::expr

@@ -1,0 +1,26 @@
+// The integer operations that are more than an expression. The CPU and the kernels compile this
+// same file.
+
+// The low bits are right for any narrower or signed type too.
+FUNCTION u64 power_bits(u64 base, u64 exponent) {
+  u64 result = 1;
+  for (; exponent != 0; exponent >>= 1, base *= base) result *= (exponent & 1) != 0 ? base : 1;
+  return result;
+}
+
+// The first half of Philox4x32-10 (Salmon, Moraes, Dror and Shaw, 2011).
+FUNCTION u64 philox(u64 counter, u64 stream, u64 key) {
+  u32 a = (u32)counter;
+  u32 b = (u32)(counter >> 32);
+  u32 c = (u32)stream;
+  u32 d = (u32)(stream >> 32);
+  for (u32 round = 0; round < 10; ++round) {
+    const u64 first = (u64)0xD2511F53U * a;
+    const u64 second = (u64)0xCD9E8D57U * c;
+    a = (u32)(second >> 32) ^ b ^ ((u32)key + round * 0x9E3779B9U);
+    c = (u32)(first >> 32) ^ d ^ ((u32)(key >> 32) + round * 0xBB67AE85U);
+    b = (u32)second;
+    d = (u32)first;
+  }
+  return join_words(a, b);
+}

@@ -1,0 +1,131 @@
+#include "expr/listing.hpp"
+
+#include <algorithm>
+
+namespace sennit::expr {
+
+int Listing::add(const NodePtr& node) {
+  if (!node) return none;
+  if (const auto known = visited_.find(node.get()); known != visited_.end()) return known->second;
+  const Instruction instruction =
+      describe(*node, {add(node->args[0]), add(node->args[1]), add(node->args[2])});
+  const auto [entry, is_new] = numbered_.try_emplace(instruction, static_cast<int>(code.size()));
+  if (is_new) code.push_back(instruction);
+  return visited_[node.get()] = entry->second;
+}
+
+// Not inlined, to keep its locals out of the recursion's frames.
+[[gnu::noinline]] Instruction Listing::describe(const Node& node, const std::array<i32, 3>& args) {
+  if (node.array) return {node.op, node.type, node.part, operand_for(*node.array), args};
+  if (node.op != Op::scalar) return {node.op, node.type, 0, none, args};
+  // Equal numbers stay apart, or a program would change whenever two happened to meet.
+  const auto same_parameter = [&](const ScalarSource& known) {
+    return node.number.parameter != none && known.number.parameter == node.number.parameter &&
+           known.number.type == node.number.type && known.part == node.part;
+  };
+  const auto index = std::ranges::find_if(scalars, same_parameter) - scalars.begin();
+  if (index == std::ssize(scalars)) scalars.push_back({node.number, node.part});
+  return {Op::scalar, node.type, 0, static_cast<i32>(index)};
+}
+
+int Listing::add_slot(Slot slot) {
+  slots.push_back(std::move(slot));
+  return static_cast<int>(slots.size()) - 1;
+}
+
+int Listing::slot_for(const Array& array) {
+  const Storage& storage = ArrayAccess::storage(array);
+  if (const auto known = visited_.find(&storage); known != visited_.end()) return known->second;
+  const auto* placeholder = dynamic_cast<const Placeholder*>(&storage);
+  int slot = 0;
+  if (placeholder == nullptr) {
+    slot = add_slot(
+        {Slot::Kind::fixed, none, restride(array, array.dtype(), {}, {}, -array.byte_offset())});
+  } else if (const auto& stage = placeholder->stage) {
+    const Sink sink{.value = add(stage->value),
+                    .action = stage->fold ? Action::reduce : Action::store,
+                    .fold = stage->fold.value_or(Op::add)};
+    slot = add_slot(
+        {.kind = Slot::Kind::temporary, .type = stage->value->type, .shape = stage->result_shape});
+    tasks.push_back({stage->shape, sink, slot});
+  } else {
+    slot = add_slot({placeholder->parameter == none ? Slot::Kind::positions : Slot::Kind::parameter,
+                     placeholder->parameter});
+  }
+  return visited_[&storage] = slot;
+}
+
+int Listing::operand_for(const Array& array) {
+  const Operand operand{slot_for(array), array.dtype(), array.shape(), placement_of(array)};
+  const auto same = [&](const Operand& known) {
+    return known.slot == operand.slot && known.placement.offset == operand.placement.offset &&
+           known.type == operand.type && known.shape == operand.shape &&
+           known.placement.strides == operand.placement.strides;
+  };
+  const auto index = std::ranges::find_if(operands, same) - operands.begin();
+  if (index == std::ssize(operands)) operands.push_back(operand);
+  return static_cast<int>(index);
+}
+
+Cone Listing::cone(std::span<const Task* const> roots) const {
+  Cone cone;
+  std::vector<bool> reached(code.size());
+  std::vector<bool> read(operands.size());
+  const auto visit = [&](const auto& self, int index) -> void {
+    if (index == none || reached[index]) return;
+    reached[index] = true;
+    const Instruction& instruction = code[index];
+    for (const int arg : instruction.args) self(self, arg);
+    if (uses_operand(instruction.op) && !read[instruction.source]) {
+      read[instruction.source] = true;
+      ++cone.operands;
+    }
+    cone.scalars += instruction.op == Op::scalar ? 1 : 0;
+    cone.instructions.push_back(index);
+  };
+  for (const Task* task : roots) {
+    for (const int root : {task->sink.value, task->sink.imag, task->sink.place}) visit(visit, root);
+  }
+  return cone;
+}
+
+Cone Listing::cone_of(int instruction) const {
+  const Task task{{}, {.value = instruction}, none};
+  return cone(std::array{&task});
+}
+
+void Listing::spill(int index) {
+  Dims shape;
+  for (const int each : cone_of(index).instructions) {
+    if (!uses_operand(code[each].op)) continue;
+    const Dims& other = operands[code[each].source].shape;
+    while (shape.size() < other.size()) shape.insert(0, 1);
+    for (int back = 1; back <= other.size(); ++back) {
+      if (other[other.size() - back] != 1) shape[shape.size() - back] = other[other.size() - back];
+    }
+  }
+  const Instruction moved = code[index];
+  const int slot = add_slot({.kind = Slot::Kind::temporary, .type = moved.type, .shape = shape});
+  tasks.push_back({shape, {.value = static_cast<i32>(code.size())}, slot});
+  code.push_back(moved);
+  Placement placement{0, row_major_strides(shape)};
+  for (i64& stride : placement.strides) stride *= size_of(moved.type);
+  code[index] = {Op::load, moved.type, 0, static_cast<i32>(operands.size())};
+  operands.push_back({slot, moved.type, shape, placement});
+}
+
+void Listing::cut_large_tasks() {
+  for (std::size_t i = 0, count = tasks.size(); i < count; ++i) {
+    const Cone whole = cone(std::array<const Task*, 1>{&tasks[i]});
+    if (whole.fits(1)) continue;
+    // A sink takes up to three values, so each is kept to a third of a pass.
+    for (const int index : whole.instructions) {
+      while (!cone_of(index).fits(1, 3)) {
+        spill(std::ranges::max(code[index].args, {},
+                               [&](int arg) { return cone_of(arg).instructions.size(); }));
+      }
+    }
+  }
+}
+
+}  // namespace sennit::expr

@@ -1,0 +1,212 @@
+// The reductions, made of the four folds that back ends have.
+#include "sennit/reductions.hpp"
+
+#include <cmath>
+
+#include "core/fail.hpp"
+#include "expr/graph.hpp"
+#include "sennit/maths.hpp"
+#include "sennit/views.hpp"
+
+namespace sennit {
+namespace {
+
+using namespace expr;
+
+/// The axes that one call reduces.
+class Reduction {
+ public:
+  template <class Options>
+  Reduction(std::string_view name, const Dims& shape, const Options& options)
+      : name_(name), shape_(shape), kept_(shape), keepdims_(options.keepdims) {
+    if (!options.axis) axes_ = ~0U;
+    for (const i64 given : options.axis.value_or(Dims())) {
+      const int axis = checked_axis(name, given, shape.size());
+      if (has(axis)) fail("{}: axis {} is repeated", name, axis);
+      axes_ |= 1U << axis;
+    }
+    for (int axis = 0; axis < shape.size(); ++axis) {
+      if (has(axis)) count_ *= std::exchange(kept_[axis], 1);
+    }
+  }
+
+  i64 count() const { return count_; }
+
+  /// These keep the reduced axes, so their results broadcast against `x`.
+  Expr fold(Op op, const Expr& x) const {
+    if (count_ == 1) return positive(x);
+    if (count_ > 0)
+      return op == Op::multiply && is_complex(x.dtype()) ? product_by_halves(x)
+                                                         : staged(positive(x), op, kept_);
+    if (op == Op::minimum || op == Op::maximum)
+      fail("{}: there are no elements along the axes of shape {}", name_, to_string(shape_));
+    Value identity = spread(promoted(op == Op::add ? 0 : 1, x.dtype()), kept_).value();
+    identity.device = x.value().device;
+    return make(std::move(identity));
+  }
+
+  Expr extreme(Op op, const Expr& x) const {
+    if (is_complex(x.dtype()))
+      fail<TypeError>("{}: not defined for {}", name_, to_string(x.dtype()));
+    return fold(op, x);
+  }
+
+  Expr mean(const Expr& x) const {
+    return fold(Op::add, is_floating(x.dtype()) ? x : promoted(x, DType::float64)) /
+           static_cast<double>(count_);
+  }
+
+  /// Each element's row-major position among the reduced axes.
+  Expr places() const {
+    Dims strides = shape_;
+    i64 stride = 1;
+    for (int axis = shape_.size() - 1; axis >= 0; --axis) {
+      strides[axis] = has(axis) ? std::exchange(stride, stride * shape_[axis]) : 0;
+    }
+    return positions(shape_, strides);
+  }
+
+  Expr finish(const Expr& folded) const {
+    Dims shape;
+    for (int axis = 0; axis < shape_.size(); ++axis) {
+      if (keepdims_ || !has(axis)) shape.push_back(kept_[axis]);
+    }
+    return reshaped(folded, shape);
+  }
+
+ private:
+  bool has(int axis) const { return (axes_ >> axis & 1) != 0; }
+
+  /// A fold works on one part at a time, which a complex product cannot.
+  Expr product_by_halves(Expr x) const {
+    for (int axis = 0; axis < shape_.size(); ++axis) {
+      const auto part = [&](i64 begin, i64 end) {
+        return viewed(x, [&](const Array& array) { return array.slice(axis, {begin, end}); });
+      };
+      std::vector<Expr> odd_ones;
+      for (i64 length = shape_[axis]; has(axis) && length > 1; length /= 2) {
+        if (length % 2 != 0) odd_ones.push_back(part(length - 1, length));
+        const Expr halved = part(0, length / 2) * part(length / 2, length / 2 * 2);
+        x = staged(halved, std::nullopt, halved.shape());
+      }
+      for (const Expr& factor : odd_ones) x = x * factor;
+    }
+    return x;
+  }
+
+  std::string_view name_;
+  Dims shape_;
+  Dims kept_;
+  bool keepdims_;
+  u32 axes_ = 0;
+  i64 count_ = 1;
+};
+
+Expr total(std::string_view name, Op op, const Expr& x, const SumOptions& options) {
+  const Reduction reduction(name, x.shape(), options);
+  const DType wide = kind_of(x.dtype()) == Kind::unsigned_integer ? DType::uint64 : DType::int64;
+  if (!options.dtype)
+    return reduction.finish(reduction.fold(op, is_floating(x.dtype()) ? x : promoted(x, wide)));
+  return reduction.finish(astype(reduction.fold(op, astype(x, *options.dtype)), *options.dtype));
+}
+
+Expr extreme(std::string_view name, Op op, const Expr& x, const ReduceOptions& options) {
+  const Reduction reduction(name, x.shape(), options);
+  return reduction.finish(reduction.extreme(op, x));
+}
+
+Expr place_of_extreme(std::string_view name, Op op, const Expr& x, const ReduceOptions& options) {
+  const Reduction reduction(name, x.shape(), options);
+  const Expr found = (x == reduction.extreme(op, x)) | isnan(x);
+  return reduction.finish(
+      reduction.fold(Op::minimum, where(found, reduction.places(), reduction.count())));
+}
+
+Expr quantifier(std::string_view name, bool is_all, const Expr& x, const ReduceOptions& options) {
+  const Reduction reduction(name, x.shape(), options);
+  const Op if_empty = is_all ? Op::multiply : Op::add;
+  return reduction.finish(reduction.fold(reduction.count() == 0 ? if_empty
+                                         : is_all               ? Op::minimum
+                                                                : Op::maximum,
+                                         x != 0));
+}
+
+Expr squared_size(const Expr& x) {
+  return is_complex(x.dtype()) ? square(real(x)) + square(imag(x)) : square(x);
+}
+
+// Two passes, since a running sum of squares cancels.
+Expr variance(std::string_view name, const Expr& x, const VarianceOptions& options) {
+  const Reduction reduction(name, x.shape(), options);
+  const double freedom = static_cast<double>(reduction.count()) - options.correction;
+  return reduction.finish(reduction.fold(Op::add, squared_size(x - reduction.mean(x))) /
+                          (freedom > 0 ? freedom : std::nan("")));
+}
+
+}  // namespace
+
+Expr sum(const Expr& x, const SumOptions& options) { return total("sum", Op::add, x, options); }
+Expr prod(const Expr& x, const SumOptions& options) {
+  return total("prod", Op::multiply, x, options);
+}
+Expr min(const Expr& x, const ReduceOptions& options) {
+  return extreme("min", Op::minimum, x, options);
+}
+Expr max(const Expr& x, const ReduceOptions& options) {
+  return extreme("max", Op::maximum, x, options);
+}
+Expr any(const Expr& x, const ReduceOptions& options) {
+  return quantifier("any", false, x, options);
+}
+Expr all(const Expr& x, const ReduceOptions& options) {
+  return quantifier("all", true, x, options);
+}
+Expr argmin(const Expr& x, const ReduceOptions& options) {
+  return place_of_extreme("argmin", Op::minimum, x, options);
+}
+Expr argmax(const Expr& x, const ReduceOptions& options) {
+  return place_of_extreme("argmax", Op::maximum, x, options);
+}
+Expr var(const Expr& x, const VarianceOptions& options) { return variance("var", x, options); }
+Expr stddev(const Expr& x, const VarianceOptions& options) {
+  return sqrt(variance("std", x, options));
+}
+
+Expr mean(const Expr& x, const ReduceOptions& options) {
+  const Reduction reduction("mean", x.shape(), options);
+  return reduction.finish(reduction.mean(x));
+}
+
+Expr vecdot(const Expr& x1, const Expr& x2, const VecdotOptions& options) {
+  const auto last = [&](const Expr& x) {
+    const int axis = checked_axis("vecdot", options.axis, x.ndim());
+    return viewed(x, [&](const Array& array) { return moveaxis(array, axis, -1); });
+  };
+  const Expr a = last(x1);
+  const Expr b = last(x2);
+  if (a.shape().back() != b.shape().back()) {
+    fail("vecdot: shapes {} and {} differ along axis {}", to_string(x1.shape()),
+         to_string(x2.shape()), options.axis);
+  }
+  const Expr products = conj(a) * b;
+  const DType type = products.dtype();
+  return sum(products,
+             {.axis = Dims{-1}, .dtype = is_floating(type) ? std::nullopt : std::optional(type)});
+}
+
+Expr vector_norm(const Expr& given, const NormOptions& options) {
+  const Reduction reduction("vector_norm", given.shape(), options);
+  const Expr x = is_floating(given.dtype()) ? given : promoted(given, DType::float64);
+  const double ord = options.ord;
+  const auto total = [&](const Expr& terms) {
+    return reduction.finish(reduction.fold(Op::add, terms));
+  };
+  if (ord == 2) return sqrt(total(squared_size(x)));
+  if (ord == 1 || (ord > 0 && reduction.count() == 0)) return total(abs(x));
+  if (ord == 0) return total(promoted(x != 0, part_of(x.dtype())));
+  if (std::isinf(ord))
+    return reduction.finish(reduction.fold(ord > 0 ? Op::maximum : Op::minimum, abs(x)));
+  return pow(total(pow(abs(x), ord)), 1 / ord);
+}
+
+}  // namespace sennit

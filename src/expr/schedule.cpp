@@ -1,0 +1,221 @@
+// Grouping an expression's tasks into passes.
+#include "expr/schedule.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <functional>
+
+#include "core/conversion.hpp"
+#include "core/fail.hpp"
+#include "cpu/convert.hpp"
+#include "expr/listing.hpp"
+#include "sennit/maths.hpp"
+
+namespace sennit::expr {
+namespace {
+
+using Group = std::vector<const Task*>;
+
+bool reduces(const Task* task) { return task->sink.action == Action::reduce; }
+
+/// The tasks in an order in which each comes after those it reads, with how far down that chain it
+/// is.
+std::vector<std::pair<int, const Task*>> by_level(const Listing& listing) {
+  std::vector<const Task*> producers(listing.slots.size());
+  for (const Task& task : listing.tasks) producers[task.slot] = &task;
+  std::vector<int> levels(listing.slots.size());
+  const auto level_of = [&](const auto& self, const Task* task) -> int {
+    if (task == nullptr) return 0;
+    if (levels[task->slot] == 0) {
+      int level = 0;
+      for (const int index : listing.cone(std::array{task}).instructions) {
+        const Instruction& instruction = listing.code[index];
+        if (uses_operand(instruction.op))
+          level = std::max(level, self(self, producers[listing.operands[instruction.source].slot]));
+      }
+      levels[task->slot] = level + 1;
+    }
+    return levels[task->slot];
+  };
+  std::vector<std::pair<int, const Task*>> ordered;
+  ordered.reserve(listing.tasks.size());
+  for (const Task& task : listing.tasks) ordered.emplace_back(level_of(level_of, &task), &task);
+  std::ranges::sort(ordered);
+  return ordered;
+}
+
+bool can_share_a_pass(const Listing& listing, const Group& group) {
+  const Task* newest = group.back();
+  const auto agrees = [&](const Task* task) {
+    return task->shape == newest->shape &&
+           (!reduces(task) || !reduces(newest) ||
+            listing.slots[task->slot].shape == listing.slots[newest->slot].shape);
+  };
+  return std::ranges::all_of(group, agrees) &&
+         std::ranges::count_if(group, reduces) <= max_reductions &&
+         listing.cone(group).fits(static_cast<int>(group.size()));
+}
+
+std::vector<Group> group_tasks(const Listing& listing) {
+  std::vector<Group> groups;
+  std::size_t first_of_level = 0;
+  int current = 0;
+  for (const auto& [level, task] : by_level(listing)) {
+    if (std::exchange(current, level) != level) first_of_level = groups.size();
+    const auto joins = [&, task = task](Group& group) {
+      group.push_back(task);
+      if (can_share_a_pass(listing, group)) return true;
+      group.pop_back();
+      return false;
+    };
+    if (std::none_of(groups.begin() + first_of_level, groups.end(), joins))
+      groups.push_back({task});
+  }
+  return groups;
+}
+
+Operand over(Operand operand, const Dims& shape) {
+  operand.placement.strides = *broadcast_strides(operand.shape, operand.placement.strides, shape);
+  return operand;
+}
+
+void add_sink(Step& step, Sink sink, int slot_index, const Slot& slot) {
+  Placement placement{0, row_major_strides(slot.shape)};
+  for (i64& stride : placement.strides) stride *= size_of(slot.type);
+  step.operands.push_back(over({slot_index, slot.type, slot.shape, placement}, step.shape));
+  step.program.sinks.push_back(sink);
+  if (sink.action != Action::reduce) return;
+  Program& refold = step.refold;
+  sink.value = static_cast<i32>(refold.code.size());
+  refold.code.push_back({Op::load, slot.type, 0, sink.value});
+  refold.sinks.push_back(sink);
+  refold.operand_types.insert(refold.operand_types.begin() + sink.value, slot.type);
+  refold.operand_types.push_back(slot.type);
+}
+
+/// Numbers the group's instructions, operands and scalars afresh. Reductions come last.
+Step make_step(const Listing& listing, Group group) {
+  std::stable_partition(group.begin(), group.end(), std::not_fn(reduces));
+  Step step;
+  step.shape = group[0]->shape;
+  std::vector<i32> places(listing.code.size());
+  std::vector<i32> operand_places(listing.operands.size(), none);
+  const auto renumber = [&](i32& index) { index = index == none ? none : places[index]; };
+  for (const int index : listing.cone(group).instructions) {
+    Instruction instruction = listing.code[index];
+    std::ranges::for_each(instruction.args, renumber);
+    if (uses_operand(instruction.op)) {
+      i32& place = operand_places[instruction.source];
+      if (place == none) {
+        place = static_cast<i32>(step.operands.size());
+        step.operands.push_back(over(listing.operands[instruction.source], step.shape));
+      }
+      instruction.source = place;
+    } else if (instruction.op == Op::scalar) {
+      const ScalarSource& source = step.scalars.emplace_back(listing.scalars[instruction.source]);
+      step.scalar_bits.push_back(bits_of(source, source.number.value));
+      instruction.source = step.program.scalars++;
+    }
+    places[index] = static_cast<i32>(step.program.code.size());
+    step.program.code.push_back(instruction);
+  }
+  for (const Task* task : group) {
+    Sink sink = task->sink;
+    for (i32* index : {&sink.value, &sink.imag, &sink.place}) renumber(*index);
+    add_sink(step, sink, task->slot, listing.slots[task->slot]);
+  }
+  for (const Operand& operand : step.operands) step.program.operand_types.push_back(operand.type);
+  return step;
+}
+
+/// The goal's value as its array stores it.
+Sink sink_for(Listing& listing, const Goal& goal, std::vector<Expr>& kept_alive) {
+  check_convertible("copy", goal.value.dtype(), goal.type);
+  if (!broadcast_strides(goal.value.shape(), goal.value.shape(), goal.shape)) {
+    fail("cannot broadcast a result of shape {} to {}", to_string(goal.value.shape()),
+         to_string(goal.shape));
+  }
+  const bool direct =
+      !goal.value.value().weak && !is_complex(goal.value.dtype()) && !is_complex(goal.type);
+  Value value = (direct ? goal.value : astype(goal.value, goal.type)).value();
+  value.real = converted(value.real, part_of(goal.type));
+  kept_alive.push_back(make(value));
+  return {listing.add(value.real), listing.add(value.imag),
+          goal.place ? listing.add(goal.place->value().real) : none, goal.action};
+}
+
+/// The temporary that a goal merely copies whole, if it is still free to become its output.
+int copied_temporary(const Listing& listing, const Goal& goal, const Sink& sink) {
+  const Instruction& instruction = listing.code[sink.value];
+  if (instruction.op != Op::load || sink.imag != none || sink.action != Action::store) return none;
+  const Operand& operand = listing.operands[instruction.source];
+  const Slot& slot = listing.slots[operand.slot];
+  if (slot.kind != Slot::Kind::temporary || slot.index != none || operand.placement.offset != 0 ||
+      operand.shape != goal.shape || product(slot.shape) != product(goal.shape)) {
+    return none;
+  }
+  const Dims strides = row_major_strides(goal.shape);
+  for (int axis = 0; axis < goal.shape.size(); ++axis) {
+    if (goal.shape[axis] > 1 &&
+        operand.placement.strides[axis] != strides[axis] * size_of(goal.type))
+      return none;
+  }
+  return operand.slot;
+}
+
+}  // namespace
+
+u64 bits_of(const ScalarSource& source, const Scalar& value) {
+  const cpu::Element element =
+      cpu::to_element("a number in an expression", value, source.number.type);
+  const auto size = static_cast<std::size_t>(size_of(part_of(source.number.type)));
+  u64 bits = 0;
+  std::memcpy(&bits, element.data() + source.part * size, size);
+  return bits;
+}
+
+std::vector<Goal> goals_for(const std::vector<Expr>& expressions, std::span<const Array> out) {
+  if (!out.empty() && out.size() != expressions.size()) {
+    fail("there are {} results, but {} outputs", expressions.size(), out.size());
+  }
+  std::vector<Goal> goals;
+  for (const Expr& each : expressions) {
+    const std::size_t i = goals.size();
+    goals.push_back({each, out.empty() ? each.shape() : out[i].shape(),
+                     out.empty() ? each.dtype() : out[i].dtype()});
+  }
+  return goals;
+}
+
+Schedule::Schedule(const std::vector<Goal>& goals) {
+  Listing listing;
+  // The listing knows nodes by their addresses.
+  std::vector<Expr> kept_alive;
+  for (const Goal& goal : goals) {
+    if (const auto& device = goal.value.value().device) {
+      if (device_ && *device_ != *device)
+        fail("one result is on {}, and another on {}", to_string(*device_), to_string(*device));
+      device_ = device;
+    }
+    const int index = static_cast<int>(results_.size());
+    const Sink sink = sink_for(listing, goal, kept_alive);
+    int slot = copied_temporary(listing, goal, sink);
+    if (slot == none) {
+      slot = listing.add_slot({.kind = Slot::Kind::output, .type = goal.type, .shape = goal.shape});
+      listing.tasks.push_back({goal.shape, sink, slot});
+    }
+    listing.slots[slot].index = index;
+    results_.push_back(slot);
+    result_kinds_.emplace_back(goal.shape, goal.type);
+    scatters_ = scatters_ || goal.action != Action::store;
+  }
+  listing.cut_large_tasks();
+  for (const Group& group : group_tasks(listing)) {
+    steps_.push_back(make_step(listing, group));
+    for (const Operand& operand : steps_.back().operands)
+      listing.slots[operand.slot].last_step = static_cast<int>(steps_.size()) - 1;
+  }
+  slots_ = std::move(listing.slots);
+}
+
+}  // namespace sennit::expr

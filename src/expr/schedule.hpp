@@ -1,0 +1,106 @@
+// Expressions as a list of passes, made once and run any number of times.
+#pragma once
+
+#include <deque>
+
+#include "expr/graph.hpp"
+
+namespace sennit::expr {
+
+/// An expression, and the kind of array that it is written to.
+struct Goal {
+  Expr value;
+  Dims shape;
+  DType type;
+  Action action = Action::store;
+  /// For a scatter.
+  std::optional<Expr> place = std::nullopt;
+};
+
+/// An array that a run reads or writes.
+struct Slot {
+  enum class Kind : u8 { fixed, parameter, output, temporary, positions };
+
+  Kind kind;
+  /// Which parameter or output. A temporary with one is that output's whole result.
+  int index = none;
+  /// Only for the fixed kind.
+  Array array{};
+  DType type{};
+  Dims shape{};
+  int last_step = 0;
+};
+
+/// A view of a slot, with its offset from the slot's first element.
+struct Operand {
+  int slot;
+  DType type;
+  Dims shape;
+  Placement placement;
+};
+
+struct ScalarSource {
+  Number number;
+  u16 part;
+};
+
+struct Step {
+  Program program;
+  /// Folds the partial results of the program's reductions.
+  Program refold;
+  Dims shape;
+  /// Broadcast to the shape, but for outputs, whose strides are known only to a run.
+  std::vector<Operand> operands;
+  std::vector<ScalarSource> scalars;
+  /// The bits of those that are no parameters.
+  std::vector<u64> scalar_bits;
+};
+
+/// Keeps a run's temporaries for the next, which then allocates nothing.
+class Workspace {
+ public:
+  const Array& take(const Dims& shape, DType type, const Device& device);
+  void rewind() { used_ = 0; }
+
+ private:
+  std::deque<Array> arrays_;
+  std::size_t used_ = 0;
+};
+
+struct Bindings {
+  /// Laid out as the parameters' examples were.
+  std::span<const Array> arrays{};
+  std::span<const Scalar> numbers{};
+  /// One for each goal, of its shape and type.
+  std::span<const Array> out{};
+  Workspace* workspace = nullptr;
+};
+
+class Schedule {
+ public:
+  explicit Schedule(const std::vector<Goal>& goals);
+
+  void run(const Bindings& bindings) const;
+  /// New arrays for the goals, on their operands' device.
+  std::vector<Array> make_outputs() const;
+  /// Calls `visit` for each operand that is an actual array.
+  void for_each_fixed(FunctionRef<void(const Array&)> visit) const;
+
+ private:
+  friend class Run;
+
+  std::vector<Slot> slots_;
+  std::vector<Step> steps_;
+  /// The slot of each goal.
+  std::vector<int> results_;
+  std::vector<std::pair<Dims, DType>> result_kinds_;
+  std::optional<Device> device_;
+  bool scatters_ = false;
+};
+
+/// For `out` if it is given, and otherwise for arrays like the expressions.
+std::vector<Goal> goals_for(const std::vector<Expr>& expressions, std::span<const Array> out);
+
+u64 bits_of(const ScalarSource& source, const Scalar& value);
+
+}  // namespace sennit::expr

@@ -1,0 +1,81 @@
+// What the methods share. Each finds a correction d with A d = r, for an r of a size near 1.
+#pragma once
+
+#include "solve/preconditioners.hpp"
+
+namespace sennit::solving {
+
+using Complex = std::complex<double>;
+
+/// Counts a solve's iterations, and tells its callback.
+struct Progress {
+  const SolveOptions& options;
+  i64 limit;
+  /// The norm of r at which a method should stop, and the factor that makes such a norm relative.
+  double target = 0;
+  double unit = 1;
+  i64 iterations = 0;
+  bool stopped = false;
+
+  i64 left() const { return stopped ? 0 : limit - iterations; }
+  SolveStatus when_spent() const {
+    return stopped ? SolveStatus::stopped : SolveStatus::iteration_limit;
+  }
+
+  void step(double norm) {
+    ++iterations;
+    stopped = stopped || (options.callback && options.callback(iterations, norm * unit));
+  }
+};
+
+struct System {
+  const LinearFunction& multiply;
+  Inverse& inverse;
+  /// A method may overwrite `r`. It finds `d` zeroed.
+  Array r;
+  Array d;
+
+  Array vector() const { return empty(r.shape(), r.dtype(), r.device()); }
+};
+
+class Krylov {
+ public:
+  virtual ~Krylov() = default;
+  /// `converged` here means only that the method's own estimate has met the target.
+  virtual SolveStatus run(Progress& progress) = 0;
+};
+
+std::unique_ptr<Krylov> make_cg(const System& system);
+std::unique_ptr<Krylov> make_bicgstab(const System& system);
+std::unique_ptr<Krylov> make_gmres(const System& system, int restart);
+
+/// A method's scalars on the device, a row for each iteration. A GPU runs a batch of iterations
+/// before the host reads their rows. An iteration that should not have run changes nothing.
+class Log {
+ public:
+  /// Each row starts with the square of the residual's norm.
+  static constexpr i64 squared_residual = 0;
+
+  Log(const Array& like, i64 fields);
+
+  const Array& row(i64 index) const { return rows_[index]; }
+  Array field(i64 index, i64 which) const { return rows_[index][which]; }
+  /// Whether the residual in a row is still above the target.
+  Expr is_unfinished(const Expr& row) const {
+    return real(solving::field(row, squared_residual)) > threshold_;
+  }
+
+  /// `iterate(j)` goes from row j to the next. `judge` says why it could not, given row j.
+  SolveStatus run(Progress& progress, FunctionRef<void(i64)> iterate,
+                  FunctionRef<std::optional<SolveStatus>(const Complex*)> judge);
+
+ private:
+  Array table_;
+  Array threshold_;
+  Array on_host_;
+  std::vector<Array> rows_;
+};
+
+inline bool is_finite(Complex z) { return std::isfinite(z.real()) && std::isfinite(z.imag()); }
+
+}  // namespace sennit::solving

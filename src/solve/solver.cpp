@@ -1,0 +1,290 @@
+// The checks, and the loop around every method: measure the true residual, and correct x for it.
+#include <mutex>
+
+#include "core/conversion.hpp"
+#include "core/fail.hpp"
+#include "core/overlap.hpp"
+#include "solve/krylov.hpp"
+#include "sparse/state.hpp"
+
+namespace sennit {
+namespace {
+
+using namespace solving;
+
+/// A norm as `scale * norm`, with a power of two that keeps the squares in range.
+struct Size {
+  double scale;
+  double norm;
+
+  double value() const { return scale * norm; }
+};
+
+/// One type and length of vectors, and all that is planned for them.
+class Work {
+ public:
+  Work(const LinearFunction& multiply, const Factors& factors, const SolveOptions& options,
+       const Array& like)
+      : inverse_(factors, options, multiply, like), system_{multiply, inverse_, like, copy(like)} {
+    method = options.method == Method::cg         ? make_cg(system_)
+             : options.method == Method::bicgstab ? make_bicgstab(system_)
+                                                  : make_gmres(system_, options.restart);
+  }
+
+  bool suits(const Array& given, DType type) const {
+    return given.shape() == x.shape() && given.device() == x.device() && type == x.dtype();
+  }
+
+  /// Leaves `b - A guess`, over its scale, for the method. Without a guess that is `b`.
+  Size measure(const Array* guess) {
+    const Array& r = system_.r;
+    guess != nullptr ? system_.multiply(*guess, r) : static_cast<void>(copy(0, r));
+    subtract_({r, sizes_[0]}, [&] {
+      const Expr rest = b - r;
+      const double smallest = part_of(r.dtype()) == DType::float32 ? 0x1p-120 : 0x1p-1000;
+      return Results{rest, pow(2, floor(log2(clip(max(abs(rest)), smallest, 1 / smallest))))};
+    });
+    rescale_({r, sizes_[1], system_.d}, [&] {
+      const Expr scaled = r / sizes_[0];
+      return Results{scaled, vector_norm(scaled), 0};
+    });
+    copy(sizes_, on_host_);
+    return {on_host_.data<double>()[0], on_host_.data<double>()[1]};
+  }
+
+  /// Adds the method's correction to `x`, into `candidate`.
+  void propose() {
+    add_(std::array{x}, {candidate},
+         [&](const Expr& from) { return Results{from + sizes_[0] * system_.d}; });
+  }
+
+ private:
+  Inverse inverse_;
+  System system_;
+  Array sizes_ = empty({2}, part_of(system_.r.dtype()), system_.r.device());
+  Array on_host_ = empty({2}, DType::float64, Device());
+  Fused subtract_;
+  Fused rescale_;
+  Fused add_;
+
+ public:
+  const Array b = system_.vector();
+  Array x = system_.vector();
+  Array candidate = system_.vector();
+  std::unique_ptr<Krylov> method;
+};
+
+void check_options(const SolveOptions& options) {
+  if (!(options.rtol.value_or(0) >= 0) || !(options.atol >= 0))
+    fail("solve: rtol and atol must be zero or more");
+  if (options.maxiter.value_or(0) < 0) fail("solve: maxiter cannot be {}", *options.maxiter);
+  if (options.restart < 1 || options.restart > 10'000)
+    fail("solve: restart must be from 1 to 10000, not {}", options.restart);
+}
+
+void check_like_b(std::string_view name, const Array& vector, const Array& b) {
+  if (vector.shape() != b.shape())
+    fail("solve: b has shape {}, but {} has {}", to_string(b.shape()), name,
+         to_string(vector.shape()));
+  if (vector.device() != b.device())
+    fail("solve: b is on {}, but {} is on {}", to_string(b.device()), name,
+         to_string(vector.device()));
+}
+
+}  // namespace
+
+class Solver::State {
+ public:
+  State(const SparseMatrix& a, SolveOptions options) : options_(std::move(options)) {
+    check_options(options_);
+    if (a.shape(0) != a.shape(1)) {
+      fail(
+          "solve: the matrix has shape {}, and must be square; for least squares, solve A^H A x = "
+          "A^H b with a function",
+          to_string(a.shape()));
+    }
+    matrix_ = detail::SparseAccess::clone(a);
+    factors_ = factorize(*matrix_, options_);
+    multiply_ = [this](const Array& x, const Array& out) { multiply(x, out); };
+  }
+
+  State(LinearFunction a, SolveOptions options)
+      : options_(std::move(options)), factors_(Factors{}) {
+    check_options(options_);
+    if (const auto* kind = std::get_if<Preconditioner>(&options_.preconditioner);
+        kind != nullptr && *kind != Preconditioner::none) {
+      fail(
+          "solve: {} needs the matrix's entries; with a function, the preconditioner must be none "
+          "or a function too",
+          to_string(*kind));
+    }
+    multiply_ = [a = std::move(a)](const Array& x, const Array& out) { a(read_only_view(x), out); };
+  }
+
+  void update_values(const Array& data) {
+    if (!matrix_) fail("update_values: this solver has a function, not a matrix");
+    const Turn turn(*this);
+    matrix_->update_values(data);
+    work_.reset();
+    factors_.reset();
+    factors_ = factorize(*matrix_, options_);
+  }
+
+  Solution solve(const Array& b, const std::optional<Array>& out,
+                 const std::optional<Array>& given_x0) {
+    const Turn turn(*this);
+    const std::optional<Array>& x0 = given_x0 ? given_x0 : options_.x0;
+    const DType type = checked_type(b, out, x0);
+    if (b.size() == 0)
+      return {out.value_or(empty({0}, type, b.device())), true, SolveStatus::converged};
+    if (!factors_) factors_ = factorize(*matrix_, options_);
+    if (!work_ || !work_->suits(b, type)) {
+      work_.reset();
+      work_.emplace(multiply_, *factors_, options_, empty(b.shape(), type, b.device()));
+    }
+    copy(b, work_->b);
+    Solution solution = iterate(*work_, x0);
+    solution.x = out ? copy(work_->x, *out) : copy(work_->x);
+    solution.converged = solution.status == SolveStatus::converged;
+    return solution;
+  }
+
+ private:
+  /// Waits for other threads, and refuses a callback that comes back into its own solver.
+  struct Turn {
+    explicit Turn(State& of) : lock(of.mutex_), state(of) {
+      if (std::exchange(state.busy_, true))
+        fail("solve: a solver cannot be used from inside its own solve");
+    }
+    ~Turn() { state.busy_ = false; }
+
+    std::scoped_lock<std::recursive_mutex> lock;
+    State& state;
+  };
+
+  void multiply(const Array& x, const Array& out) {
+    // By then packing has cost as much as it saves, and no one knows how many products are to come.
+    if (++products_ == (on_cpu(x) ? 32 : 1000) && !matrix_->is_optimized())
+      matrix_ = matrix_->optimize();
+    matmul(*matrix_, x, out);
+  }
+
+  DType checked_type(const Array& b, const std::optional<Array>& out,
+                     const std::optional<Array>& x0) const {
+    if (b.ndim() != 1)
+      fail("solve: b must be a vector, not of shape {}; solve for one column at a time",
+           to_string(b.shape()));
+    DType type = is_floating(b.dtype()) || matrix_ ? b.dtype() : DType::float64;
+    if (matrix_) {
+      if (b.size() != matrix_->shape(0))
+        fail("solve: the matrix has {} rows, but b has {} elements", matrix_->shape(0), b.size());
+      if (b.device() != matrix_->device())
+        fail("solve: the matrix is on {}, but b is on {}", to_string(matrix_->device()),
+             to_string(b.device()));
+      type = result_type(type, matrix_->dtype());
+    }
+    type = sparse::working_type(type);
+    if (x0) check_like_b("x0", *x0, b);
+    if (x0) check_convertible("solve", x0->dtype(), type);
+    if (out) {
+      check_like_b("out", *out, b);
+      check_output("solve", *out);
+      // Rounding afterwards would make the reported residual untrue.
+      if (result_type(out->dtype(), type) != out->dtype())
+        fail<TypeError>("solve: the solution is {}, which an output of {} cannot hold",
+                        to_string(type), to_string(out->dtype()));
+    }
+    return type;
+  }
+
+  Solution iterate(Work& work, const std::optional<Array>& x0) const {
+    copy(0, work.x);
+    Size size = work.measure(nullptr);
+    const Size b_size = size;
+    if (size.norm == 0) return {.x = {}, .status = SolveStatus::converged};
+    if (x0) size = work.measure(&(work.x = copy(*x0, work.x)));
+    const auto relative = [&](const Size& each) {
+      return each.scale / b_size.scale * each.norm / b_size.norm;
+    };
+    const double rtol =
+        options_.rtol.value_or(part_of(work.x.dtype()) == DType::float32 ? 1e-5 : 1e-8);
+    const double tolerance = std::max(rtol, options_.atol / b_size.value());
+
+    Progress progress{options_, options_.maxiter.value_or(10 * work.x.size())};
+    SolveStatus status =
+        std::isfinite(size.norm) ? SolveStatus::converged : SolveStatus::not_finite;
+    // `converged` from a method that has not met the tolerance means that it can go on.
+    while (status == SolveStatus::converged && relative(size) > tolerance) {
+      if (progress.left() == 0) {
+        status = progress.when_spent();
+        break;
+      }
+      progress.unit = relative({size.scale, 1});
+      // Below this, a method's estimate no longer says anything about the true residual.
+      const double precision = part_of(work.x.dtype()) == DType::float32 ? 0x1p-26 : 0x1p-55;
+      progress.target =
+          std::clamp(tolerance / progress.unit, size.norm * precision, size.norm * 0.9);
+      status = work.method->run(progress);
+      work.propose();
+      const Size next = work.measure(&work.candidate);
+      if (!(relative(next) < relative(size))) {
+        if (status == SolveStatus::converged)
+          status = !std::isfinite(next.norm) ? SolveStatus::not_finite
+                   : progress.left() == 0    ? progress.when_spent()
+                                             : SolveStatus::stagnated;
+        break;
+      }
+      std::swap(work.x, work.candidate);
+      size = next;
+      // A fresh start often gets past a breakdown.
+      if (status == SolveStatus::breakdown || relative(size) <= tolerance)
+        status = SolveStatus::converged;
+    }
+    return {
+        .x = {}, .status = status, .iterations = progress.iterations, .residual = relative(size)};
+  }
+
+  SolveOptions options_;
+  std::optional<SparseMatrix> matrix_;
+  LinearFunction multiply_;
+  std::optional<Factors> factors_;
+  std::optional<Work> work_;
+  i64 products_ = 0;
+  std::recursive_mutex mutex_;
+  bool busy_ = false;
+};
+
+Solver::Solver(const SparseMatrix& a, SolveOptions options)
+    : state_(std::make_shared<State>(a, std::move(options))) {}
+Solver::Solver(LinearFunction a, SolveOptions options)
+    : state_(std::make_shared<State>(std::move(a), std::move(options))) {}
+
+void Solver::update_values(const Array& data) { state_->update_values(data); }
+
+Solution Solver::solve(const Array& b, const std::optional<Array>& out,
+                       const std::optional<Array>& x0) {
+  return state_->solve(b, out, x0);
+}
+
+Solution solve(const SparseMatrix& a, const Array& b, SolveOptions options) {
+  return Solver(a, std::move(options)).solve(b);
+}
+Solution solve(LinearFunction a, const Array& b, SolveOptions options) {
+  return Solver(std::move(a), std::move(options)).solve(b);
+}
+
+std::string to_string(Method method) {
+  return std::array{"cg", "bicgstab", "gmres"}[static_cast<int>(method)];
+}
+
+std::string to_string(Preconditioner preconditioner) {
+  return std::array{"none", "jacobi", "block_jacobi",
+                    "chebyshev"}[static_cast<int>(preconditioner)];
+}
+
+std::string to_string(SolveStatus status) {
+  return std::array{"converged",  "iteration_limit", "breakdown", "not_positive_definite",
+                    "not_finite", "stagnated",       "stopped"}[static_cast<int>(status)];
+}
+
+}  // namespace sennit

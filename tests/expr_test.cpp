@@ -1,0 +1,98 @@
+// Expressions from C++, and the paths that only large arrays take. The functions' values are tested
+// against NumPy, from Python.
+#include "cpu/threads.hpp"
+#include "support/matrices.hpp"
+#include "support/targets.hpp"
+
+namespace sennit::testing {
+namespace {
+
+SENNIT_SUITE(Expressions, all_targets);
+
+static_assert(!std::is_assignable_v<Array, Expr>, "a[0] = x + y must not rebind a temporary");
+
+TEST_P(Expressions, KeepTheirOperandsAndReadThemWhenRun) {
+  const Array x = values({1., 2.});
+  const Expr distance = sqrt(sum(square(x - values({4., 6.}))));
+  EXPECT_EQ(distance.item<double>(), 5);
+  x.slice(0, {1}) += 4;
+  EXPECT_EQ(distance.item<double>(), 3);
+  EXPECT_EQ((0.5 * values({1.F})).dtype(), float32);
+}
+
+/// Checks a transposed, a broadcast and a shifted operand, and sums each way.
+void check_layouts(const Device& device, i64 rows, i64 columns) {
+  Random random = seeded(1);
+  const auto bytes = [&](const Dims& shape) {
+    return random_bytes(random, product(shape)).reshape(shape);
+  };
+  const Array a = copy(bytes({columns, rows}), {.dtype = float32});
+  const Array b = bytes({rows, columns + 1});
+  const Array c = copy(bytes({columns}), {.dtype = float16});
+  const Array dense = a.to(device).T() * 2 + b.to(device).slice(1, {1}) - c.to(device);
+  const std::vector<Array> sums =
+      evaluate({sum(dense, {.axis = Dims{0}}), sum(dense, {.axis = Dims{1}}), max(dense)});
+
+  const std::array parts{reals(a.T()), reals(b.slice(1, {1})), reals(c)};
+  std::vector<double> expected;
+  std::vector<double> down(columns);
+  std::vector<double> along(rows);
+  for (i64 i = 0; i < rows * columns; ++i) {
+    expected.push_back(parts[0][i] * 2 + parts[1][i] - parts[2][i % columns]);
+    down[i % columns] += expected.back();
+    along[i / columns] += expected.back();
+  }
+  EXPECT_TRUE(reals(dense) == expected);
+  EXPECT_EQ(reals(sums[0]), down);
+  EXPECT_EQ(reals(sums[1]), along);
+  EXPECT_EQ(sums[2].item<double>(), std::ranges::max(expected));
+}
+
+TEST_P(Expressions, OnTheLargeArraysPaths) {
+  treat_as_large();
+  for (const auto& [rows, columns] : {std::pair(1100, 300), {20, 9000}, {9000, 4}})
+    check_layouts(target(), rows, columns);
+}
+
+TEST_P(Expressions, WithFewGroupsAndWideIndices) {
+  treat_as_large();
+  shrink_grid_and_widen_indices();
+  check_layouts(target(), 300, 1100);
+}
+
+TEST_P(Expressions, Sample) {
+  treat_as_large();
+  check_layouts(target(), 70, 52);
+}
+
+TEST_P(Expressions, SumAccuratelyAndRepeatably) {
+  const i64 count = is_fast() ? 1'000'000'000 : 50'000'000;
+  EXPECT_EQ(sum(broadcast_to(values({1.F}), {count})).item<double>(), count);
+
+  treat_as_large();
+  const Array x = random::uniform({3000, 1000}, 1, float32, target());
+  const auto sums = [&] {
+    return concat(
+        evaluate({sum(exp(x), {.axis = Dims{0}}), sum(x.reshape({1, -1}), {.axis = Dims{1}})}));
+  };
+  const Array first = sums();
+  long double exact = 0;
+  for (const double value : reals(x)) exact += value;
+  EXPECT_NEAR(first[-1].item<double>(), exact, exact * 0x1p-22);
+  const int threads = cpu::thread_count();
+  for (const int other : {1, 3, 7}) {
+    cpu::set_thread_count(other);
+    EXPECT_TRUE(same_bytes(sums(), first));
+  }
+  cpu::set_thread_count(threads);
+}
+
+TEST(Expression, HasALimitedDepth) {
+  Expr x = ones({1}, float64, Device());
+  for (int i = 0; i < 9990; ++i) x = x + 1;
+  EXPECT_EQ(x.item<double>(), 9991);
+  EXPECT_REFUSED(ValueError, for (int i = 0; i < 20; ++i) x = x + 1, "may nest 10000 steps deep");
+}
+
+}  // namespace
+}  // namespace sennit::testing

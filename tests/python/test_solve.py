@@ -1,0 +1,176 @@
+"""The solvers: right answers, honest failures, and SciPy's iteration counts."""
+
+import csv
+import os
+import re
+import signal
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+import scipy.sparse as sp
+from helpers import is_simulated, start_python
+
+import sennit as sn
+
+METHODS = ["cg", "bicgstab", "gmres"]
+PRECONDITIONERS = ["none", "jacobi", "block_jacobi", "chebyshev"]
+
+
+def grid_matrix(dtype="float64", hermitian=True, side=11):
+    """Unevenly scaled, so that preconditioners matter."""
+    coupling = -1 + 0.2j if "complex" in dtype else -1
+    below = np.conj(coupling) * (1 if hermitian else 0.6)
+    line = sp.diags([below, 2.1, coupling], [-1, 0, 1], (side, side), dtype=dtype)
+    scales = sp.diags(np.linspace(1, 6, side * side))
+    return sp.csr_array(scales @ sp.kronsum(line, line) @ scales).astype(dtype)
+
+
+def solve(device, a, b, **options):
+    result = sn.solve(sn.csr(a, device=device), sn.asarray(b, device=device), **options)
+    x = result.x.numpy()
+    if np.isfinite(result.residual) and np.any(b):
+        scale = abs(b).max()
+        true = np.linalg.norm(
+            (b - a @ x.astype(np.result_type(x, float))) / scale
+        ) / np.linalg.norm(b / scale)
+        rounding = 50 * float(np.finfo(x.dtype).eps)
+        assert result.residual == pytest.approx(float(true), rel=0.02, abs=rounding)
+        assert np.isfinite(x).all()
+    assert result.converged == (result.status == "converged")
+    return result
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("dtype", ["float64", "float32", "complex64", "complex128"])
+def test_every_method_type_and_preconditioner(device, method, dtype):
+    if is_simulated(device) and dtype != "float64":
+        pytest.skip("a sample of the types is enough where kernels compile slowly")
+    a = grid_matrix(dtype, hermitian=method == "cg")
+    b = np.random.default_rng(0).standard_normal(a.shape[0]).astype(dtype)
+    counts = {}
+    for name in PRECONDITIONERS:
+        result = solve(device, a, b, method=method, preconditioner=name)
+        assert result.converged and result.x.dtype == dtype, name
+        assert result.residual <= (1e-5 if np.finfo(dtype).bits == 32 else 1e-8)
+        counts[name] = result.iterations
+    assert counts["chebyshev"] < counts["block_jacobi"] < counts["jacobi"] < counts["none"]
+
+
+def manifest():
+    folder = Path(os.environ.get("SENNIT_TEST_DATA", "")) / "matrices"
+    if not folder.is_dir():
+        return [pytest.param(None, None, marks=pytest.mark.skip("SENNIT_TEST_DATA is not set"))]
+    rows = csv.DictReader((folder / "MANIFEST.tsv").read_text().splitlines(), delimiter="\t")
+    outcomes = {row["file"]: row["scipy_to_1e-8_with_b=A*1"] for row in rows}
+    return [
+        pytest.param(folder / name, text, id=name) for name, text in outcomes.items() if text != "-"
+    ]
+
+
+@pytest.mark.parametrize(("path", "scipys"), manifest())
+def test_real_matrices_take_about_scipys_iterations(device, path, scipys):
+    a = sn.load_sparse(path).to_scipy()
+    count = int(re.search(r"(\d+)it", scipys)[1])
+    result = solve(
+        device,
+        a,
+        a @ np.ones(a.shape[0]),
+        method="cg" if "CG" in scipys else "gmres",
+        preconditioner="jacobi" if "Jacobi" in scipys else "none",
+        maxiter=int(1.15 * count) if "ok" in scipys else 300,
+    )
+    assert result.converged == (result.residual <= 1e-8)
+    assert result.converged or "NOT" in scipys
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_failures_say_why(device, method):
+    a, b = grid_matrix(), np.ones(121)
+    result = solve(device, a, b, method=method, maxiter=5)
+    assert (result.status, result.iterations) == ("iteration_limit", 5)
+    assert solve(device, a, b, method=method, rtol=1e-30).status == "stagnated"
+    assert solve(device, a, b, method=method, callback=lambda i, _: i == 3).status == "stopped"
+    assert solve(device, a, np.r_[np.nan, b[1:]], method=method).status == "not_finite"
+    spoiled = a.copy()
+    spoiled.data[1] = np.nan
+    result = sn.solve(sn.csr(spoiled, device=device), sn.asarray(b, device=device), method=method)
+    assert result.status == "not_finite" and np.isfinite(result.x.numpy()).all()
+    singular = sp.diags([np.r_[0.0, np.ones(120)]], [0]).tocsr()
+    assert not solve(device, singular, b, method=method, preconditioner="none").converged
+
+
+def test_an_indefinite_matrix_and_a_breakdown():
+    swap, b = sp.csr_array([[0.0, 1], [-1, 0]]), np.array([1.0, 0])
+    statuses = [
+        solve("cpu", swap, b, method=method, preconditioner=None).status for method in METHODS
+    ]
+    assert statuses == ["not_positive_definite", "breakdown", "converged"]
+    assert solve("cpu", swap, b, method="gmres", preconditioner="block_jacobi").iterations == 1
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_right_hand_sides_of_any_size(method):
+    a = grid_matrix("float32")
+    for scale in (1e-30, 1e30):
+        assert solve("cpu", a, np.full(121, scale, "float32"), method=method).converged
+    result = solve("cpu", a, np.zeros(121, "float32"), method=method, x0=np.ones(121))
+    assert (result.converged, result.iterations, result.residual) == (True, 0, 0)
+    assert not result.x.numpy().any()
+    assert solve("cpu", a, np.ones(121) * 1j, method=method).x.dtype == "complex128"
+    assert solve("cpu", a, np.ones(121), method=method, atol=11).iterations == 0
+
+
+def test_bad_problems_say_what_to_do():
+    a = grid_matrix()
+    for message, arguments in {
+        "diagonal is zero in row 1.*use block_jacobi or none": (sp.diags([1.0, 0]), np.ones(2)),
+        r"shape \(2, 3\), and must be square": (sp.csr_array(np.ones((2, 3))), np.ones(2)),
+        "121 rows, but b has 3 elements": (a, np.ones(3)),
+        "jacobi needs the matrix's entries": (lambda x: x, np.ones(3)),
+    }.items():
+        with pytest.raises(ValueError, match=message):
+            sn.solve(*arguments)
+    with pytest.raises(TypeError, match="an output of float32 cannot hold"):
+        sn.Solver(a).solve(np.ones(121), np.ones(121, "float32"))
+
+
+def test_functions_as_matrix_and_preconditioner(device):
+    a = grid_matrix()
+    m, diagonal = sn.csr(a, device=device), sn.asarray(a.diagonal(), device=device)
+    b = sn.ones(121, device=device)
+    result = sn.solve(lambda x: m @ x, b, preconditioner=lambda r: r / diagonal)
+    assert result.converged and result.iterations == sn.solve(m, b).iterations
+    with pytest.raises(ZeroDivisionError):
+        sn.solve(lambda x: 1 / 0, b, preconditioner="none")
+
+
+def test_a_solver_is_reused(device):
+    a = grid_matrix().tocoo()
+    m = sn.csr(a, device=device)
+    solver = sn.Solver(m)
+    b, out = sn.ones(121, device=device), sn.empty(121, device=device)
+    first = solver.solve(b).x.numpy()
+    assert solver.solve(b, out, x0=sn.asarray(first, device=device)).iterations == 0
+    solver.update_values(sn.asarray(2 * a.data, device=device))
+    assert solver.solve(b, out).x is out
+    np.testing.assert_allclose(out.numpy(), first / 2, rtol=1e-6)
+    assert (m.to_scipy() != a).nnz == 0
+
+
+def test_ctrl_c_stops_a_solve():
+    process = start_python("""
+        import numpy as np, scipy.sparse as sp, sennit as sn
+        line = sp.diags([-1.0, 2, -1], [-1, 0, 1], (2_000_000,) * 2)
+        solver, b = sn.Solver(line), np.ones(2_000_000)
+        try:
+            print("solving", flush=True)
+            solver.solve(b)
+        except KeyboardInterrupt:
+            print("interrupted")""")
+    assert process.stdout.readline() == "solving\n"
+    with pytest.raises(subprocess.TimeoutExpired):
+        process.wait(0.5)
+    process.send_signal(signal.SIGINT)
+    assert process.communicate(timeout=120)[0] == "interrupted\n"
