@@ -80,7 +80,7 @@ class Cases {
  private:
   i64 grid_side() const { return static_cast<i64>(std::sqrt(bytes_ / 60)); }
 
-  Case copy_case(std::string name, const Dims& shape, DType from, DType to,
+  Case copy_case(const std::string& name, const Dims& shape, DType from, DType to,
                  Array (*view)(const Array&), double scale = 1) const {
     return {name, [=, this] {
               const Array host = random_array(shape, from);

@@ -37,9 +37,8 @@ void prepare_images(const Device& device) {
     const i64 x = i % padded;
     const i64 y = i / padded % padded;
     const i64 plane = i / (padded * padded);
-    const double expected =
-        x < side && y < side ? pixels[((plane / 3 * side + y) * side + x) * 3 + plane % 3] / 255.0
-                             : 0;
+    const i64 pixel = ((plane / 3 * side + y) * side + x) * 3 + plane % 3;
+    const double expected = x < side && y < side ? pixels[pixel] / 255.0 : 0;
     correct = correct && std::abs(values[i] - expected) <= expected * 0x1p-10;
   }
   report(fmt::format("{} images: permuted, scaled to float16, padded to {}", count, padded),

@@ -4,6 +4,7 @@ find_package(nanobind CONFIG REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS src/*.cpp)
 nanobind_add_module(_core NB_SUPPRESS_WARNINGS ${sources})
+unite_by_folder(_core ${sources})
 target_link_libraries(_core PRIVATE sennit_cli)
 target_link_options(_core PRIVATE LINKER:--exclude-libs,ALL)
 

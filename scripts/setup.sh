@@ -6,6 +6,7 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 venv=$root/build/venv
 build_packages=(g++ cmake ninja-build libhwy-dev libfmt-dev libxxhash-dev zlib1g-dev libcli11-dev
                 opencl-c-headers ocl-icd-libopencl1)
+test_packages=(libgtest-dev libgmock-dev)
 
 say() { echo "sennit: $*" >&2; }
 
@@ -50,10 +51,19 @@ build() {
 
 # The build that tests, benchmarks and linters use: everything, with the Python package.
 build_for_development() {
-  install_packages "${build_packages[@]}" ccache git libgtest-dev libgmock-dev ocl-icd-opencl-dev \
+  install_packages "${build_packages[@]}" "${test_packages[@]}" ccache git ocl-icd-opencl-dev \
     pocl-opencl-icd oclgrind
   install_python_packages "$root/tests/requirements.txt"
   say "building in $root/build/dev"
   build dev "$@"
   export PYTHONPATH=$root/build/dev/python
+}
+
+# run_tests PRESET [CTEST OPTION...]
+run_tests() {
+  local folder=$root/build/$1
+  shift
+  [[ -z ${SENNIT_TEST_DATA:-} ]] || SENNIT_TEST_DATA=$(realpath -m "$SENNIT_TEST_DATA")
+  SENNIT_CACHE_DIR=$folder/kernels POCL_CACHE_DIR=$folder/pocl \
+    ctest --test-dir "$folder" --parallel "$(nproc)" --output-on-failure --no-tests=error "$@"
 }

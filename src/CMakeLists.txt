@@ -14,6 +14,7 @@ set(sennit_libraries hwy::hwy fmt::fmt ZLIB::ZLIB Threads::Threads ${CMAKE_DL_LI
 set(sennit_libraries ${sennit_libraries} PARENT_SCOPE)
 
 add_library(sennit_objects OBJECT ${sources} embedded_files.cpp)
+unite_by_folder(sennit_objects ${sources})
 target_compile_features(sennit_objects PUBLIC cxx_std_20)
 target_include_directories(sennit_objects PUBLIC . ${PROJECT_SOURCE_DIR}/include)
 target_include_directories(sennit_objects SYSTEM PUBLIC ${SENNIT_XXHASH_INCLUDE} ${SENNIT_OPENCL_INCLUDE})

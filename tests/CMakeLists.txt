@@ -1,16 +1,19 @@
-file(GLOB sources CONFIGURE_DEPENDS *.cpp support/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+file(GLOB support CONFIGURE_DEPENDS support/*.cpp)
 file(GLOB_RECURSE kernel_files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/src ../src/*.cl)
 list(JOIN kernel_files " " kernel_files)
+
+add_library(sennit_test_support OBJECT ${support})
+unite_by_folder(sennit_test_support ${support})
+target_include_directories(sennit_test_support PUBLIC .)
+target_link_libraries(sennit_test_support PUBLIC sennit_cli GTest::gtest_main GTest::gmock)
+
 add_executable(sennit_tests ${sources})
-target_include_directories(sennit_tests PRIVATE .)
-set_source_files_properties(gpu_runtime_test.cpp PROPERTIES COMPILE_DEFINITIONS
-                            SENNIT_KERNEL_FILES="${kernel_files}")
-target_link_libraries(sennit_tests PRIVATE sennit_cli GTest::gtest_main GTest::gmock)
+unite_by_folder(sennit_tests ${sources})
+target_link_libraries(sennit_tests PRIVATE sennit_test_support)
+target_compile_definitions(sennit_tests PRIVATE SENNIT_KERNEL_FILES="${kernel_files}")
 # Optimising assertions costs minutes of build time. The references are what takes time to run.
 target_compile_options(sennit_tests PRIVATE -O0)
-set_source_files_properties(support/reference.cpp support/matrices.cpp 
-                            PROPERTIES COMPILE_OPTIONS -O2 SKIP_PRECOMPILE_HEADERS ON)
-target_precompile_headers(sennit_tests PRIVATE <gmock/gmock.h> <complex> <filesystem> <random>)
 
 # Shards, rather than a process for each test, so that compiled kernels are shared.
 set(shards 4)

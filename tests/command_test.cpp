@@ -54,9 +54,29 @@ TEST_P(Command, Multiplies) {
   EXPECT_THAT(reals(load(y)), ElementsAre(3, 16, 6));
 }
 
+TEST_P(Command, Solves) {
+  const Folder folder;
+  const std::string header = "%%MatrixMarket matrix coordinate real symmetric\n2 2 3\n";
+  const std::string a = folder.write("a.mtx", header + "1 1 4\n2 1 1\n2 2 3\n");
+  const std::string x = folder.path / "x.npy";
+  const Outcome solved = sennit({"solve", a, "-o", x, "-d", to_string(target())});
+  EXPECT_EQ(solved.status, 0) << solved.err;
+  EXPECT_THAT(solved.out, HasSubstr("cg, preconditioner jacobi (the matrix is Hermitian"));
+  EXPECT_THAT(reals(load(x)), ::testing::Each(::testing::DoubleNear(1, 1e-12)));
+
+  const Outcome cut = sennit({"solve", a, x, "--maxiter", "1", "--json", "-d", "cpu"});
+  EXPECT_EQ(cut.status, 1);
+  EXPECT_THAT(cut.out, HasSubstr(R"("converged": false, "status": "iteration_limit")"));
+  EXPECT_THAT(cut.err, HasSubstr("raise --maxiter"));
+  const std::string indefinite = folder.write("b.mtx", header + "1 1 1\n2 1 9\n2 2 2\n");
+  EXPECT_THAT(sennit({"solve", indefinite, "-d", "cpu"}).out,
+              HasSubstr("gmres, preconditioner jacobi (CG found the matrix not positive definite"));
+}
+
 TEST_P(Command, DemonstratesAndBenchmarks) {
-  EXPECT_THAT(sennit({"demo", "-d", to_string(target())}).out,
-              ::testing::ContainsRegex("images.*correct.*\n.*product.*correct"));
+  EXPECT_THAT(
+      sennit({"demo", "-d", to_string(target())}).out,
+      ::testing::ContainsRegex("images.*correct.*\n.*product.*correct.*\n.*solve.*correct"));
   EXPECT_THAT(
       sennit({"bench", "-d", to_string(target()), "--size", "1", "--json"}).out,
       ::testing::ContainsRegex(R"("name": "transpose float32", .*"fraction_of_roof": [0-9.]+\})"));

@@ -54,6 +54,25 @@ TEST_P(Expressions, OnTheLargeArraysPaths) {
     check_layouts(target(), rows, columns);
 }
 
+TEST_P(Expressions, SampleOfShiftedRowsAndShortSums) {
+  Random random = seeded(2);
+  for (const i64 columns : {1101, 1104}) {
+    const Array host = copy(random_bytes(random, 3 * columns), {.dtype = float32});
+    const Array x = host.to(target()).reshape({3, columns});
+    const std::vector<double> all = reals(host);
+    std::vector<double> steps;
+    for (i64 i = 0; i < 3 * columns; ++i) {
+      if (i % columns >= 2) steps.push_back(all[i] - all[i - 2] + all[i - i % columns]);
+    }
+    EXPECT_EQ(reals(x.slice(1, {2}) - x.slice(1, {0, -2}) + x.slice(1, {0, 1})), steps);
+
+    const i64 length = columns % 2 == 0 ? 6 : 3;
+    std::vector<double> sums(all.size() / length);
+    for (std::size_t i = 0; i < all.size(); ++i) sums[i / length] += all[i];
+    EXPECT_EQ(reals(sum(x.reshape({-1, length}), {.axis = Dims{1}})), sums);
+  }
+}
+
 TEST_P(Expressions, WithFewGroupsAndWideIndices) {
   treat_as_large();
   shrink_grid_and_widen_indices();

@@ -13,9 +13,9 @@ namespace fs = std::filesystem;
 
 const std::string real_banner = "%%MatrixMarket matrix coordinate real general\n";
 
-Array read(const std::string& contents) { return load(Folder().write("a.mtx", contents)); }
-Array read(const std::string& kind, const std::string& body) {
-  return read("%%MatrixMarket matrix " + kind + "\n" + body);
+Array read_mtx(const std::string& contents) { return load(Folder().write("a.mtx", contents)); }
+Array read_mtx(const std::string& kind, const std::string& body) {
+  return read_mtx("%%MatrixMarket matrix " + kind + "\n" + body);
 }
 
 TEST(Mtx, ReadsFilesAsPeopleSaveThem) {
@@ -28,56 +28,59 @@ TEST(Mtx, ReadsFilesAsPeopleSaveThem) {
            "1 1.5\r",
            "%%MatrixMarket matrix coordinate real general\n2 2 3\n1.0 1e0 1\n+2 02 -2\n1 1 .5\n",
        }) {
-    EXPECT_THAT(reals(read(text)), ElementsAre(1.5, 0, 0, -2)) << text;
+    EXPECT_THAT(reals(read_mtx(text)), ElementsAre(1.5, 0, 0, -2)) << text;
   }
 }
 
 TEST(Mtx, ReadsEverySpellingOfANumber) {
-  EXPECT_THAT(reals(read("array real general",
-                         "8 1\n-.5\n2.\n+3\n1.5D+02\n-Infinity\n1e-999\n0.25-100\n4.9e-324\n")),
+  EXPECT_THAT(reals(read_mtx("array real general",
+                             "8 1\n-.5\n2.\n+3\n1.5D+02\n-Infinity\n1e-999\n0.25-100\n4.9e-324\n")),
               ElementsAre(-0.5, 2, 3, 150, -HUGE_VAL, 0, 0.25e-100, 4.9e-324));
-  EXPECT_EQ(read("coordinate integer general", "1 1 1\n1 1 9007199254740993\n").item<i64>(),
+  EXPECT_EQ(read_mtx("coordinate integer general", "1 1 1\n1 1 9007199254740993\n").item<i64>(),
             9007199254740993);
 }
 
 TEST(Mtx, ExpandsSymmetry) {
-  EXPECT_THAT(reals(read("coordinate real symmetric", "2 2 2\n1 1 7\n2 1 3\n")),
+  EXPECT_THAT(reals(read_mtx("coordinate real symmetric", "2 2 2\n1 1 7\n2 1 3\n")),
               ElementsAre(7, 3, 3, 0));
-  EXPECT_THAT(reals(read("coordinate real skew-symmetric", "2 2 1\n2 1 3\n")),
+  EXPECT_THAT(reals(read_mtx("coordinate real skew-symmetric", "2 2 1\n2 1 3\n")),
               ElementsAre(0, -3, 3, 0));
-  EXPECT_THAT(reals(read("coordinate pattern symmetric", "2 2 1\n1 2\n")), ElementsAre(0, 1, 1, 0));
-  EXPECT_EQ((read("coordinate complex hermitian", "2 2 1\n2 1 1 2\n")[{0, 1}]
+  EXPECT_THAT(reals(read_mtx("coordinate pattern symmetric", "2 2 1\n1 2\n")),
+              ElementsAre(0, 1, 1, 0));
+  EXPECT_EQ((read_mtx("coordinate complex hermitian", "2 2 1\n2 1 1 2\n")[{0, 1}]
                  .item<std::complex<double>>()),
             std::complex(1., -2.));
-  EXPECT_THAT(reals(read("array integer symmetric", "2 2\n1\n2\n3\n")), ElementsAre(1, 2, 2, 3));
-  EXPECT_THAT(reals(read("array real skew-symmetric", "2 2\n5\n")), ElementsAre(0, -5, 5, 0));
-  EXPECT_THAT(reals(read("array real general", "2 2\n1\n2\n3\n4\n")), ElementsAre(1, 3, 2, 4));
+  EXPECT_THAT(reals(read_mtx("array integer symmetric", "2 2\n1\n2\n3\n")),
+              ElementsAre(1, 2, 2, 3));
+  EXPECT_THAT(reals(read_mtx("array real skew-symmetric", "2 2\n5\n")), ElementsAre(0, -5, 5, 0));
+  EXPECT_THAT(reals(read_mtx("array real general", "2 2\n1\n2\n3\n4\n")), ElementsAre(1, 3, 2, 4));
 }
 
 TEST(Mtx, RefusesWithLineAndCause) {
-  EXPECT_REFUSED(ValueError, read(real_banner + "1 1 1\n1 1 2,5\n"),
+  EXPECT_REFUSED(ValueError, read_mtx(real_banner + "1 1 1\n1 1 2,5\n"),
                  "a.mtx:3: the value '2,5' is not a number; write a decimal point");
-  EXPECT_REFUSED(ValueError, read(real_banner + "2 2 3\n1 1 1\n2 2 1\n"),
+  EXPECT_REFUSED(ValueError, read_mtx(real_banner + "2 2 3\n1 1 1\n2 2 1\n"),
                  "promises 3 entries, but the file ends after 2");
-  EXPECT_REFUSED(ValueError, read(real_banner + "2 2 1\n1 1 1\n\n2 2 1\n"),
+  EXPECT_REFUSED(ValueError, read_mtx(real_banner + "2 2 1\n1 1 1\n\n2 2 1\n"),
                  "a.mtx:5: the header promises 1 entries");
-  EXPECT_REFUSED(ValueError, read(real_banner + "2 9 1\n%\n1 10 1\n"),
+  EXPECT_REFUSED(ValueError, read_mtx(real_banner + "2 9 1\n%\n1 10 1\n"),
                  "a.mtx:4: column 10 is outside 1..9");
-  EXPECT_REFUSED(ValueError, read(real_banner + "1 1 1\n1 1 1 2\n"), "'2' is one more word");
-  EXPECT_REFUSED(ValueError, read(real_banner + "1 1 1\n1 1 1e310\n"), "too large for float64");
-  EXPECT_REFUSED(ValueError, read("coordinate integer general", "1 1 1\n1 1 1.5\n"),
+  EXPECT_REFUSED(ValueError, read_mtx(real_banner + "1 1 1\n1 1 1 2\n"), "'2' is one more word");
+  EXPECT_REFUSED(ValueError, read_mtx(real_banner + "1 1 1\n1 1 1e310\n"), "too large for float64");
+  EXPECT_REFUSED(ValueError, read_mtx("coordinate integer general", "1 1 1\n1 1 1.5\n"),
                  "not a whole number");
-  EXPECT_REFUSED(ValueError, read("coordinate real symmetric", "1 2 0\n"),
+  EXPECT_REFUSED(ValueError, read_mtx("coordinate real symmetric", "1 2 0\n"),
                  "cannot have a symmetry");
-  EXPECT_REFUSED(ValueError, read(""), "ends before its banner");
+  EXPECT_REFUSED(ValueError, read_mtx(""), "ends before its banner");
 }
 
 TEST(Mtx, RefusesWhatIsPastTheLimitsAtOnce) {
-  EXPECT_REFUSED(ValueError, read(real_banner + "9 9 1000000000000000\n"), "more than a file of");
-  EXPECT_REFUSED(ValueError, read(real_banner + "1000000000000000 9 0\n"),
+  EXPECT_REFUSED(ValueError, read_mtx(real_banner + "9 9 1000000000000000\n"),
+                 "more than a file of");
+  EXPECT_REFUSED(ValueError, read_mtx(real_banner + "1000000000000000 9 0\n"),
                  "past the limit of 2147483647");
-  EXPECT_REFUSED(ValueError, read(real_banner + "20000000 20000000 0\n"), "use load_sparse");
-  EXPECT_REFUSED(ValueError, read(real_banner + std::string(3 * MiB, '%')),
+  EXPECT_REFUSED(ValueError, read_mtx(real_banner + "20000000 20000000 0\n"), "use load_sparse");
+  EXPECT_REFUSED(ValueError, read_mtx(real_banner + std::string(3 * MiB, '%')),
                  "a.mtx:2: the line is past the limit");
 
   const Folder folder;
@@ -92,8 +95,8 @@ TEST(Mtx, CountsLinesAcrossBlocks) {
   constexpr int entries = 700'000;
   std::string text = real_banner + "1 1 " + std::to_string(entries + 1) + "\r\n";
   for (int i = 0; i < entries; ++i) text += "1 1 1\r\n";
-  EXPECT_EQ(read(text + "1 1 1").item<int>(), entries + 1);
-  EXPECT_REFUSED(ValueError, read(text + "1 2 1"), "a.mtx:700003: column 2");
+  EXPECT_EQ(read_mtx(text + "1 1 1").item<int>(), entries + 1);
+  EXPECT_REFUSED(ValueError, read_mtx(text + "1 2 1"), "a.mtx:700003: column 2");
 }
 
 TEST(Mtx, RoundTrips) {

@@ -22,7 +22,7 @@ std::string header(const std::string& descr, const std::string& shape,
   return "{'descr': " + descr + ", 'fortran_order': " + fortran + ", 'shape': " + shape + ", }\n";
 }
 
-Array read(const std::string& contents, const LoadOptions& options = {}) {
+Array read_npy(const std::string& contents, const LoadOptions& options = {}) {
   return load(Folder().write("a.npy", contents), options);
 }
 
@@ -46,36 +46,37 @@ TEST(Npy, RoundTripsEveryType) {
 
 TEST(Npy, ReadsEveryVersionByteOrderAndLayout) {
   for (const char version : {'\1', '\2', '\3'}) {
-    EXPECT_THAT(reals(read(npy(header("'>f4'", "(1,)"), "\x3F\x80\0\0"s, version))),
+    EXPECT_THAT(reals(read_npy(npy(header("'>f4'", "(1,)"), "\x3F\x80\0\0"s, version))),
                 ElementsAre(1));
   }
-  EXPECT_THAT(reals(read(npy(header("'>c8'", "(1,)"), "\x3F\x80\0\0\x40\0\0\0"s)).view(float32)),
-              ElementsAre(1, 2));
-  EXPECT_THAT(reals(read(npy(header("'|u1'", "(2, 3)", "True"), "\0\1\2\3\4\5"s))),
+  EXPECT_THAT(
+      reals(read_npy(npy(header("'>c8'", "(1,)"), "\x3F\x80\0\0\x40\0\0\0"s)).view(float32)),
+      ElementsAre(1, 2));
+  EXPECT_THAT(reals(read_npy(npy(header("'|u1'", "(2, 3)", "True"), "\0\1\2\3\4\5"s))),
               ElementsAre(0, 2, 4, 1, 3, 5));
-  EXPECT_THAT(reals(read(npy(R"({"shape":(1L,),"fortran_order":False,"descr":"i1"})", "\xFF"))),
+  EXPECT_THAT(reals(read_npy(npy(R"({"shape":(1L,),"fortran_order":False,"descr":"i1"})", "\xFF"))),
               ElementsAre(-1));
 }
 
 TEST(Npy, AsksForTheTypeOfBareBytes) {
   const std::string file = npy(header("'<V2'", "(1,)"), "\x80\x3F");
-  EXPECT_REFUSED(ValueError, read(file), "pass their type, such as bfloat16, to load");
-  EXPECT_THAT(reals(read(file, {.dtype = bfloat16})), ElementsAre(1));
+  EXPECT_REFUSED(ValueError, read_npy(file), "pass their type, such as bfloat16, to load");
+  EXPECT_THAT(reals(read_npy(file, {.dtype = bfloat16})), ElementsAre(1));
 }
 
 TEST(Npy, RefusesBadFilesByCause) {
-  EXPECT_REFUSED(ValueError, read(npy(header("'<f4'", "(2,)"), "1234567")),
+  EXPECT_REFUSED(ValueError, read_npy(npy(header("'<f4'", "(2,)"), "1234567")),
                  "in 8 bytes, but only 7 follow");
-  EXPECT_REFUSED(ValueError, read(npy(header("'<f4'", "(1000000000000000,)"), "")),
+  EXPECT_REFUSED(ValueError, read_npy(npy(header("'<f4'", "(1000000000000000,)"), "")),
                  "more than a file of");
-  EXPECT_REFUSED(ValueError, read(npy(header("'<f4'", "(4294967296, 4294967296)"), "")),
+  EXPECT_REFUSED(ValueError, read_npy(npy(header("'<f4'", "(4294967296, 4294967296)"), "")),
                  "past the limit");
-  EXPECT_REFUSED(ValueError, read(npy(header("'<f4'", "(-1,)"), "")), "a length");
-  EXPECT_REFUSED(ValueError, read(npy(header("'|O'", "(1,)"), "")),
+  EXPECT_REFUSED(ValueError, read_npy(npy(header("'<f4'", "(-1,)"), "")), "a length");
+  EXPECT_REFUSED(ValueError, read_npy(npy(header("'|O'", "(1,)"), "")),
                  "a.npy: Sennit has no type for '|O'");
-  EXPECT_REFUSED(ValueError, read(npy(header("[('x', '<f4')]", "(1,)"), "")), "records");
-  EXPECT_REFUSED(ValueError, read(npy("{'descr': '<f4'}", "")), "needs the keys");
-  EXPECT_REFUSED(ValueError, read(npy(header("'<f4'", "()"), "", 4)), "version 4");
+  EXPECT_REFUSED(ValueError, read_npy(npy(header("[('x', '<f4')]", "(1,)"), "")), "records");
+  EXPECT_REFUSED(ValueError, read_npy(npy("{'descr': '<f4'}", "")), "needs the keys");
+  EXPECT_REFUSED(ValueError, read_npy(npy(header("'<f4'", "()"), "", 4)), "version 4");
   EXPECT_REFUSED(FileError, load("missing.npy"), "cannot open missing.npy: No such file");
   EXPECT_REFUSED(FileError, load(Folder().path), "Is a directory");
 }
@@ -86,11 +87,11 @@ TEST(Npy, SurvivesAnyTruncationOrDamagedByte) {
     save(folder.path / name, ones({2, 3}, bfloat16, Device()));
     const std::string whole = folder.read(name);
     for (std::size_t i = 0; i < whole.size(); ++i) {
-      EXPECT_THROW(read(whole.substr(0, i)), ValueError) << name << " cut at " << i;
+      EXPECT_THROW(read_npy(whole.substr(0, i)), ValueError) << name << " cut at " << i;
       std::string damaged = whole;
       damaged[i] ^= 0x55;
       try {
-        EXPECT_EQ(read(damaged).shape(), (Dims{2, 3}));
+        EXPECT_EQ(read_npy(damaged).shape(), (Dims{2, 3}));
       } catch (const ValueError& error) {
         EXPECT_THAT(error.what(), HasSubstr("a.npy"));
       }

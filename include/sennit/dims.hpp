@@ -25,7 +25,7 @@ class SENNIT_API Dims {
   Dims(std::initializer_list<std::int64_t> values) { append(values); }
   Dims(const std::vector<std::int64_t>& values) { append(values); }
   Dims(const Dims& other) { *this = other; }
-  Dims& operator=(const Dims& other) {
+  Dims& operator=(const Dims& other) {  // NOLINT(bugprone-unhandled-self-assignment): harmless
     size_ = other.size_;
     for (int i = 0; i < size_; ++i) values_[i] = other.values_[i];
     return *this;

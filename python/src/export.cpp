@@ -127,8 +127,7 @@ Anything to_dlpack(const Array& self, std::optional<i64> stream, Pair max_versio
   call.input(self);
   const Array array = call.run([&] {
     const Device device = moves ? Device() : self.device();
-    const Array result =
-        copies ? sennit::copy(self, empty(self.shape(), self.dtype(), device)) : self;
+    Array result = copies ? sennit::copy(self, empty(self.shape(), self.dtype(), device)) : self;
     if (device.backend() == Backend::cuda && stream != -1) {
       const Stream theirs(device, std::bit_cast<void*>(stream.value_or(0)));
       // The library that owns the memory may have work on it in the stream that this call runs on.

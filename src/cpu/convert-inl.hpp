@@ -101,7 +101,7 @@ constexpr bool native_float16 = HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2;
 
 template <class V>
 HWY_INLINE V quiet_lanes(V x) {
-  return hn::IfThenElse(x == x, x,
+  return hn::IfThenElse(hn::Eq(x, x), x,
                         hn::Set(hn::DFromV<V>(), std::numeric_limits<float>::quiet_NaN()));
 }
 

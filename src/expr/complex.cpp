@@ -110,7 +110,8 @@ Expr exp(const Expr& z) {
   const Expr size = re::exp(x);
   const Expr angle = where(x == -infinity, where(isfinite(y), y, 0), y);
   const auto part = [&, x = x](const Expr& factor) {
-    return where(isnan(angle - angle), angle - angle, grown(size, x, factor, 1));
+    const Expr spoiled = angle * 0;
+    return where(isnan(spoiled), spoiled, grown(size, x, factor, 1));
   };
   return from_parts(or_infinite(size, angle, part(re::cos(angle))), part(re::sin(angle)));
 }

@@ -228,7 +228,7 @@ Expr pow(const Expr& x1, const Expr& x2) {
   const auto& number = x2.value().weak;
   if (number && number->parameter == none && to_complex(number->value) == 2.0) return square(base);
   if (is_complex(type)) return complex::pow(base, promoted(x2, type));
-  const Expr power = binary("pow", Op::pow, type, base, x2);
+  Expr power = binary("pow", Op::pow, type, base, x2);
   if (kind_of(type) != Kind::signed_integer) return power;
   return where((promoted(x2, type) < 0) & (base != 1) & (base != -1), 0, power);
 }

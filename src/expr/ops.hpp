@@ -20,8 +20,8 @@
   BOTH(multiply, a * b, (U)a * (U)b)                                                              \
   BOTH(negative, -a, 0 - (U)a)                                                                    \
   BOTH(abs, fabs(a), IS_SIGNED && (U)a >> (WIDTH - 1) != 0 ? 0 - (U)a : (U)a)                     \
-  BOTH(minimum, (a < b) | (a != a) ? a : b, a < b ? a : b)                                        \
-  BOTH(maximum, (a > b) | (a != a) ? a : b, a > b ? a : b)                                        \
+  BOTH(minimum, ((a < b) | (a != a)) ? a : b, a < b ? a : b)                                      \
+  BOTH(maximum, ((a > b) | (a != a)) ? a : b, a > b ? a : b)                                      \
   /* For integers, both round toward zero. */                                                     \
   BOTH(divide, a / b, b == 0 ? 0 : IS_SIGNED && b == (T)-1 ? 0 - (U)a : (U)(a / b))               \
   BOTH(modulo, fmod(a, b), b == 0 || (IS_SIGNED && b == (T)-1) ? 0 : a % b)                       \

@@ -29,6 +29,7 @@ struct Instruction {
   /// Earlier instructions.
   std::array<i32, 3> args{none, none, none};
 
+  // NOLINTNEXTLINE(modernize-use-nullptr): it mistakes the zero of a defaulted comparison
   friend auto operator<=>(const Instruction&, const Instruction&) = default;
 };
 

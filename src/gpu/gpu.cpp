@@ -18,6 +18,19 @@ std::atomic<bool> forked = false;
 
 thread_local std::vector<std::pair<const Gpu*, Queue>> chosen_queues;
 
+/// A driver that runs kernels on the CPU compiles them in its own threads, and crashes if the
+/// process exits meanwhile. A thread's objects are destroyed before any library's.
+thread_local struct FinishAtExit {
+  ~FinishAtExit() {
+    try {
+      if (driver != nullptr && !forked) driver->synchronize();
+    } catch (const Error&) {  // There is no one left to tell.
+    }
+  }
+
+  Driver* driver = nullptr;
+} finish_at_exit;
+
 }  // namespace
 
 void watch_for_forks() {
@@ -176,6 +189,7 @@ void Gpu::submit(Operands reads, Operands writes, FunctionRef<void(Queue)> enque
            buffer_of(*array).block.bytes >= large_buffer;
   };
 
+  if (!driver_->is_real_gpu) finish_at_exit.driver = driver_.get();
   Use use{queue != nullptr ? driver_->queue_id(queue) : default_queue_id, nullptr};
   lock.lock();
   each(reads, [&](History& history) { history.last_write.precede(*driver_, queue, use.queue_id); });

@@ -1,7 +1,6 @@
 #include "gpu/kernel_cache.hpp"
 
 #include <chrono>
-#include <fstream>  // TUNE
 
 #include "core/settings.hpp"
 #include "sennit/error.hpp"
@@ -32,10 +31,6 @@ i64 KernelCache::size() {
 std::unique_ptr<Kernel> KernelCache::build(const Source& source) {
   Compiler& compiler = driver_.compiler();
   const std::string text = compiler.dialect() + source.text();
-  if (const std::string dump = setting("T_DUMP"); !dump.empty()) {
-    static int n = 0;
-    std::ofstream(dump + "/" + std::to_string(n++) + source.name()) << source.text();
-  }  // TUNE
   const std::string key = compiler.identity() + '\n' + text;
   if (const auto binary = disk_.find(key)) {
     try {

@@ -31,7 +31,7 @@ NpyHeader read_header(Input& input, std::optional<DType> untyped) {
   }
   const std::string text = read_exactly(input, length);
   try {
-    const NpyHeader header = parse_npy_header(text, untyped);
+    NpyHeader header = parse_npy_header(text, untyped);
     check_shape("the header", header.shape, size_of(header.type));
     return header;
   } catch (const ValueError& error) {

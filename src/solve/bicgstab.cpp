@@ -10,8 +10,6 @@
 namespace sennit::solving {
 namespace {
 
-enum Field : i64 { rr = Log::squared_residual, rho, tv, tr, tt, field_count };
-
 class BiCgStab final : public Krylov {
  public:
   explicit BiCgStab(const System& system) : system_(system), log_(system.r, field_count) {}
@@ -28,6 +26,8 @@ class BiCgStab final : public Krylov {
   }
 
  private:
+  enum Field : i64 { rr = Log::squared_residual, rho, tv, tr, tt, field_count };
+
   static std::optional<SolveStatus> judge(const Complex* row) {
     if (!is_finite(row[rho]) || !is_finite(row[tv])) return SolveStatus::not_finite;
     if (row[rho] == 0.0 || row[tv] == 0.0) return SolveStatus::breakdown;

@@ -8,8 +8,6 @@
 namespace sennit::solving {
 namespace {
 
-enum Field : i64 { rr = Log::squared_residual, rho, pq, field_count };
-
 class Cg final : public Krylov {
  public:
   explicit Cg(const System& system)
@@ -30,6 +28,8 @@ class Cg final : public Krylov {
   }
 
  private:
+  enum Field : i64 { rr = Log::squared_residual, rho, pq, field_count };
+
   // Real for Hermitian matrices, which saves the imaginary parts' sums.
   static Expr dot(const Expr& a, const Expr& b) { return sum(real(conj(a) * b)); }
   static Expr get(const Expr& row, Field which) { return real(field(row, which)); }

@@ -90,7 +90,7 @@ Array diagonal_blocks(const SparseMatrix& a, i64 size) {
   const Array places = empty({a.shape(1), size}, sparse::working_type(a.dtype()), a.device());
   copy(expr::positions(places.shape(), {1, 0}) % size == expr::positions(places.shape(), {0, 1}),
        places);
-  return matmul(sparse::with_values(arrays, where(inside, arrays.data, 0), a.shape(1)), places);
+  return matmul(sparse::with_values(a, arrays, where(inside, arrays.data, 0)), places);
 }
 
 Factors factorize(const SparseMatrix& a, const SolveOptions& options) {
@@ -108,7 +108,7 @@ Factors factorize(const SparseMatrix& a, const SolveOptions& options) {
     // Gershgorin's bound, for the scaling by rows and the symmetric one. Both have the same
     // eigenvalues.
     const Csr arrays = a.to_csr();
-    const SparseMatrix sizes = sparse::with_values(arrays, abs(arrays.data), a.shape(1));
+    const SparseMatrix sizes = sparse::with_values(a, arrays, abs(arrays.data));
     const Array roots = sqrt(abs(*factors.scales));
     const Expr by_rows =
         max(matmul(sizes, ones({a.shape(1)}, roots.dtype(), a.device())) * square(roots));

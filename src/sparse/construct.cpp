@@ -75,9 +75,12 @@ SparseMatrix sparse::from_coordinates(const Coo& arrays, const Dims& shape,
   return detail::SparseAccess::make(std::make_shared<CsrState>(stored, shape[1], order, false));
 }
 
-SparseMatrix sparse::with_values(const Csr& arrays, const Array& values, i64 columns) {
-  return detail::SparseAccess::make(std::make_shared<CsrState>(
-      Csr{values, arrays.indices, arrays.indptr}, columns, std::nullopt, true));
+SparseMatrix sparse::with_values(const SparseMatrix& a, const Csr& arrays, const Array& values) {
+  using detail::SparseAccess;
+  const auto* plain = dynamic_cast<const CsrState*>(&SparseAccess::state(a));
+  return SparseAccess::make(std::make_shared<CsrState>(
+      Csr{values, arrays.indices, arrays.indptr}, a.shape(1), std::nullopt, true,
+      plain != nullptr && !SparseAccess::transposed(a) ? plain->shared_pattern() : nullptr));
 }
 
 SparseMatrix csr(const Csr& arrays, const Dims& shape, const SparseOptions& options) {

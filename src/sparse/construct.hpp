@@ -14,7 +14,7 @@ DType value_type(DType given, std::optional<DType> wanted);
 SparseMatrix from_coordinates(const Coo& arrays, const Dims& shape, const SparseOptions& options,
                               bool remember_order);
 
-/// A matrix with the structure that `to_csr` gave, and other values on the same device.
-SparseMatrix with_values(const Csr& arrays, const Array& values, i64 columns);
+/// A matrix with the structure in `arrays`, which `a.to_csr()` gave, and other values.
+SparseMatrix with_values(const SparseMatrix& a, const Csr& arrays, const Array& values);
 
 }  // namespace sennit::sparse

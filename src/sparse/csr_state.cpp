@@ -7,9 +7,11 @@
 
 namespace sennit::sparse {
 
-CsrState::CsrState(const Csr& arrays, i64 columns, std::optional<Array> order, bool borrowed)
+CsrState::CsrState(const Csr& arrays, i64 columns, std::optional<Array> order, bool borrowed,
+                   std::shared_ptr<Pattern> shared)
     : SparseState(arrays, columns),
-      pattern_(arrays.indptr, arrays.indices, columns),
+      pattern_(shared ? std::move(shared)
+                      : std::make_shared<Pattern>(arrays.indptr, arrays.indices, columns)),
       order_(std::move(order)),
       values_(arrays.data),
       borrowed_(borrowed) {}
@@ -41,17 +43,18 @@ void CsrState::update_values(const Array& new_values) {
 
 std::shared_ptr<detail::SparseState> CsrState::copy_to(const Device& destination) {
   const Csr arrays{copy(values(), empty({entries}, type, destination)),
-                   pattern_.indices.to(destination), pattern_.indptr.to(destination)};
-  return std::make_shared<CsrState>(arrays, columns, moved_to(order_, destination), false);
+                   pattern_->indices.to(destination), pattern_->indptr.to(destination)};
+  return std::make_shared<CsrState>(arrays, columns, moved_to(order_, destination), false,
+                                    destination == device ? pattern_ : nullptr);
 }
 
 std::shared_ptr<detail::SparseState> CsrState::packed() {
-  return std::make_shared<PackedState>(Csr{values(), pattern_.indices, pattern_.indptr}, columns,
+  return std::make_shared<PackedState>(Csr{values(), pattern_->indices, pattern_->indptr}, columns,
                                        order_);
 }
 
 i64 CsrState::nbytes() {
-  return values().nbytes() + pattern_.indices.nbytes() + pattern_.indptr.nbytes();
+  return values().nbytes() + pattern_->indices.nbytes() + pattern_->indptr.nbytes();
 }
 
 }  // namespace sennit::sparse

@@ -12,7 +12,11 @@ class CsrState final : public detail::SparseState {
  public:
   /// `order` says where each stored value was in the caller's list, if not in the same place.
   /// `borrowed` values are the caller's and are never written: new ones get new storage.
-  CsrState(const Csr& arrays, i64 columns, std::optional<Array> order, bool borrowed);
+  CsrState(const Csr& arrays, i64 columns, std::optional<Array> order, bool borrowed,
+           std::shared_ptr<Pattern> shared = nullptr);
+
+  /// For another matrix with the same indices, which then need not analyse them again.
+  const std::shared_ptr<Pattern>& shared_pattern() const { return pattern_; }
 
   void multiply(const Product& product, bool transposed) override;
   Csr to_csr(bool transposed) override;
@@ -25,10 +29,10 @@ class CsrState final : public detail::SparseState {
   std::string describe() override { return "CSR"; }
 
  private:
-  Pattern& pattern(bool transposed) { return transposed ? pattern_.transposed() : pattern_; }
+  Pattern& pattern(bool transposed) { return transposed ? pattern_->transposed() : *pattern_; }
   Array values();
 
-  Pattern pattern_;
+  const std::shared_ptr<Pattern> pattern_;
   const std::optional<Array> order_;
   Scratch scratch_;
 

@@ -13,7 +13,7 @@ using cpu::cache_line;
 constexpr i64 longest_cell = 256;
 // Streaming stores in shorter runs go at a third of the speed on Zen 3.
 constexpr i64 run_bytes_wanted = 512;
-constexpr i64 buffer_bytes = 48 * KiB;
+constexpr i64 tile_buffer_bytes = 48 * KiB;
 constexpr i64 most_rows = 1024;
 constexpr i64 most_columns = 4096;
 
@@ -76,9 +76,9 @@ struct Grid {
     };
     // A source with few columns is read in order, so its tiles can be as tall as the buffer allows.
     const i64 run_bytes = all_columns < line_cells ? 4 * KiB : run_bytes_wanted;
-    const i64 tallest =
-        std::min({ceil_div(run_bytes, out_cell_bytes), most_rows - cache_line,
-                  (buffer_bytes / narrowest_strip - 2 * cache_line) / cell_bytes - out_line_cells});
+    const i64 tallest = std::min(
+        {ceil_div(run_bytes, out_cell_bytes), most_rows - cache_line,
+         (tile_buffer_bytes / narrowest_strip - 2 * cache_line) / cell_bytes - out_line_cells});
     rows = even(all_rows, std::max(tallest, out_line_cells), out_line_cells);
     const i64 tile_bytes = std::clamp(rows * run_bytes_wanted, 32 * KiB, 128 * KiB);
     const i64 widest = std::clamp(tile_bytes / (rows * cell_bytes), line_cells, most_columns);
@@ -270,7 +270,7 @@ class TileCopier {
   i64 fetched_rows_ = 0;
   i64 staged_rows_[most_rows];
   Offsets<most_columns> column_offsets_;
-  alignas(cache_line) std::byte buffer_[buffer_bytes + overshoot];
+  alignas(cache_line) std::byte buffer_[tile_buffer_bytes + overshoot];
 };
 
 /// A group of axes that grows while it stays contiguous on its side.

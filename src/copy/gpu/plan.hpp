@@ -13,6 +13,9 @@ namespace sennit::copying {
 using gpu::Divisor;
 #include "copy/gpu/arguments.h"
 
+/// The most that a thread loads or stores at once.
+inline constexpr i64 chunk_bytes = 16;
+
 /// What all kernels are specialised on.
 struct CommonVariant {
   gpu::ConversionKind conversion;

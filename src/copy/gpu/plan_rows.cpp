@@ -7,7 +7,6 @@
 namespace sennit::copying {
 namespace {
 
-constexpr i64 chunk_bytes = 16;
 // Slots and columns are counted in 32 bits, with room for a group that runs past the end.
 constexpr i64 most_slots = i64{1} << 30;
 // Ranks up to this get their own kernel. Higher ones share one.

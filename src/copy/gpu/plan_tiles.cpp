@@ -9,7 +9,6 @@
 namespace sennit::copying {
 namespace {
 
-constexpr i64 chunk_bytes = 16;
 constexpr i64 sector_bytes = SECTOR_BYTES;
 constexpr i64 line_bytes = 128;
 constexpr i64 most_slots_per_run = 64;

@@ -50,7 +50,10 @@ HWY_INLINE Result<op, T> compute(T a, [[maybe_unused]] T b, [[maybe_unused]] Thi
 template <Op op, class T>
 void loop(const void* a, const void* b, const void* c, void* result, i64 count) {
   const i64 whole = count & -loop_step;
+#ifndef __clang__
 #pragma GCC ivdep
+#pragma GCC unroll 2
+#endif
   for (i64 i = 0; i < whole; ++i) {
     static_cast<Result<op, T>*>(result)[i] =
         compute<op>(static_cast<const T*>(a)[i], static_cast<const T*>(b)[i],

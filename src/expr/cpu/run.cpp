@@ -27,6 +27,15 @@ void advance(const Pass& pass, const Dims& axes, int first, i64 index, Offsets& 
 
 i64 count_of(const Pass& pass, const Dims& axes) { return product(permuted(pass.shape, axes)); }
 
+/// Whether an input follows so closely behind another, as in a stencil, that it is in the cache.
+bool trails_another(const Pass& pass, int operand) {
+  for (int k = 0; k < pass.program.inputs(); ++k) {
+    const i64 lead = pass.at[k].offset - pass.at[operand].offset;
+    if (lead > 0 && lead < 128 * KiB && pass.at[k].strides == pass.at[operand].strides) return true;
+  }
+  return false;
+}
+
 /// The blocks over some of a pass's axes, which are listed innermost first.
 class Blocks {
  public:
@@ -45,6 +54,9 @@ class Blocks {
 
   i64 count() const { return across_ * down_ * (count_of(pass_, axes_) / (length_ * height_)); }
 
+  /// The blocks in one row.
+  i64 across() const { return across_; }
+
   /// `next_axis` is the one that moves on between one block and the next, if it is none of these.
   BlockLayout layout(i64 traffic, int next_axis = none) const {
     BlockLayout layout;
@@ -55,10 +67,10 @@ class Blocks {
       const i64 step = layout.column_strides[k] = strides[axes_[0]];
       layout.row_strides[k] = axes_.size() > 1 ? strides[axes_[1]] : 0;
       if (k >= pass_.program.inputs()) continue;
-      if (large && step > 0 && step <= 32) {
+      if (large && step > 0 && step <= 32 && !trails_another(pass_, k)) {
         const bool far_steps = next_axis != none && std::abs(strides[next_axis]) > step;
-        layout.ahead[k] =
-            far_steps ? 3 * strides[next_axis] : std::max(2 * block_capacity * step, 2 * KiB);
+        layout.ahead[k] = far_steps ? (across_ > 1 ? 1 : 3) * strides[next_axis]
+                                    : std::max(2 * block_capacity * step, 2 * KiB);
       }
       // An output that is also an input has just been read into the cache.
       for (int out = pass_.program.inputs(); out < pass_.program.operands(); ++out) {
@@ -215,47 +227,53 @@ void reduce_along(Pass& pass, Split split) {
   });
 }
 
-/// Blocks lie along the kept axes, and are folded into each other.
+/// Blocks lie along the kept axes, and are folded into each other. Neighbouring blocks go down the
+/// reduced axes abreast, so that memory is read in longer runs.
 void reduce_across(Pass& pass, Split split) {
   constexpr i64 run = 16;
+  constexpr i64 sums = 8;
   const Dims reduced = pass.axes(true);
   const Blocks blocks(pass, pass.axes(false));
   const i64 steps = count_of(pass, reduced);
   split(ceil_div(steps, most_steps));
   const BlockLayout layout = blocks.layout(traffic_of(pass), static_cast<int>(reduced[0]));
   const Reductions reductions(pass);
-  const i64 block_count = blocks.count();
-  cpu::parallel_ranges(block_count * pass.splits, work_of(pass), [&](Range range) {
+  const i64 abreast = steps > 4 ? std::min(sums / reductions.count, blocks.across()) : 1;
+  const i64 bands = ceil_div(blocks.count(), abreast);
+  cpu::parallel_ranges(bands * pass.splits, work_of(pass), [&](Range range) {
     Machine machine(pass, layout);
-    std::array<Register, max_reductions> recent{};
-    std::array<Register, max_reductions> total{};
-    Block start;
-    const auto add = [&](int i, const std::byte* values, Register& into, bool is_first) {
+    std::array<Register, sums> recent{};
+    std::array<Register, sums> total{};
+    std::array<Block, sums> starts;
+    const auto add = [&](int i, i64 size, const std::byte* values, Register& into, bool is_first) {
       if (is_first) {
-        std::memcpy(into.bytes, values,
-                    static_cast<std::size_t>(start.size() * reductions.size(i)));
+        std::memcpy(into.bytes, values, static_cast<std::size_t>(size * reductions.size(i)));
       } else {
-        reductions.loops[i](into.bytes, values, values, into.bytes,
-                            round_up(start.size(), loop_step));
+        reductions.loops[i](into.bytes, values, values, into.bytes, round_up(size, loop_step));
       }
     };
     for (i64 item = range.begin; item < range.end; ++item) {
-      const i64 part = item / block_count;
+      const i64 part = item / bands;
       const i64 count = std::min(most_steps, steps - part * most_steps);
-      blocks.locate(item % block_count, start);
+      const i64 first = item % bands * abreast;
+      const i64 width = std::min(abreast, blocks.count() - first);
+      for (i64 b = 0; b < width; ++b) blocks.locate(first + b, starts[b]);
       for (i64 step = 0; step < count; ++step) {
-        Block block = start;
-        advance(pass, reduced, 0, part * most_steps + step, block.at);
-        machine.run(block);
-        for (int i = 0; i < reductions.count; ++i) {
-          add(i, machine.values(reductions.sink(i).value), recent[i], step % run == 0);
-          if (step % run == run - 1 || step == count - 1)
-            add(i, recent[i].bytes, total[i], step < run);
+        for (i64 b = 0; b < width; ++b) {
+          Block block = starts[b];
+          advance(pass, reduced, 0, part * most_steps + step, block.at);
+          machine.run(block);
+          for (int i = 0; i < reductions.count; ++i) {
+            const i64 k = b * reductions.count + i;
+            const std::byte* values = machine.values(reductions.sink(i).value);
+            add(i, block.size(), values, recent[k], step % run == 0);
+            if (step % run < run - 1 && step < count - 1) continue;
+            add(i, block.size(), recent[k].bytes, total[k], step < run);
+            if (step < count - 1) continue;
+            machine.store(starts[b], reductions.first + i, total[k].bytes, reductions.size(i),
+                          reductions.split_offset(i, part));
+          }
         }
-      }
-      for (int i = 0; i < reductions.count; ++i) {
-        machine.store(start, reductions.first + i, total[i].bytes, reductions.size(i),
-                      reductions.split_offset(i, part));
       }
     }
   });

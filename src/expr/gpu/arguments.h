@@ -3,7 +3,8 @@
 
 typedef struct {
   i64 first_group;
-  // In slots. For tiles, the lengths of their two axes in elements.
+  // In slots. For tiles, the lengths of their two axes in elements; for rows, the number of threads
+  // and the slots in a row.
   i64 kept;
   i64 reduced;
   // How many reduced slots one group takes, and how far apart groups leave their results.
@@ -19,3 +20,6 @@ typedef struct {
 // bytes.
 #define AXIS_WORDS(operands) (2 + (operands))
 #define FIRST_AXIS_WORD(operands, axis) ((operands) + (axis)*AXIS_WORDS(operands))
+
+// The threads that take adjacent slots of a long row.
+#define ROW_TEAM 32

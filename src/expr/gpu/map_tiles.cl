@@ -1,14 +1,14 @@
 // An element-wise program with transposed inputs. A group takes a square over the first two axes,
 // and turns those inputs round in shared memory.
 //
-// SIDE             the square's side
+// LENGTH           the square's side
 
-#define LINES (THREADS / SIDE)
+#define LINES (THREADS / LENGTH)
 
 // One more in each row spreads a column over the banks.
-#define DECLARE_STAGED(k, type)          \
-  SHARED type square##k[SIDE][SIDE + 1]; \
-  type read##k[SIDE / LINES];            \
+#define DECLARE_STAGED(k, type)              \
+  SHARED type square##k[LENGTH][LENGTH + 1]; \
+  type read##k[LENGTH / LINES];              \
   Chunk in##k[UNROLL];
 #define READ_ONE(k, type) \
   read##k[i] =            \
@@ -21,24 +21,24 @@
 KERNEL(THREADS) map_tiles(PARAMETERS) {
   STAGED(DECLARE_STAGED)
   BUFFERS(MOVE_TO_START)
-  const int lane = (int)(thread_id() % SIDE);
-  const int first_line = (int)(thread_id() / SIDE);
+  const int lane = (int)(thread_id() % LENGTH);
+  const int first_line = (int)(thread_id() / LENGTH);
   index_t tile = (index_t)(a.header.first_group + group_id());
-  const index_t x = TAKE_POSITION(tile, 0) * SIDE;
-  const index_t y = TAKE_POSITION(tile, 1) * SIDE;
-  const int width = (int)min((index_t)a.header.kept - x, (index_t)SIDE);
-  const int height = (int)min((index_t)a.header.reduced - y, (index_t)SIDE);
+  const index_t x = TAKE_POSITION(tile, 0) * LENGTH;
+  const index_t y = TAKE_POSITION(tile, 1) * LENGTH;
+  const int width = (int)min((index_t)a.header.kept - x, (index_t)LENGTH);
+  const int height = (int)min((index_t)a.header.reduced - y, (index_t)LENGTH);
   index_t corner[OPERANDS];
   FOR_EACH (k, OPERANDS) corner[k] = x * STRIDE(0, k) + y * STRIDE(1, k);
   ADVANCE(corner, tile, 2, RANK)
 
   // Lines past the edge repeat the last, so that nothing stands between the loads.
   if (lane < height) {
-    FOR_EACH (i, SIDE / LINES) {
+    FOR_EACH (i, LENGTH / LINES) {
       const int line = min(first_line + i * LINES, width - 1);
       STAGED(READ_ONE)
     }
-    FOR_EACH (i, SIDE / LINES) {
+    FOR_EACH (i, LENGTH / LINES) {
       STAGED(STAGE_ONE)
     }
   }

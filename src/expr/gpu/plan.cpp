@@ -39,7 +39,53 @@ void choose_vector(const Pass& pass, Variant& variant) {
                                               : starts / pass.size(k);
   }
   variant.vector = static_cast<u8>(bits & -bits);
-  if (variant.vector == 1) variant.uniform = 0;
+}
+
+/// The size of the largest element that a thread loads for each position in a row.
+i64 widest_load(const Pass& pass) {
+  i64 bytes = 1;
+  for (int k = 0; k < pass.program.inputs(); ++k) {
+    if (pass.arrays[k] != nullptr && pass.at[k].strides.back() != 0) {
+      bytes = std::max(bytes, pass.size(k));
+    }
+  }
+  return bytes;
+}
+
+/// How many elements a thread can hold and still compile quickly.
+i64 most_elements(const Pass& pass) {
+  const i64 length = std::ssize(pass.program.code);
+  return length > 100 ? 1 : length > 24 ? 4 : pass.reduces() ? 16 : 8;
+}
+
+bool has_long_narrow_rows(const Pass& pass, const Variant& variant) {
+  for (int k = 0; k < pass.program.operands(); ++k) {
+    const i64 step = pass.at[k].strides.back();
+    if (step != 0 && step != pass.size(k)) return false;
+  }
+  return !is_indirect(pass.program) && pass.shape.back() >= 32 * ROW_TEAM && variant.vector <= 2 &&
+         variant.vector * widest_load(pass) < 16;
+}
+
+void plan_rows(const Pass& pass, const gpu::Limits& limits, GpuPlan& plan) {
+  Variant& variant = plan.variant;
+  variant.skeleton = Skeleton::map_rows;
+  variant.unroll = static_cast<u8>(
+      std::max<i64>(std::min(most_elements(pass), 32 / widest_load(pass)) / variant.vector, 1));
+  plan.header.reduced = plan.extents[0];
+  plan.extents[0] = ceil_div(plan.extents[0], ROW_TEAM * variant.unroll) * ROW_TEAM;
+  plan.header.kept = product(plan.extents);
+  plan.groups = ceil_div(plan.header.kept, limits.threads);
+}
+
+void plan_short_reduction(const Pass& pass, const gpu::Limits& limits, GpuPlan& plan) {
+  Variant& variant = plan.variant;
+  variant.skeleton = Skeleton::reduce_short;
+  variant.length = static_cast<u8>(plan.header.reduced);
+  const i64 elements = std::min(most_elements(pass), 64 / widest_load(pass));
+  const i64 results = std::clamp<i64>(elements / pass.shape.back(), 1, 4);
+  variant.unroll = static_cast<u8>(results * variant.length);
+  plan.groups = ceil_div(plan.header.kept, results * limits.threads);
 }
 
 /// Returns the axis along which the staged inputs are contiguous, or `none`.
@@ -56,13 +102,12 @@ int choose_staged(const Pass& pass, const gpu::Limits& limits, Variant& variant)
     variant.staged |= 1U << k;
   }
   if (across != none)
-    variant.tile_side =
-        bytes <= 4 && std::min(pass.shape.back(), pass.shape[across]) >= 48 ? 64 : 32;
+    variant.length = bytes <= 4 && std::min(pass.shape.back(), pass.shape[across]) >= 48 ? 64 : 32;
   return across;
 }
 
 void plan_tiles(const Pass& pass, int across, GpuPlan& plan) {
-  plan.variant.skeleton = Skeleton::tiles;
+  plan.variant.skeleton = Skeleton::map_tiles;
   plan.variant.unroll = 4;
   plan.axes.erase(static_cast<int>(std::ranges::find(plan.axes, across) - plan.axes.begin()));
   plan.axes.insert(1, across);
@@ -70,7 +115,7 @@ void plan_tiles(const Pass& pass, int across, GpuPlan& plan) {
   plan.header.kept = plan.extents[0];
   plan.header.reduced = plan.extents[1];
   for (const int axis : {0, 1})
-    plan.extents[axis] = ceil_div(plan.extents[axis], plan.variant.tile_side);
+    plan.extents[axis] = ceil_div(plan.extents[axis], plan.variant.length);
   plan.groups = product(plan.extents);
 }
 
@@ -98,19 +143,10 @@ void plan_reduction(const gpu::Limits& limits, GpuPlan& plan) {
   plan.groups = kept_groups * plan.splits;
 }
 
-/// Enough slots that a thread has 32 bytes or more in flight, and few enough to compile quickly.
+/// Enough slots that a thread has 32 bytes or more in flight.
 u8 choose_unroll(const Pass& pass, i64 vector) {
-  i64 bytes = 0;
-  for (int k = 0; k < pass.program.inputs(); ++k) {
-    if (pass.arrays[k] != nullptr && pass.at[k].strides.back() != 0)
-      bytes = std::max(bytes, pass.size(k));
-  }
-  const i64 most_elements = std::ssize(pass.program.code) > 100  ? 1
-                            : std::ssize(pass.program.code) > 24 ? 4
-                            : pass.reduces()                     ? 16
-                                                                 : 8;
-  const i64 wanted = (pass.reduces() ? 64 : 32) / (std::max<i64>(bytes, 2) * vector);
-  return static_cast<u8>(std::clamp<i64>(std::min(wanted, most_elements / vector), 1, 4));
+  const i64 wanted = (pass.reduces() ? 64 : 32) / std::max<i64>(widest_load(pass), 2);
+  return static_cast<u8>(std::clamp<i64>(std::min(wanted, most_elements(pass)) / vector, 1, 4));
 }
 
 }  // namespace
@@ -145,12 +181,22 @@ GpuPlan plan_pass(const Pass& pass, const gpu::Limits& limits) {
     (plan.extents.size() <= variant.kept_rank ? plan.header.kept : plan.header.reduced) *=
         plan.extents.back();
   }
-  if (pass.reduces()) {
-    variant.skeleton = Skeleton::reduce;
-    variant.inner_reduced = pass.is_reduced(inner);
-    plan_reduction(limits, plan);
-  } else {
+  variant.inner_reduced = pass.is_reduced(inner);
+  if (!pass.reduces() && has_long_narrow_rows(pass, variant)) {
+    plan_rows(pass, limits, plan);
+    return plan;
+  }
+  // With one element in a slot it makes no difference, and more passes share a kernel.
+  if (variant.vector == 1) variant.uniform = 0;
+  if (!pass.reduces()) {
     plan.groups = ceil_div(plan.header.kept, i64{variant.unroll} * limits.threads);
+  } else if (variant.inner_reduced && variant.rank == variant.kept_rank + 1 &&
+             pass.shape.back() <= std::min<i64>(most_elements(pass), 7) &&
+             plan.header.kept >= limits.threads) {
+    plan_short_reduction(pass, limits, plan);
+  } else {
+    variant.skeleton = Skeleton::reduce;
+    plan_reduction(limits, plan);
   }
   return plan;
 }

@@ -11,7 +11,8 @@ namespace sennit::expr {
 using gpu::Divisor;
 #include "expr/gpu/arguments.h"
 
-enum class Skeleton : u8 { map, tiles, reduce };
+/// Each is a kernel file of that name.
+enum class Skeleton : u8 { map, map_rows, map_tiles, reduce, reduce_short };
 
 /// What a kernel is specialised on, beside its program. The masks have a bit for each operand.
 struct Variant {
@@ -27,7 +28,8 @@ struct Variant {
   u8 rank = 0;
   /// How many of the axes, listed first, are not reduced.
   u8 kept_rank = 0;
-  u8 tile_side = 0;
+  /// The side of a tile, or the slots of a short reduction.
+  u8 length = 0;
   bool inner_reduced = false;
   bool wide_indices = false;
   /// Whether the words are too many for a kernel's arguments.

@@ -167,9 +167,13 @@ class Writer {
 }  // namespace
 
 gpu::Source source_of(const Program& program, const Variant& variant) {
-  const std::string name = variant.skeleton == Skeleton::map     ? "map"
-                           : variant.skeleton == Skeleton::tiles ? "map_tiles"
-                                                                 : "reduce";
+  constexpr std::array names{"map", "map_rows", "map_tiles", "reduce", "reduce_short"};
+  const std::string name = names[static_cast<int>(variant.skeleton)];
+  std::string steps;
+  for (int k = 0; k < program.operands(); ++k) {
+    const bool moves = (variant.uniform >> k & 1) == 0;
+    steps += fmt::format("{},", moves ? variant.vector * size_of(program.operand_types[k]) : 0);
+  }
   gpu::Source source(name);
   return source.define("index_t", variant.wide_indices ? "i64" : "i32")
       .define("WIDE", variant.wide_indices)
@@ -179,7 +183,8 @@ gpu::Source source_of(const Program& program, const Variant& variant) {
       .define("KEPT_RANK", variant.kept_rank)
       .define("VECTOR", variant.vector)
       .define("UNROLL", variant.unroll)
-      .define("SIDE", variant.tile_side)
+      .define("LENGTH", variant.length)
+      .define("SLOT_STEPS", steps)
       .define("INNER_REDUCED", variant.inner_reduced)
       .define("WORDS", variant.words_in_buffer ? 0 : variant.words)
       .include("expr/integer_ops.h")

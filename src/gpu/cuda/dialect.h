@@ -63,3 +63,11 @@ FUNCTION float half_to_float(u16 half) {
   asm("cvt.f32.f16 %0, %1;" : "=f"(x) : "h"(half));
   return x;
 }
+
+// CUDA's own overflows at the largest double, however small the other side is.
+FUNCTION double finite_hypot(double a, double b) {
+  const double longer = fmax(fabs(a), fabs(b));
+  return fmin(fabs(a), fabs(b)) < longer * 0x1p-27 ? longer : hypot(a, b);
+}
+FUNCTION float finite_hypot(float a, float b) { return hypotf(a, b); }
+#define hypot finite_hypot

@@ -150,7 +150,6 @@ class CudaDriver final : public Driver {
     limits.processors = attribute(Attribute::processors);
     limits.max_groups = attribute(Attribute::max_grid_x);
     limits.max_buffer = info.memory;
-    if (const char* t = std::getenv("T_THREADS")) limits.threads = std::atoi(t);  // TUNE
     compiler_ = make_compiler(
         10 * attribute(Attribute::capability_major) + attribute(Attribute::capability_minor),
         driver_version);

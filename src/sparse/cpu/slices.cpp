@@ -14,7 +14,7 @@ namespace sennit::sparse {
 namespace {
 
 // Enough rows that most slices are of one length, and few enough that their results stay cached.
-constexpr i64 block_capacity = 16384;
+constexpr i64 packed_block_entries = 16384;
 
 /// Replays the reads of `x` through a small model cache.
 template <class Column>
@@ -42,7 +42,7 @@ void choose_offsets(SliceBlock& block, std::span<const Column> columns) {
 i64 offset_bytes(const SliceBlock& block) { return round_up(block.entries * block.offset_size, 8); }
 
 Partition plan_blocks(const Structure& structure) {
-  const Division division = divide_rows(structure.indptr, block_capacity);
+  const Division division = divide_rows(structure.indptr, packed_block_entries);
   std::vector<SliceBlock> blocks;
   blocks.reserve(division.blocks.size());
   for (const RowBlock& rows : division.blocks) blocks.push_back({rows, 0, 0, 0, false});
@@ -59,10 +59,10 @@ Partition plan_blocks(const Structure& structure) {
 
 /// A stable counting sort, so that rows of one length stay neighbours.
 void sort_rows(const Array& indptr, const RowBlock& block, SortedRow* sorted) {
-  u16 lengths[block_capacity];
+  u16 lengths[packed_block_entries];
   find_row_ends(indptr, block, lengths);
   std::adjacent_difference(lengths, lengths + block.rows, lengths);
-  u16 next[block_capacity + 2];
+  u16 next[packed_block_entries + 2];
   std::fill_n(next, block.longest_row + 2, 0);
   for (i64 row = 0; row < block.rows; ++row) ++next[lengths[row] + 1];
   std::partial_sum(next, next + block.longest_row + 1, next);
@@ -89,7 +89,7 @@ void Slices::find_starts(const RowBlock& block, u16* starts) const {
 
 template <class Visitor>
 void Slices::for_each_entry(const RowBlock& block, const Visitor& visit) const {
-  u16 starts[block_capacity + 1];
+  u16 starts[packed_block_entries + 1];
   find_starts(block, starts);
   for_each_row(block, [&](i64 row, const RowPlaces& places) {
     places.for_each([&, start = starts[row]](i64 i, i64 place) { visit(start + i, place); });
@@ -152,9 +152,9 @@ Array Slices::values() const {
 }
 
 Structure Slices::structure() const {
-  const Structure result = blank_structure(sorted_rows_.size(), columns_, values_.size());
+  Structure result = blank_structure(sorted_rows_.size(), columns_, values_.size());
   cpu::parallel_each(blocks(), nbytes(), [&](const SliceBlock& block) {
-    u16 starts[block_capacity + 1];
+    u16 starts[packed_block_entries + 1];
     find_starts(block, starts);
     visit_indices(result.indices, [&]<class Column>(Column* columns) {
       visit_offsets(block, [&](const auto* offsets) {

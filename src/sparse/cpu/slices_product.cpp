@@ -27,7 +27,7 @@ template <bool fetches_x, bool diagonal, class T, class Offset>
 [[gnu::always_inline]] inline void sum_interleaved(const Entries<T, Offset>& entries, Range places,
                                                    const SortedRow* rows, T* row_sums) {
   using Vector = typename Pack<T>::Type;
-  constexpr i64 width = sizeof(Vector) / sizeof(T);
+  constexpr i64 width = sizeof(Vector) / sizeof(T);  // NOLINT(bugprone-sizeof-expression)
   const auto load = [](const T* first) {
     Vector vector;
     std::memcpy(&vector, first, sizeof(vector));

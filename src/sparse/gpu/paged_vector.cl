@@ -44,30 +44,7 @@ KERNEL(THREADS) paged_vector(MATRIX_PARAMETERS, DENSE_PARAMETERS) {
   if (thread < PAGES) pages[thread] = page;
   group_barrier();
 
-#if FORM == 0
-  X gathered[PER_THREAD];
-  UNROLLED
-  for (int u = 0; u < PER_THREAD; ++u) {
-    if ((u32)(first + u) >= block.rows.entries) continue;
-    const u32 code = u16_in(lane_codes, u);
-    const index_t row =
-        block.paged ? (index_t)paged_column(pages[page_of(code)], code)
-                    : (index_t)whole_column(
-                          sizeof(HIGH) == 2 ? u16_in(lane_highs, u) : block.highs[first + u], code);
-    gathered[u] = x[row * (index_t)a.dense.x_row];
-  }
-  Number sum = ZERO;
-  int slot = thread * SLOTS;
-  UNROLLED
-  for (int u = 0; u < PER_THREAD; ++u) {
-    if ((u32)(first + u) >= block.rows.entries) continue;
-    sum = multiply_add(value_of(ELEMENT(VALUE, factors[u / CHUNK], u % CHUNK)), x_of(gathered[u]),
-                       sum);
-    if (u16_in(lane_codes, u) < ENDS_ROW) continue;
-    sums[slot++] = sum;
-    sum = ZERO;
-  }
-#else
+  // Without branches between them, a lane's gathers are all in flight at once.
   COLUMN at[PER_THREAD];
   if (block.paged) {
     UNROLLED
@@ -100,7 +77,6 @@ KERNEL(THREADS) paged_vector(MATRIX_PARAMETERS, DENSE_PARAMETERS) {
     if (ends) sums[slot++] = more;
     sum = ends ? ZERO : is_ours ? more : sum;
   }
-#endif
   TAIL(thread) = sum;
   group_barrier();
 

@@ -4,7 +4,6 @@
 #include <atomic>
 #include <bit>
 
-#include "core/tune.hpp"
 #include "cpu/threads.hpp"
 #include "sparse/gpu/launch.hpp"
 #include "sparse/indices.hpp"
@@ -125,8 +124,7 @@ class Pages final : public Packing {
                                static_cast<u8>(encoding_.lane),
                                static_cast<u8>(chunk_),
                                launch.panel.width > 0 ? u8{0} : most_ends_,
-                               encoding_.highs.dtype(),
-                               static_cast<u8>(tune("FORM", 0) + 2 * tune("MINB", 0))};
+                               encoding_.highs.dtype()};
     launch.run(launch.gpu.kernels().get(variant), *partition_,
                {&encoding_.row_ends, &encoding_.codes, &encoding_.highs, &values_}, scratch_);
   }
@@ -145,7 +143,7 @@ class Pages final : public Packing {
     const Encoding host = encoding_.to(Device());
     const Array blocks = partition_->blocks.to(Device());
     const Array long_rows = partition_->long_rows.to(Device());
-    const Structure result = blank_structure(host.row_ends.size(), columns_, entries_);
+    Structure result = blank_structure(host.row_ends.size(), columns_, entries_);
     cpu::parallel_each(records_in<const PagedBlock>(blocks), nbytes(),
                        [&](const PagedBlock& block) {
                          visit_indices(result.indices, [&](auto* columns) {

@@ -47,23 +47,17 @@ gpu::Source CsrVariant::source() const {
       .define("POSITION", index_name(position))
       .define("INDIRECT", position != DType::bool_)
       .define("PER_THREAD", per_thread)
-
       .include("sparse/gpu/csr.h");
   return panel.width == 0 ? source.include("sparse/gpu/csr_vector.cl") : with_panel(source, panel);
 }
 
 gpu::Source PagedVariant::source() const {
   gpu::Source source = product.source(panel.width == 0 ? "paged_vector" : "panel");
-  if (form >= 2)
-    source.append(
-        "#undef KERNEL\n#define KERNEL(t) extern \"C\" __global__ void __launch_bounds__(t, " +
-        std::to_string(form / 2) + ")\n");  // TUNE
   source.define("PER_THREAD", lane)
       .define("HIGH", storage_type(high))
       .define("COLUMN", high == DType::uint16 ? "i32" : "i64")
       .define("CHUNK", chunk)
       .define("ENDS", most_ends)
-      .define("FORM", form & 1)
       .include("sparse/gpu/pages.h")
       .include("sparse/gpu/paged.h");
   return panel.width == 0 ? source.include("sparse/gpu/paged_vector.cl")

@@ -47,7 +47,6 @@ struct PagedVariant {
   u8 chunk;
   u8 most_ends;
   DType high;
-  u8 form;
 
   gpu::Source source() const;
 };

@@ -1,0 +1,41 @@
+// A program with reductions along an innermost axis of only a few slots. A thread takes several
+// whole results, so that it has enough loads in flight.
+//
+// LENGTH           the slots of one result
+
+#define DECLARE_SUMS(k, type, fold, identity) \
+  type sums##k[VECTOR];                       \
+  FOR_EACH (j, VECTOR) sums##k[j] = identity;
+#define WRITE_SUMS(k, type, fold, identity)                                  \
+  FOR_EACH (j, VECTOR - 1) sums##k[0] = fold(sums##k[0], sums##k[j + 1], 0); \
+  *(GLOBAL type*)(p##k + at[result * LENGTH][k]) = sums##k[0];
+
+KERNEL(THREADS) reduce_short(PARAMETERS) {
+  BUFFERS(MOVE_TO_START)
+  const index_t first = (index_t)(a.header.first_group + group_id()) * (THREADS * UNROLL / LENGTH) +
+                        (index_t)thread_id();
+  index_t at[UNROLL][OPERANDS];
+  LOADED(DECLARE_LOADED)
+
+  FOR_EACH (result, UNROLL / LENGTH) {
+    index_t kept = first + result * THREADS;
+    if (kept >= (index_t)a.header.kept) break;
+    index_t start[OPERANDS];
+    FOR_EACH (k, OPERANDS) start[k] = 0;
+    ADVANCE(start, kept, 0, KEPT_RANK)
+    FOR_EACH (step, LENGTH) {
+      const int u = result * LENGTH + step;
+      FOR_EACH (k, OPERANDS) at[u][k] = start[k] + step * STRIDE(KEPT_RANK, k);
+      LOADED(LOAD_ONE)
+    }
+  }
+  FOR_EACH (result, UNROLL / LENGTH) {
+    if (first + result * THREADS >= (index_t)a.header.kept) break;
+    REDUCED(DECLARE_SUMS)
+    FOR_EACH (step, LENGTH) {
+      const int u = result * LENGTH + step;
+      FINISH_SLOT
+    }
+    REDUCED(WRITE_SUMS)
+  }
+}

@@ -1,0 +1,14 @@
+#include "io/npy.hpp"
+
+#include "fuzz.hpp"
+
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  using namespace sennit;
+  try {
+    io::Input input = fuzzing::input_of(data, size);
+    fuzzing::touch(io::read_npy(input, std::nullopt));
+  } catch (const Error& error) {
+    fuzzing::require(std::string_view(error.what()).starts_with("/proc/self/fd/"));
+  }
+  return 0;
+}
