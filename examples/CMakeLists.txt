@@ -1,6 +1,7 @@
+add_executable(black_scholes black_scholes.cpp)
 add_executable(image_batch image_batch.cpp)
 add_executable(sparse_product sparse_product.cpp)
-set(examples image_batch sparse_product)
+set(examples black_scholes image_batch sparse_product)
 
 find_package(OpenCL QUIET)
 if(OpenCL_FOUND)

@@ -74,9 +74,8 @@ TEST_P(Command, Solves) {
 }
 
 TEST_P(Command, DemonstratesAndBenchmarks) {
-  EXPECT_THAT(
-      sennit({"demo", "-d", to_string(target())}).out,
-      ::testing::ContainsRegex("images.*correct.*\n.*product.*correct.*\n.*solve.*correct"));
+  EXPECT_THAT(sennit({"demo", "-d", to_string(target())}).out,
+              ::testing::ContainsRegex("images.*correct.*\n.*product.*correct.*\n.*CG.*correct"));
   EXPECT_THAT(
       sennit({"bench", "-d", to_string(target()), "--size", "1", "--json"}).out,
       ::testing::ContainsRegex(R"("name": "transpose float32", .*"fraction_of_roof": [0-9.]+\})"));
