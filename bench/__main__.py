@@ -13,6 +13,7 @@ import sennit as sn
 from bench import copies, expressions, overheads, products, solves
 from bench.run import Run
 from bench.timing import Stopwatch
+from sennit import _core
 
 SUITES = {
     suite.__name__: suite
@@ -44,6 +45,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--cases", default="", help="a pattern that case names must contain")
     parser.add_argument("--peers", default="", help="a pattern that peers' names must contain")
     parser.add_argument("--rounds", type=int, default=3, help="timings of which the median counts")
+    parser.add_argument("--avx2", action="store_true", help="keep the CPU from using AVX-512")
     parser.add_argument("--output", type=Path, default=Path("build/bench"), help="for the results")
     parser.add_argument(
         "--cache",
@@ -59,6 +61,8 @@ def parse_arguments() -> argparse.Namespace:
 
 def main() -> None:
     arguments = parse_arguments()
+    if arguments.avx2:
+        _core._forgo_avx512()
     device = sn.device(arguments.device) if arguments.device else sn.default_device()
     run = Run(
         Stopwatch(device, arguments.rounds), arguments.cases, arguments.peers, arguments.cache

@@ -68,7 +68,8 @@ class Table:
             ]
             ours = contender.startswith("Sennit")
             axes.scatter(
-                *zip(*points, strict=True),
+                [x for x, _ in points],
+                [y for _, y in points],
                 label=contender,
                 marker="o" if ours else "x",
                 s=36 if ours else 18,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import statistics
 from collections.abc import Callable, Iterator
 from functools import partial
 from importlib import import_module
@@ -41,19 +42,20 @@ def _cube(side: int, wind: float) -> Any:
     return sp.diags([diagonal, *bands.values()], [0, *bands], format="csr")
 
 
-def _peer(
-    run: Run, a: Any, b: Any, method: str
-) -> tuple[str, Callable[[], Any], Callable[[], object]] | None:
-    name, arrays, package = (
-        ("SciPy", "numpy", "scipy") if run.watch.on_cpu else ("CuPy", "cupy", "cupyx.scipy")
+def _time_sennit(run: Run, a: Any, b: Any, method: str) -> tuple[float, Any]:
+    """Each solve gets a matrix that no earlier one has analysed."""
+    m, on_device = sn.csr(a, device=run.device), sn.asarray(b, device=run.device)
+    return _timed(
+        lambda: sn.solve(m, on_device, method=method, rtol=_RTOL).x,
+        partial(sn.synchronize, run.device),
     )
-    if not run.wants(name) or not find_spec(arrays):
-        return None
+
+
+def _time_peer(run: Run, a: Any, b: Any, method: str) -> tuple[float, Any]:
+    arrays, package = ("numpy", "scipy") if run.watch.on_cpu else ("cupy", "cupyx.scipy")
     xp, sparse, linalg = map(
         import_module, (arrays, f"{package}.sparse", f"{package}.sparse.linalg")
     )
-    if not hasattr(linalg, method):
-        return None
     a, b = sparse.csr_matrix(a), xp.asarray(b)
 
     def solve() -> Any:
@@ -62,25 +64,26 @@ def _peer(
         options = {"restart": 30} if method == "gmres" else {}
         return getattr(linalg, method)(a, b, rtol=_RTOL, M=jacobi, **options)[0]
 
-    return name, solve, (lambda: None) if run.watch.on_cpu else xp.cuda.Device().synchronize
+    return _timed(solve, (lambda: None) if run.watch.on_cpu else xp.cuda.Device().synchronize)
+
+
+def _timed(solve: Callable[[], Any], wait: Callable[[], object]) -> tuple[float, Any]:
+    solutions = []
+    return Work(lambda: solutions.append(solve()), wait).seconds(1), solutions[0]
 
 
 def _add(run: Run, table: Table, case: str, a: Any, method: str) -> None:
     b = a @ np.ones(a.shape[0])
-    m, on_device = sn.csr(a, device=run.device), sn.asarray(b, device=run.device)
-    contenders = [
-        (
-            "Sennit",
-            lambda: sn.solve(m, on_device, method=method, rtol=_RTOL).x,
-            partial(sn.synchronize, run.device),
-        )
-    ]
-    contenders += filter(None, [_peer(run, a, b, method)])
-    for name, solve, wait in contenders:
-        x = sn.asarray(solve()).numpy()
+    peer = "SciPy" if run.watch.on_cpu else "CuPy"
+    contenders = {"Sennit": _time_sennit}
+    if run.wants(peer) and find_spec(peer.lower()):
+        contenders[peer] = _time_peer
+    for name, time in contenders.items():
+        x = sn.asarray(time(run, a, b, method)[1]).numpy()
         if not np.linalg.norm(b - a @ x) <= 2 * _RTOL * np.linalg.norm(b):
             raise AssertionError(f"{case}: {name} did not converge")
-        table.add(f"{case}, {method}", name, 1e3 * Work(solve, wait).seconds(1))
+        seconds = statistics.median(time(run, a, b, method)[0] for _ in range(run.watch.rounds))
+        table.add(f"{case}, {method}", name, 1e3 * seconds)
 
 
 def solves(run: Run) -> Iterator[Table]:

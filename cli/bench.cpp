@@ -105,10 +105,10 @@ class Cases {
   Work expression_work(const Dims& shape, bool summed) const {
     const Array a = random_array(shape, float32).to(device_);
     const Array b = copy(a);
-    const Expr value = summed ? sum(a + 3 * b, {.axis = Dims{-1}}) : a + 3 * b;
+    const Expr value = summed ? sum(a + 3 * b, {.axis = -1}) : a + 3 * b;
     const Array out = value;
     const Array host = a.to(Device());
-    check("fused", out, summed ? 4 * sum(host, {.axis = Dims{-1}}) : 4 * host);
+    check("fused", out, summed ? 4 * sum(host, {.axis = -1}) : 4 * host);
     return {[=] { copy(value, out); }, 2 * a.nbytes() + out.nbytes()};
   }
 

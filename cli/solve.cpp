@@ -28,13 +28,13 @@ struct Choice {
 };
 
 Choice choose(const SparseMatrix& a) {
-  if (a.shape(0) != a.shape(1)) return {Method::gmres, Preconditioner::none, ""};
+  if (a.shape(0) != a.shape(1) || a.shape(0) == 0) return {Method::gmres, Preconditioner::none, ""};
   const Array diagonal = solving::diagonal_blocks(a, 1);
   if (any(diagonal == 0).item<bool>())
     return {Method::gmres, Preconditioner::none, "the diagonal has a zero"};
   const Array probe = random::normal({a.shape(0)}, 0, DType::float32, a.device());
   const Array product = matmul(a, probe);
-  if (!(vector_norm(product - matmul(a.H(), probe)) <= 1e-12 * vector_norm(product)).item<bool>()) {
+  if (!(max(abs(product - matmul(a.H(), probe))) <= 1e-12 * max(abs(product))).item<bool>()) {
     return {Method::gmres, Preconditioner::jacobi, "the matrix is not Hermitian"};
   }
   if (!all(real(diagonal) > 0).item<bool>())

@@ -10,6 +10,16 @@ namespace {
 SENNIT_SUITE(Expressions, all_targets);
 
 static_assert(!std::is_assignable_v<Array, Expr>, "a[0] = x + y must not rebind a temporary");
+static_assert(!std::is_convertible_v<Expr, Output>, "writing to it would change a temporary");
+
+TEST(Expression, GrowsWhenUpdatedAndHasViews) {
+  const Array x = asarray({1., 2., 3., 4.});
+  Expr total = x * 0;
+  for (int i = 0; i < 3; ++i) total += x;
+  EXPECT_THAT(reals(total.reshape({2, 2}).permute({1, 0})[0]), ElementsAre(3, 9));
+  EXPECT_EQ(sum(total.reshape({2, 2}), {.axis = {0, 1}}).item<double>(), 30);
+  EXPECT_THAT(reals(x), ElementsAre(1, 2, 3, 4));
+}
 
 TEST_P(Expressions, KeepTheirOperandsAndReadThemWhenRun) {
   const Array x = values({1., 2.});
@@ -31,7 +41,7 @@ void check_layouts(const Device& device, i64 rows, i64 columns) {
   const Array c = copy(bytes({columns}), {.dtype = float16});
   const Array dense = a.to(device).T() * 2 + b.to(device).slice(1, {1}) - c.to(device);
   const std::vector<Array> sums =
-      evaluate({sum(dense, {.axis = Dims{0}}), sum(dense, {.axis = Dims{1}}), max(dense)});
+      evaluate({sum(dense, {.axis = 0}), sum(dense, {.axis = 1}), max(dense)});
 
   const std::array parts{reals(a.T()), reals(b.slice(1, {1})), reals(c)};
   std::vector<double> expected;
@@ -69,7 +79,7 @@ TEST_P(Expressions, SampleOfShiftedRowsAndShortSums) {
     const i64 length = columns % 2 == 0 ? 6 : 3;
     std::vector<double> sums(all.size() / length);
     for (std::size_t i = 0; i < all.size(); ++i) sums[i / length] += all[i];
-    EXPECT_EQ(reals(sum(x.reshape({-1, length}), {.axis = Dims{1}})), sums);
+    EXPECT_EQ(reals(sum(x.reshape({-1, length}), {.axis = 1})), sums);
   }
 }
 
@@ -91,8 +101,7 @@ TEST_P(Expressions, SumAccuratelyAndRepeatably) {
   treat_as_large();
   const Array x = random::uniform({3000, 1000}, 1, float32, target());
   const auto sums = [&] {
-    return concat(
-        evaluate({sum(exp(x), {.axis = Dims{0}}), sum(x.reshape({1, -1}), {.axis = Dims{1}})}));
+    return concat(evaluate({sum(exp(x), {.axis = 0}), sum(x.reshape({1, -1}), {.axis = 1})}));
   };
   const Array first = sums();
   long double exact = 0;

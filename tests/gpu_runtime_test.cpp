@@ -142,8 +142,8 @@ TEST_F(Fake, EveryKernelFamilyCompilesWithNvrtc) {
   ones({5}, int64, device);
   const Array square = empty({1024, 1024}, float32, device);
   evaluate({erf(square.T()) + square});
-  evaluate({argmax(square, {.axis = Dims{0}}), sqrt(astype(square, complex128))});
-  evaluate({image * square[{0, 0}], sum(image.slice(1, {0, 3}), {.axis = Dims{1}})});
+  evaluate({argmax(square, {.axis = 0}), sqrt(astype(square, complex128))});
+  evaluate({image * square[{0, 0}], sum(image.slice(1, {0, 3}), {.axis = 1})});
   put(square, zeros({3}, int32, device), 1, {.axis = 0, .mode = IndexMode::drop});
   random::normal({8}, 1, bfloat16, device);
   Random random(1);

@@ -31,6 +31,9 @@ TEST(Solver, TakesFunctions) {
   const Solution solution = solve(multiply, asarray({4., 4., 4.}), {.preconditioner = divide});
   EXPECT_THAT(reals(solution.x), ElementsAre(4, 2, 1));
   EXPECT_EQ(solution.iterations, 1);
+  EXPECT_TRUE(solve(multiply, diagonal).converged);
+  EXPECT_EQ(solve([](const Array&, const Array&) {}, diagonal).status, SolveStatus::not_finite);
+  EXPECT_REFUSED(ValueError, solve(LinearFunction(), diagonal), "a function is empty");
 }
 
 }  // namespace

@@ -21,7 +21,7 @@ struct ArrayAccess;
 }  // namespace detail
 
 /// A shared handle to storage, with a shape, strides and an offset. Like a pointer, a const handle
-/// still lets its elements be written.
+/// still lets its elements be written, and one that was moved from must be assigned before use.
 class SENNIT_API Array {
  public:
   /// An array of shape (0,) on the CPU.
@@ -105,6 +105,12 @@ class SENNIT_API Array {
   bool read_only_ = false;
   Dims shape_;
   Dims strides_;
+};
+
+/// An array that a call writes. Any Array converts to it. An Expr does not, since the call would
+/// write a temporary.
+struct Output : Array {
+  Output(const Array& array) : Array(array) {}
 };
 
 }  // namespace sennit

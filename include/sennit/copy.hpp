@@ -22,7 +22,7 @@ struct CopyOptions {
 /// A row-major copy of `src` on its device.
 SENNIT_API Array copy(const Array& src, const CopyOptions& options = {});
 /// Writes `src` into `out`, which may be any view on any device, and returns `out`.
-SENNIT_API Array copy(const Array& src, const Array& out, const CopyOptions& options = {});
+SENNIT_API Array copy(const Array& src, const Output& out, const CopyOptions& options = {});
 
 /// NumPy's modes of the same names.
 enum class PadMode : std::uint8_t { constant, edge, reflect, symmetric, wrap };
@@ -44,7 +44,7 @@ struct PadOptions {
 /// Pads each axis. `widths` has one entry for each, or a single one for all: `{{1, 2}, {0, 3}}`.
 SENNIT_API Array pad(const Array& src, const std::vector<PadWidth>& widths,
                      const PadOptions& options = {});
-SENNIT_API Array pad(const Array& src, const std::vector<PadWidth>& widths, const Array& out,
+SENNIT_API Array pad(const Array& src, const std::vector<PadWidth>& widths, const Output& out,
                      const PadOptions& options = {});
 
 struct JoinOptions {
@@ -53,12 +53,12 @@ struct JoinOptions {
 
 /// Joins arrays along an existing axis, promoting their types.
 SENNIT_API Array concat(const std::vector<Array>& arrays, const JoinOptions& options = {});
-SENNIT_API Array concat(const std::vector<Array>& arrays, const Array& out,
+SENNIT_API Array concat(const std::vector<Array>& arrays, const Output& out,
                         const JoinOptions& options = {});
 
 /// Joins arrays of one shape along a new axis, promoting their types.
 SENNIT_API Array stack(const std::vector<Array>& arrays, const JoinOptions& options = {});
-SENNIT_API Array stack(const std::vector<Array>& arrays, const Array& out,
+SENNIT_API Array stack(const std::vector<Array>& arrays, const Output& out,
                        const JoinOptions& options = {});
 
 }  // namespace sennit

@@ -29,6 +29,7 @@ SENNIT_API Array full(const Dims& shape, const Scalar& value, std::optional<DTyp
 /// `start, start + step, ...` short of `stop`: int64 if all three are integers, else float64.
 SENNIT_API Array arange(const Scalar& start, const Scalar& stop, const Scalar& step = 1,
                         std::optional<DType> type = {}, const Device& device = default_device());
+inline Array arange(const Scalar& stop) { return arange(0, stop); }
 
 /// `num` evenly spaced values from `start`, up to `stop` or, without `endpoint`, short of it.
 SENNIT_API Array linspace(const Scalar& start, const Scalar& stop, std::int64_t num,

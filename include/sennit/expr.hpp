@@ -23,11 +23,16 @@ class SENNIT_API Expr {
   requires std::is_arithmetic_v<T> Expr(T number) : Expr(Scalar(number)) {}
   template <class T>
   Expr(std::complex<T> number) : Expr(Scalar(number)) {}
-  explicit Expr(std::shared_ptr<const detail::Value> value) : value_(std::move(value)) {}
 
   const Dims& shape() const;
   int ndim() const { return shape().size(); }
   DType dtype() const;
+
+  /// As an array's. Nothing runs: they apply to the operands.
+  Expr operator[](const Index& index) const { return (*this)[std::initializer_list<Index>{index}]; }
+  Expr operator[](std::initializer_list<Index> indices) const;
+  Expr permute(const Dims& axes) const;
+  Expr reshape(const Dims& shape) const;
 
   /// Runs it into a new array.
   operator Array() const;
@@ -37,6 +42,8 @@ class SENNIT_API Expr {
     return operator Array().item<T>();
   }
 
+  /// For Sennit's own use.
+  explicit Expr(std::shared_ptr<const detail::Value> value) : value_(std::move(value)) {}
   const detail::Value& value() const { return *value_; }
 
  private:
@@ -44,11 +51,14 @@ class SENNIT_API Expr {
 };
 
 /// Runs `src` into `out`, broadcasting and converting it, and returns `out`.
-SENNIT_API Array copy(const Expr& src, const Array& out);
+SENNIT_API Array copy(const Expr& src, const Output& out);
 
 /// Runs several expressions together, in as few passes as it can, into `out` or new arrays. All
 /// operands are read before any output is written.
 SENNIT_API std::vector<Array> evaluate(const std::vector<Expr>& expressions,
                                        const std::vector<Array>& out = {});
+/// See Output.
+template <std::same_as<Expr> E>
+void evaluate(const std::vector<Expr>& expressions, std::initializer_list<E> out) = delete;
 
 }  // namespace sennit

@@ -79,7 +79,7 @@ SENNIT_API Expr subtract(const Expr& x1, const Expr& x2);
 /// Converts by `copy`'s rules. It rounds even in the middle of an expression.
 SENNIT_API Expr astype(const Expr& x, DType type);
 SENNIT_API Expr where(const Expr& condition, const Expr& x1, const Expr& x2);
-/// The result has the type of `x`.
+/// The result has the type of `x`, so integers need integer bounds.
 SENNIT_API Expr clip(const Expr& x, const std::optional<Expr>& min,
                      const std::optional<Expr>& max = std::nullopt);
 
@@ -103,21 +103,31 @@ inline Expr operator<(const Expr& a, const Expr& b) { return less(a, b); }
 inline Expr operator<=(const Expr& a, const Expr& b) { return less_equal(a, b); }
 inline Expr operator>(const Expr& a, const Expr& b) { return greater(a, b); }
 inline Expr operator>=(const Expr& a, const Expr& b) { return greater_equal(a, b); }
+inline Expr operator&&(const Expr& a, const Expr& b) { return logical_and(a, b); }
+inline Expr operator||(const Expr& a, const Expr& b) { return logical_or(a, b); }
 
 namespace detail {
-/// Writes `result` into `x`, unless that would turn floats into integers or integers into bools.
-SENNIT_API Array update(const Array& x, const Expr& result);
+/// `result` with the type and shape of `x`. It must not turn floats into integers, or integers into
+/// bools.
+SENNIT_API Expr updated(const Expr& x, const Expr& result);
 }  // namespace detail
 
-inline Array operator+=(const Array& a, const Expr& b) { return detail::update(a, a + b); }
-inline Array operator-=(const Array& a, const Expr& b) { return detail::update(a, a - b); }
-inline Array operator*=(const Array& a, const Expr& b) { return detail::update(a, a * b); }
-inline Array operator/=(const Array& a, const Expr& b) { return detail::update(a, a / b); }
-inline Array operator%=(const Array& a, const Expr& b) { return detail::update(a, a % b); }
-inline Array operator&=(const Array& a, const Expr& b) { return detail::update(a, a & b); }
-inline Array operator|=(const Array& a, const Expr& b) { return detail::update(a, a | b); }
-inline Array operator^=(const Array& a, const Expr& b) { return detail::update(a, a ^ b); }
-inline Array operator<<=(const Array& a, const Expr& b) { return detail::update(a, a << b); }
-inline Array operator>>=(const Array& a, const Expr& b) { return detail::update(a, a >> b); }
+// An array is written at once. An expression grows, and still has not run.
+#define SENNIT_UPDATE(op)                                       \
+  inline Array operator op##=(const Output& a, const Expr& b) { \
+    return copy(detail::updated(a, a op b), a);                 \
+  }                                                             \
+  inline Expr& operator op##=(Expr& a, const Expr& b) { return a = a op b; }
+SENNIT_UPDATE(+)
+SENNIT_UPDATE(-)
+SENNIT_UPDATE(*)
+SENNIT_UPDATE(/)
+SENNIT_UPDATE(%)
+SENNIT_UPDATE(&)
+SENNIT_UPDATE(|)
+SENNIT_UPDATE(^)
+SENNIT_UPDATE(<<)
+SENNIT_UPDATE(>>)
+#undef SENNIT_UPDATE
 
 }  // namespace sennit

@@ -7,28 +7,37 @@
 
 namespace sennit {
 
+/// `0` or `{0, 2}`; by default all of them.
+struct Axes {
+  Axes() = default;
+  Axes(int axis) : chosen(Dims{axis}) {}
+  Axes(std::initializer_list<std::int64_t> axes) : chosen(axes) {}
+  Axes(const Dims& axes) : chosen(axes) {}
+
+  std::optional<Dims> chosen;
+};
+
 struct ReduceOptions {
-  /// All the axes, if left out.
-  std::optional<Dims> axis = std::nullopt;
+  Axes axis = {};
   bool keepdims = false;
 };
 
 struct SumOptions {
-  std::optional<Dims> axis = std::nullopt;
+  Axes axis = {};
   bool keepdims = false;
   /// The elements are converted to it first. By default integers widen to 64 bits.
   std::optional<DType> dtype = std::nullopt;
 };
 
 struct VarianceOptions {
-  std::optional<Dims> axis = std::nullopt;
+  Axes axis = {};
   bool keepdims = false;
   /// Taken from the count that divides the sum of squares.
   double correction = 0;
 };
 
 struct NormOptions {
-  std::optional<Dims> axis = std::nullopt;
+  Axes axis = {};
   bool keepdims = false;
   double ord = 2;
 };

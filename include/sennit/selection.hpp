@@ -24,11 +24,11 @@ struct SelectOptions {
 
 /// `x`, with the axis replaced by the shape of `indices`.
 SENNIT_API Array take(const Array& x, const Array& indices, const SelectOptions& options = {});
-SENNIT_API Array take(const Array& x, const Array& indices, const Array& out,
+SENNIT_API Array take(const Array& x, const Array& indices, const Output& out,
                       const SelectOptions& options = {});
 
 /// Writes `values` where `take` would read. Of equal indices, the last wins.
-SENNIT_API void put(const Array& x, const Array& indices, const Expr& values,
+SENNIT_API void put(const Output& x, const Array& indices, const Expr& values,
                     const SelectOptions& options = {});
 
 }  // namespace sennit

@@ -45,8 +45,9 @@ using LinearFunction = std::function<void(const Array& x, const Array& out)>;
 
 struct SolveOptions {
   Method method = Method::cg;
-  /// A function applies an approximate inverse of the matrix.
-  std::variant<Preconditioner, LinearFunction> preconditioner = Preconditioner::jacobi;
+  /// A function applies an approximate inverse of the matrix. By default Jacobi, or none if the
+  /// matrix is a function.
+  std::variant<std::monostate, Preconditioner, LinearFunction> preconditioner = {};
   std::optional<Array> x0 = std::nullopt;
   /// A solve converges when |b - A x| <= max(rtol |b|, atol). By default 1e-8 in double precision,
   /// and 1e-5 in single.
@@ -74,7 +75,8 @@ struct Solution {
   double residual = 0;
 };
 
-/// Set up once for any number of right-hand sides. Its solves take turns.
+/// Set up once for any number of right-hand sides. Copies of the handle share one solver, whose
+/// solves take turns.
 class SENNIT_API Solver {
  public:
   /// Keeps its own copy of the values, and optimises it once it has been used enough to pay.
@@ -86,7 +88,7 @@ class SENNIT_API Solver {
   void update_values(const Array& data);
 
   /// `out` receives the solution. The first guess is `x0`, else the options', else zero.
-  Solution solve(const Array& b, const std::optional<Array>& out = {},
+  Solution solve(const Array& b, const std::optional<Output>& out = {},
                  const std::optional<Array>& x0 = {});
 
  private:

@@ -97,7 +97,7 @@ struct MatmulOptions {
 /// `alpha * a * x` for a vector or a matrix `x`.
 SENNIT_API Array matmul(const SparseMatrix& a, const Array& x, const MatmulOptions& options = {});
 /// `out = alpha * a * x + beta * out`. Returns `out`.
-SENNIT_API Array matmul(const SparseMatrix& a, const Array& x, const Array& out,
+SENNIT_API Array matmul(const SparseMatrix& a, const Array& x, const Output& out,
                         const MatmulOptions& options = {});
 
 }  // namespace sennit

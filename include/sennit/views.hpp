@@ -7,6 +7,8 @@ namespace sennit {
 
 SENNIT_API Array broadcast_to(const Array& x, const Dims& shape);
 SENNIT_API Array permute_dims(const Array& x, const Dims& axes);
+/// A copy, where the strides allow no view.
+inline Array reshape(const Array& x, const Dims& shape) { return x.reshape(shape); }
 SENNIT_API Array moveaxis(const Array& x, int source, int destination);
 /// Swaps the last two axes.
 SENNIT_API Array matrix_transpose(const Array& x);

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import functools
+import weakref
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -13,12 +15,19 @@ from sennit._types import ArrayLike
 _Function = Callable[[_core.Array], ArrayLike]
 
 
+class _Default(str):
+    """Differs from the same name that a caller passes."""
+
+
+_BY_DEFAULT = _Default("jacobi")
+
+
 @dataclass(frozen=True)
 class Solution:
     """`residual` is |b - A x| / |b|, recomputed from x. `converged` says that it is small enough.
 
     `status` is converged, iteration_limit, breakdown, not_positive_definite, not_finite, stagnated
-    or stopped. Whichever it is, x is a usable iterate.
+    or stopped. Whichever it is, x is a usable iterate if the first guess was.
     """
 
     x: Any
@@ -26,6 +35,9 @@ class Solution:
     status: str
     iterations: int
     residual: float
+
+    def __bool__(self) -> bool:
+        return self.converged
 
 
 def _as_preconditioner(given: Any) -> str | _Function:
@@ -44,7 +56,8 @@ class Solver:
     `m` is a sparse matrix, or a function that takes a sennit.Array and returns the product.
     `method` is "cg", for Hermitian positive definite matrices, "bicgstab" or "gmres".
     `preconditioner` is "none", "jacobi", "block_jacobi" (with `block_size`), "chebyshev" (with
-    `degree`), or an approximate inverse as a function or a sparse matrix.
+    `degree`), or an approximate inverse as a function or a sparse matrix. It is "none" by default
+    if `m` is a function.
 
     A solve converges when |b - m x| <= max(rtol |b|, atol); rtol defaults to 1e-8 in double
     precision and 1e-5 in single. `maxiter` counts inner iterations, by default ten for each
@@ -57,7 +70,7 @@ class Solver:
         m: Any,
         *,
         method: str = "cg",
-        preconditioner: Any = "jacobi",
+        preconditioner: Any = _BY_DEFAULT,
         x0: ArrayLike | None = None,
         rtol: float | None = None,
         atol: float = 0,
@@ -68,18 +81,28 @@ class Solver:
         degree: int = 3,
     ) -> None:
         self._x0 = x0
+        if preconditioner is _BY_DEFAULT and callable(m):
+            preconditioner = "none"
+        self._functions: list[Callable[..., Any]] = []
         self._solver = _core._make_solver(
-            m if callable(m) else csr(m),
+            self._lend(m if callable(m) else csr(m)),
             method,
-            _as_preconditioner(preconditioner),
+            self._lend(_as_preconditioner(preconditioner)),
             rtol,
             atol,
             maxiter,
             restart,
-            callback,
+            self._lend(callback),
             block_size,
             degree,
         )
+
+    def _lend(self, value: Any) -> Any:
+        """The extension holds functions weakly: the collector cannot see a cycle through it."""
+        if not callable(value):
+            return value
+        self._functions.append(functools.partial(value))
+        return weakref.proxy(self._functions[-1])
 
     def update_values(self, data: ArrayLike) -> None:
         """Gives the solver's own copy of the matrix new values, in their original order."""
@@ -97,7 +120,7 @@ def solve(
     b: ArrayLike,
     *,
     method: str = "cg",
-    preconditioner: Any = "jacobi",
+    preconditioner: Any = _BY_DEFAULT,
     x0: ArrayLike | None = None,
     rtol: float | None = None,
     atol: float = 0,

@@ -37,7 +37,10 @@ Index to_index(nb::handle item) {
   }
   if (PyIndex_Check(item.ptr()) == 0 || PyBool_Check(item.ptr()) ||
       nb::getattr(item, "ndim", nb::int_(0)).not_equal(nb::int_(0))) {
-    fail<TypeError>("an index is made of integers, slices, None and ..., not {}", class_name(item));
+    fail<TypeError>(
+        "an index is made of integers, slices, None and ..., not {}; for arrays and masks, use "
+        "take, put or where",
+        class_name(item));
   }
   const i64 position = PyNumber_AsSsize_t(item.ptr(), nullptr);
   if (PyErr_Occurred() != nullptr) throw nb::python_error();

@@ -47,6 +47,9 @@ Dims to_dims(std::string_view name, nb::handle value);
 IntTuple to_python(const Dims& dims);
 /// Python's own numbers.
 bool is_number(nb::handle value);
+inline bool is_list(nb::handle value) {
+  return PyList_Check(value.ptr()) || PyTuple_Check(value.ptr());
+}
 Scalar to_scalar(std::string_view name, nb::handle value);
 double to_real(std::string_view name, nb::handle value);
 std::vector<Index> to_indices(nb::handle key);

@@ -33,11 +33,11 @@ Anything item_of(const Array& self) {
 Result reshaped(nb::handle x, const Dims& shape) {
   if (nb::isinstance<Traced>(x)) {
     const auto& traced = nb::cast<const Traced&>(x);
-    return nb::cast(Traced{expr::reshaped(traced.expr, shape), traced.is_argument});
+    return nb::cast(traced.view(traced.expr.reshape(shape)));
   }
   Call call;
   const Array array = call.input(x);
-  if (!is_tracing) return nb::cast(call.run([&] { return array.reshape(shape); }));
+  if (!is_tracing()) return nb::cast(call.run([&] { return array.reshape(shape); }));
   return nb::cast(Traced{expr::reshaped(array, shape), true});
 }
 
@@ -46,7 +46,7 @@ Result part(nb::handle x) {
   const auto take = [](const auto& whole) { return imaginary ? imag(whole) : real(whole); };
   if (!nb::isinstance<Traced>(x)) return nb::cast(take(to_array(x)));
   const auto& traced = nb::cast<const Traced&>(x);
-  return nb::cast(Traced{take(traced.expr), traced.is_argument});
+  return nb::cast(traced.view(take(traced.expr)));
 }
 
 void assign(const Array& self, const Anything& key, const ArrayLike& value) {
@@ -59,7 +59,9 @@ void assign(const Array& self, const Anything& key, const ArrayLike& value) {
     call.run([&] { copy(nothing, out[{newaxis}], {.fill = scalar}); });
     return;
   }
-  Array src = call.input(value);
+  Array src =
+      call.input(is_list(value) ? helper("_foreign", "from_literal")(value, to_python(out.dtype()))
+                                : nb::object(value));
   // As in NumPy, leading axes of length 1 that the output lacks are dropped.
   while (src.ndim() > out.ndim() && src.shape(0) == 1) src = src[0];
   call.run([&] { copy(src, out); });

@@ -28,8 +28,7 @@ Array make_array(const Ints& shape, const DTypeLike& dtype, const DeviceLike& gi
 Array as_array(const ArrayLike& object, const DTypeLike& dtype, const DeviceLike& given,
                std::optional<bool> copies) {
   const std::optional<DType> wanted = optional_dtype(dtype);
-  const bool is_literal =
-      is_number(object) || nb::isinstance<nb::list>(object) || nb::isinstance<nb::tuple>(object);
+  const bool is_literal = is_number(object) || is_list(object);
   Call call;
   // NumPy refuses a literal that is out of the type's range, where a conversion would wrap it.
   Array src =

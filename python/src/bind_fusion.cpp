@@ -1,6 +1,8 @@
 // The part of `fuse` that every call goes through. _fusion.py traces.
 #include <nanobind/stl/vector.h>
 
+#include <atomic>
+
 #include "bindings.hpp"
 #include "expr/schedule.hpp"
 
@@ -24,17 +26,16 @@ class Signature {
     if (is_host_number(value) && !PyBool_Check(value.ptr())) {
       const Scalar number = to_scalar("a number", value);
       note(static_cast<i64>(number.value().index()));
+      note(reinterpret_cast<i64>(Py_TYPE(value.ptr())));
       if (!is_pinned) return add_kind('n', numbers, number);
-      // -0.0 equals 0.0, but may not give the same results.
-      note(std::signbit(to_complex(number).real()) ? 1 : 0);
-    } else if (!is_static(value)) {
+    } else if (is_array(value)) {
       const Array array = call.input(value);
       note_layout(array);
       for (const i64 stride : array.strides()) note(stride);
       return add_kind('a', arrays, array);
     }
     kinds += 's';
-    constants.append(value);
+    constants.append(helper("_fusion", "key_of")(value));
   }
 
   void add_output(nb::handle value) {
@@ -58,9 +59,12 @@ class Signature {
   std::vector<Array> out;
 
  private:
-  static bool is_static(nb::handle value) {
-    return value.is_none() || PyBool_Check(value.ptr()) || nb::isinstance<nb::str>(value) ||
-           nb::isinstance<nb::tuple>(value) || PyCallable_Check(value.ptr()) != 0;
+  static bool is_array(nb::handle value) {
+    if (nb::isinstance<Array>(value) || PyList_Check(value.ptr())) return true;
+    if (PyType_Check(value.ptr()) || is_host_number(value)) return false;
+    const auto has = [&](const char* name) { return nb::hasattr(value, name); };
+    return PyObject_CheckBuffer(value.ptr()) != 0 || has("__dlpack__") || has("__array__") ||
+           has("__cuda_array_interface__") || has("__array_interface__");
   }
 
   template <class Item>
@@ -84,11 +88,12 @@ class Signature {
 
 /// Runs `function(stand-ins)`, which returns the results as a list, and plans those.
 nb::object trace(const Signature& signature, nb::handle function) {
+  static std::atomic<u64> traces = 0;
+  const std::shared_ptr<u64> tracing(&(current_trace = ++traces), [](u64* trace) { *trace = 0; });
   std::vector<Traced> stand_ins;
   for (const Array& array : signature.arrays) {
     stand_ins.push_back({expr::array_parameter(static_cast<int>(stand_ins.size()), array), true});
   }
-  const std::shared_ptr<bool> tracing(&(is_tracing = true), [](bool* flag) { *flag = false; });
   std::vector<Expr> results;
   for (const nb::handle result : function(stand_ins)) results.push_back(Calculation()(result));
   Plan plan{expr::Schedule(expr::goals_for(results, signature.out)), {}};
@@ -100,7 +105,7 @@ Anything call_fused(nb::handle fused, const nb::tuple& args, const nb::dict& key
                     const Anything& out) {
   static const nb::handle plans = PyUnicode_InternFromString("plans");
   static const nb::handle pinned = PyUnicode_InternFromString("pinned");
-  if (is_tracing) {
+  if (is_tracing()) {
     if (!out.is_none())
       fail<TypeError>("inside a fused function, return the result; its caller passes out");
     return fused.attr("function")(*args, **keywords);
@@ -121,7 +126,7 @@ Anything call_fused(nb::handle fused, const nb::tuple& args, const nb::dict& key
   const nb::object key = signature.key();
   nb::object entry = nb::borrow(PyDict_GetItemWithError(fused.attr(plans).ptr(), key.ptr()));
   if (PyErr_Occurred() != nullptr) throw nb::python_error();
-  if (!entry) {
+  if (!entry || entry[1]().is(Py_True)) {
     const auto plan =
         nb::cpp_function([&](nb::handle function) { return trace(signature, function); });
     entry = fused.attr("trace")(key, signature.kinds.c_str(), args, keywords, plan);
@@ -129,8 +134,10 @@ Anything call_fused(nb::handle fused, const nb::tuple& args, const nb::dict& key
     if (entry.is_none()) return call_fused(fused, args, keywords, out);
   }
   const auto& plan = nb::cast<const Plan&>(entry[0]);
-  if (const nb::object derive = entry[1]; !derive.is_none()) {
-    for (const nb::handle number : derive(args, keywords))
+  if (const nb::object derive = entry[2]; !derive.is_none()) {
+    const nb::object derived = derive(args, keywords);
+    if (derived.is_none()) return call_fused(fused, args, keywords, out);
+    for (const nb::handle number : derived)
       signature.numbers.push_back(to_scalar("a number", number));
   }
   for (const Array& array : plan.captured) signature.call.input(array);
@@ -139,7 +146,7 @@ Anything call_fused(nb::handle fused, const nb::tuple& args, const nb::dict& key
     plan.schedule.run({signature.arrays, signature.numbers, signature.out});
   });
   if (!out.is_none()) return out;
-  return nb::object(entry[2]).is(Py_True) ? nb::cast(signature.out[0])
+  return nb::object(entry[3]).is(Py_True) ? nb::cast(signature.out[0])
                                           : nb::tuple(nb::cast(signature.out));
 }
 
@@ -188,7 +195,8 @@ void bind_fusion(nb::module_& module, nb::class_<Traced>& traced) {
   module.def(
       "_number_parameter",
       [](int index, const Number& example) {
-        return Traced{expr::number_parameter(index, to_scalar("a number", example))};
+        return Traced{
+            typed_like(example, expr::number_parameter(index, to_scalar("a number", example)))};
       },
       "index"_a, "example"_a);
 }

@@ -54,17 +54,22 @@ nb::object calculate(Binary function, nb::handle x1, nb::handle x2, nb::handle o
 }
 
 Result update(Binary function, nb::handle self, nb::handle other) {
-  if (nb::isinstance<Traced>(self)) {
-    if (!nb::cast<const Traced&>(self).is_argument) return calculate(function, self, other);
+  Calculation operand;
+  const Expr before = operand(self);
+  const Expr after = detail::updated(before, function(before, operand(other)));
+  if (!nb::isinstance<Traced>(self)) return operand.finish(after, self);
+  auto& traced = nb::cast<Traced&>(self);
+  if (traced.is_argument) {
     fail<TypeError>(
         "a fused function cannot change its argument; return the new value, and pass the argument "
         "as out");
   }
-  const auto& x = nb::cast<const Array&>(self);
-  Calculation operand;
-  const Expr result = function(x, operand(other));
-  operand.call.output(x);
-  operand.call.run([&] { detail::update(x, result); });
+  if (traced.family.use_count() > 1) {
+    fail<TypeError>(
+        "a fused function cannot change a view, or a value that has one, in place; write x = x + "
+        "y");
+  }
+  traced.expr = after;
   return nb::borrow(self);
 }
 

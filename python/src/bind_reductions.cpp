@@ -7,8 +7,20 @@
 namespace sennit::python {
 namespace {
 
-std::optional<Dims> to_axes(nb::handle axis) {
-  return axis.is_none() ? std::nullopt : std::optional(to_dims("axis", axis));
+Axes to_axes(nb::handle axis) { return axis.is_none() ? Axes() : to_dims("axis", axis); }
+
+/// Broadcasting would hide a wrong axis, or `max(a, b)` for `maximum(a, b)`.
+nb::object finish_exactly(std::string_view name, Calculation& calculation, const Expr& result,
+                          nb::handle out) {
+  if (PyLong_Check(out.ptr()) || PyTuple_Check(out.ptr()))
+    fail<TypeError>("{}: the argument after the operands is out; pass axis by keyword", name);
+  if (!out.is_none() && !is_tracing()) {
+    const Dims shape = to_array(out, Use::output).shape();
+    if (shape != result.shape())
+      fail("{}: the result has shape {}, but the output has {}", name, to_string(result.shape()),
+           to_string(shape));
+  }
+  return calculation.finish(result, out);
 }
 
 /// Defines `name(x, out, *, axis, keepdims, ...)`. `More` are the types of any further keywords.
@@ -16,10 +28,11 @@ template <class... More, class Reduce, class... Extra>
 void define(nb::module_& module, const char* name, Reduce reduce, const Extra&... extra) {
   module.def(
       name,
-      [reduce](const Operand& x, const ArrayLike& out, const Ints& axis, bool keepdims,
-               const More&... more) -> Anything {
+      [name, reduce](const Operand& x, const ArrayLike& out, const Ints& axis, bool keepdims,
+                     const More&... more) -> Anything {
         Calculation operand;
-        return operand.finish(reduce(operand(x), to_axes(axis), keepdims, more...), out);
+        return finish_exactly(name, operand, reduce(operand(x), to_axes(axis), keepdims, more...),
+                              out);
       },
       "x"_a, "out"_a = nb::none(), nb::kw_only(), "axis"_a = nb::none(), "keepdims"_a = false,
       extra...);
@@ -31,8 +44,7 @@ auto with_options(Expr (*function)(const Expr&, const Options&)) {
 }
 
 auto with_dtype(Expr (*function)(const Expr&, const SumOptions&)) {
-  return [function](const Expr& x, const std::optional<Dims>& axis, bool keepdims,
-                    const DTypeLike& type) {
+  return [function](const Expr& x, const Axes& axis, bool keepdims, const DTypeLike& type) {
     return function(x, {axis, keepdims, optional_dtype(type)});
   };
 }
@@ -42,10 +54,9 @@ SelectOptions to_options(std::optional<int> axis, const std::string& mode) {
 }
 
 /// A list has no device of its own, so it goes to the array's.
-nb::object beside(const Array& x, nb::handle given) {
-  return nb::isinstance<nb::list>(given) || nb::isinstance<nb::tuple>(given) ||
-                 is_host_number(given)
-             ? helper("_core", "asarray")(given, nb::none(), x.device())
+nb::object beside(const Array& x, nb::handle given, nb::handle type = nb::none()) {
+  return is_list(given) || is_host_number(given)
+             ? helper("_core", "asarray")(given, type, x.device())
              : nb::borrow(given);
 }
 
@@ -76,8 +87,8 @@ void bind_selection(nb::module_& module) {
         const Array x = to_array(target, Use::output);
         operand.call.output(x);
         const Array indices = operand.call.input(beside(x, given));
-        const Expr new_values =
-            operand(is_host_number(values) ? nb::object(values) : beside(x, values));
+        const Expr new_values = operand(
+            is_host_number(values) ? nb::object(values) : beside(x, values, to_python(x.dtype())));
         operand.call.run([&] { put(x, indices, new_values, options); });
       },
       "x"_a, "indices"_a, "values"_a, nb::kw_only(), "axis"_a = nb::none(), "mode"_a = "raise",
@@ -112,7 +123,7 @@ void bind_reductions(nb::module_& module) {
       [](const Operand& x1, const Operand& x2, const ArrayLike& out, int axis) -> Anything {
         Calculation operand;
         const Expr first = operand(x1);
-        return operand.finish(vecdot(first, operand(x2), {axis}), out);
+        return finish_exactly("vecdot", operand, vecdot(first, operand(x2), {axis}), out);
       },
       "x1"_a, "x2"_a, "out"_a = nb::none(), nb::kw_only(), "axis"_a = -1,
       "The sum of conj(x1) * x2 along an axis.");

@@ -41,8 +41,10 @@ std::function<bool(i64, double)> to_callback(nb::handle function) {
     checked = Clock::now();
     const nb::gil_scoped_acquire gil;
     if (PyErr_CheckSignals() != 0) throw nb::python_error();
-    return held.get() != Py_None &&
-           static_cast<bool>(nb::bool_(nb::handle(held.get())(iteration, residual)));
+    if (held.get() == Py_None) return false;
+    // A lambda that logs may return the count of what it wrote.
+    const nb::object answer = nb::handle(held.get())(iteration, residual);
+    return !PyLong_CheckExact(answer.ptr()) && static_cast<bool>(nb::bool_(answer));
   };
 }
 

@@ -48,7 +48,7 @@ nb::object Call::run_into(nb::handle out, FunctionRef<void(const Array&)> into,
 }
 
 void Call::run_void(FunctionRef<void()> work) {
-  if (is_tracing) {
+  if (is_tracing()) {
     fail<TypeError>(
         "a fused function may only use element-wise functions, reductions and views; do this "
         "outside it");

@@ -6,8 +6,9 @@
 
 namespace sennit::python {
 
-/// Whether this thread is running a fused function on stand-ins.
-inline thread_local bool is_tracing = false;
+/// While this thread runs a fused function on stand-ins, a number for that run. Otherwise 0.
+inline thread_local u64 current_trace = 0;
+inline bool is_tracing() { return current_trace != 0; }
 
 class Call {
  public:

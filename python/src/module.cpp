@@ -1,4 +1,5 @@
 // The extension module: its errors, files and hooks.
+#include <hwy/targets.h>
 #include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
@@ -84,6 +85,7 @@ void bind_hooks(nb::module_& module) {
         return without_gil([&] { return cli::run(static_cast<int>(argv.size()), argv.data()); });
       },
       "arguments"_a);
+  module.def("_forgo_avx512", [] { hwy::DisableTargets(HWY_AVX2 - 1); });
   nb::class_<cli::Roof>(module, "_Roof")
       .def(nb::init<const Device&>(), "device"_a)
       .def("measure", &cli::Roof::measure);

@@ -11,6 +11,11 @@ struct Traced {
   Expr expr;
   /// Whether it is an argument or a view of one, which an in-place operator would have to write.
   bool is_argument = false;
+  /// Shared with its views, which an in-place operator would have to change too.
+  std::shared_ptr<const bool> family = std::make_shared<bool>();
+  u64 trace = current_trace;
+
+  Traced view(Expr viewed) const { return {std::move(viewed), is_argument, family, trace}; }
 };
 
 SENNIT_PYTHON_TYPE(Operand, "sennit._types.ArrayLike | complex");
@@ -19,6 +24,11 @@ SENNIT_PYTHON_TYPE(Result, "Array");
 
 /// Python's numbers and NumPy's scalars.
 bool is_host_number(nb::handle value);
+
+/// A NumPy scalar's type. Python's own numbers are weak, and have none.
+std::optional<DType> type_of_number(nb::handle value);
+/// `weak`, which stands for `number`, in that one's type if it has one.
+Expr typed_like(nb::handle number, const Expr& weak);
 
 /// One call of an element-wise function or a reduction.
 class Calculation {

@@ -64,7 +64,7 @@ Array copy(const Array& src, const CopyOptions& options) {
   return copy(src, empty(src.shape(), type, src.device()), options);
 }
 
-Array copy(const Array& src, const Array& out, const CopyOptions& options) {
+Array copy(const Array& src, const Output& out, const CopyOptions& options) {
   check_destination("copy", src, out, options.dtype);
   if (options.fill) {
     const copying::Padding padding{Dims::filled(out.ndim(), 0), PadMode::constant,
@@ -87,7 +87,7 @@ Array pad(const Array& src, const std::vector<PadWidth>& widths, const PadOption
              options);
 }
 
-Array pad(const Array& src, const std::vector<PadWidth>& widths, const Array& out,
+Array pad(const Array& src, const std::vector<PadWidth>& widths, const Output& out,
           const PadOptions& options) {
   check_destination("pad", src, out, options.dtype);
   if (const Dims shape = padded_shape(src, widths, options.mode); shape != out.shape()) {

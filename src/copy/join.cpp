@@ -97,7 +97,7 @@ Array concat(const std::vector<Array>& arrays, const JoinOptions& options) {
   return join("concat", arrays, options.axis);
 }
 
-Array concat(const std::vector<Array>& arrays, const Array& out, const JoinOptions& options) {
+Array concat(const std::vector<Array>& arrays, const Output& out, const JoinOptions& options) {
   return join_into("concat", arrays, out, options.axis);
 }
 
@@ -105,7 +105,7 @@ Array stack(const std::vector<Array>& arrays, const JoinOptions& options) {
   return join("stack", with_new_axis(arrays, options.axis), options.axis);
 }
 
-Array stack(const std::vector<Array>& arrays, const Array& out, const JoinOptions& options) {
+Array stack(const std::vector<Array>& arrays, const Output& out, const JoinOptions& options) {
   return join_into("stack", with_new_axis(arrays, options.axis), out, options.axis);
 }
 

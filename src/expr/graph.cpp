@@ -234,6 +234,16 @@ Expr::Expr(const Scalar& scalar) : Expr(make(weak_number({scalar}))) {}
 const Dims& Expr::shape() const { return value_->shape; }
 DType Expr::dtype() const { return value_->type; }
 
+Expr Expr::operator[](std::initializer_list<Index> indices) const {
+  return viewed(*this, [&](const Array& array) { return array[indices]; });
+}
+
+Expr Expr::permute(const Dims& axes) const {
+  return viewed(*this, [&](const Array& array) { return array.permute(axes); });
+}
+
+Expr Expr::reshape(const Dims& shape) const { return reshaped(*this, shape); }
+
 Expr astype(const Expr& x, DType type) {
   check_convertible("astype", x.dtype(), type);
   if (x.value().weak) return make(typed_number(*x.value().weak, type, type));

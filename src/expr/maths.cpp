@@ -63,6 +63,15 @@ Expr in_precision(const Expr& x, DType type) {
   return promoted(x, is_complex(x.dtype()) ? type : part_of(type));
 }
 
+/// Whether `x` is a whole number that may be outside the range in which `type` is computed.
+bool may_not_fit(const Expr& x, DType type) {
+  const auto& number = x.value().weak;
+  if (!number) return false;
+  const double value = to_complex(number->value).real();
+  return number->parameter != none || std::abs(value) >= 0x1p31 ||
+         (value < 0 && kind_of(type) == Kind::unsigned_integer);
+}
+
 Expr compared(std::string_view name, Op op, const Expr& a, const Expr& b) {
   DType type = common_type(a, b);
   const auto test = [&](const Expr& x, const Expr& y) {
@@ -76,6 +85,8 @@ Expr compared(std::string_view name, Op op, const Expr& a, const Expr& b) {
                                                         test(imag(z), imag(w)));
   }
   if (is_integer(a.dtype()) && is_integer(b.dtype())) {
+    if (may_not_fit(a, type)) return compared(name, op, astype(a, a.dtype()), b);
+    if (may_not_fit(b, type)) return compared(name, op, a, astype(b, b.dtype()));
     // uint64 and a signed type promote to float64, which would lose their low bits.
     if (is_floating(type)) {
       const bool a_signed = a.dtype() != DType::uint64;
@@ -297,19 +308,32 @@ Expr where(const Expr& condition, const Expr& x1, const Expr& x2) {
 }
 
 Expr clip(const Expr& x, const std::optional<Expr>& min, const std::optional<Expr>& max) {
-  Expr result = promoted(x, real_type("clip", x.dtype()));
+  const DType type = real_type("clip", x.dtype());
+  // A number outside a narrow type's range is still a bound.
+  Expr result = promoted(x, is_integer(type) ? working_type(type) : type);
   if (min) result = maximum(result, *min);
   if (max) result = minimum(result, *max);
-  return result.dtype() == x.dtype() ? result : astype(result, x.dtype());
+  if (result.dtype() == type) return result;
+  if (is_floating(type)) return astype(result, type);
+  if (is_floating(result.dtype()) || type == DType::bool_) {
+    fail<TypeError>("clip: {} cannot hold these bounds; convert with astype", to_string(type));
+  }
+  const i64 bits = 8 * size_of(type) - (kind_of(type) == Kind::signed_integer ? 1 : 0);
+  const i64 highest = (i64{1} << bits) - 1;
+  return astype(minimum(maximum(result, bits % 8 == 0 ? 0 : ~highest), highest), type);
 }
 
-Array detail::update(const Array& x, const Expr& result) {
+Expr detail::updated(const Expr& x, const Expr& result) {
   if ((is_floating(result.dtype()) && !is_floating(x.dtype())) ||
       (x.dtype() == DType::bool_ && result.dtype() != DType::bool_)) {
     fail<TypeError>("cannot update {} in place with a {} result; convert it with astype",
                     to_string(x.dtype()), to_string(result.dtype()));
   }
-  return copy(result, x);
+  if (result.shape() != x.shape()) {
+    fail("cannot update shape {} in place with a result of shape {}", to_string(x.shape()),
+         to_string(result.shape()));
+  }
+  return result.dtype() == x.dtype() ? result : astype(result, x.dtype());
 }
 
 }  // namespace sennit

@@ -19,8 +19,8 @@ class Reduction {
   template <class Options>
   Reduction(std::string_view name, const Dims& shape, const Options& options)
       : name_(name), shape_(shape), kept_(shape), keepdims_(options.keepdims) {
-    if (!options.axis) axes_ = ~0U;
-    for (const i64 given : options.axis.value_or(Dims())) {
+    if (!options.axis.chosen) axes_ = ~0U;
+    for (const i64 given : options.axis.chosen.value_or(Dims())) {
       const int axis = checked_axis(name, given, shape.size());
       if (has(axis)) fail("{}: axis {} is repeated", name, axis);
       axes_ |= 1U << axis;
@@ -191,7 +191,7 @@ Expr vecdot(const Expr& x1, const Expr& x2, const VecdotOptions& options) {
   const Expr products = conj(a) * b;
   const DType type = products.dtype();
   return sum(products,
-             {.axis = Dims{-1}, .dtype = is_floating(type) ? std::nullopt : std::optional(type)});
+             {.axis = -1, .dtype = is_floating(type) ? std::nullopt : std::optional(type)});
 }
 
 Expr vector_norm(const Expr& given, const NormOptions& options) {
@@ -206,7 +206,11 @@ Expr vector_norm(const Expr& given, const NormOptions& options) {
   if (ord == 0) return total(promoted(x != 0, part_of(x.dtype())));
   if (std::isinf(ord))
     return reduction.finish(reduction.fold(ord > 0 ? Op::maximum : Op::minimum, abs(x)));
-  return pow(total(pow(abs(x), ord)), 1 / ord);
+  if (reduction.count() == 0) return pow(total(abs(x)), 1 / ord);
+  // High powers leave the range even for ordinary values, unless they are of ratios.
+  const Expr extreme = reduction.fold(ord > 0 ? Op::maximum : Op::minimum, abs(x));
+  const Expr unit = where(isfinite(extreme) & (extreme > 0), extreme, 1);
+  return reduction.finish(unit * pow(reduction.fold(Op::add, pow(abs(x) / unit, ord)), 1 / ord));
 }
 
 }  // namespace sennit

@@ -261,7 +261,7 @@ std::vector<Array> evaluate(const std::vector<Expr>& expressions, const std::vec
   return results;
 }
 
-Array copy(const Expr& src, const Array& out) { return evaluate({src}, {out})[0]; }
+Array copy(const Expr& src, const Output& out) { return evaluate({src}, {out})[0]; }
 
 Expr::operator Array() const { return evaluate({*this})[0]; }
 

@@ -120,11 +120,11 @@ Array take(const Array& x, const Array& indices, const SelectOptions& options) {
   return take_into(x, indices, nullptr, options);
 }
 
-Array take(const Array& x, const Array& indices, const Array& out, const SelectOptions& options) {
+Array take(const Array& x, const Array& indices, const Output& out, const SelectOptions& options) {
   return take_into(x, indices, &out, options);
 }
 
-void put(const Array& x, const Array& given, const Expr& values, const SelectOptions& options) {
+void put(const Output& x, const Array& given, const Expr& values, const SelectOptions& options) {
   check_output("put", x);
   const Array indices = may_overlap(given, x) ? copy(given) : given;
   const Selection selection("put", x, indices, options);

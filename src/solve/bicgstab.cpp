@@ -14,7 +14,7 @@ class BiCgStab final : public Krylov {
  public:
   explicit BiCgStab(const System& system) : system_(system), log_(system.r, field_count) {}
 
-  SolveStatus run(Progress& progress) override {
+  Halt run(Progress& progress) override {
     const Array& r = system_.r;
     start_({shadow_, p_, log_.field(0, rr), log_.field(0, rho)}, [&] {
       const Expr size = squared_norm(r);
@@ -28,20 +28,20 @@ class BiCgStab final : public Krylov {
  private:
   enum Field : i64 { rr = Log::squared_residual, rho, tv, tr, tt, field_count };
 
-  static std::optional<SolveStatus> judge(const Complex* row) {
+  static Halt judge(const Complex* row) {
     if (!is_finite(row[rho]) || !is_finite(row[tv])) return SolveStatus::not_finite;
     if (row[rho] == 0.0 || row[tv] == 0.0) return SolveStatus::breakdown;
     return std::nullopt;
   }
 
   Expr is_active(const Expr& row) const {
-    return log_.is_unfinished(row) & (field(row, rho) != 0) & (field(row, tv) != 0) &
-           isfinite(field(row, rho)) & isfinite(field(row, tv));
+    return log_.is_unfinished(row) & (row[rho] != 0) & (row[tv] != 0) & isfinite(row[rho]) &
+           isfinite(row[tv]);
   }
 
-  static Expr alpha(const Expr& row) { return field(row, rho) / field(row, tv); }
+  static Expr alpha(const Expr& row) { return row[rho] / row[tv]; }
   static Expr omega(const Expr& row) {
-    return where(real(field(row, tt)) > 0, field(row, tr) / real(field(row, tt)), 0);
+    return where(real(row[tt]) > 0, row[tr] / real(row[tt]), 0);
   }
 
   /// Sets `vector` by a formula, and `preconditioned` from it, in one pass if that can be done.
@@ -83,7 +83,7 @@ class BiCgStab final : public Krylov {
     set(turn_, std::array{log_.row(j), log_.row(j + 1)}, p_, mp_,
         [&](const Expr& now, const Expr& next) {
           const Expr w = omega(now);
-          const Expr beta = field(next, rho) / (field(now, tv) * w);
+          const Expr beta = next[rho] / (now[tv] * w);
           return where(is_active(now), where(w != 0, r + beta * (p_ - w * v_), 0), p_);
         });
   }

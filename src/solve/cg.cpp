@@ -17,7 +17,7 @@ class Cg final : public Krylov {
         q_(system.vector()),
         log_(system.r, field_count) {}
 
-  SolveStatus run(Progress& progress) override {
+  Halt run(Progress& progress) override {
     const Array& r = system_.r;
     system_.inverse.apply(r, p_);
     start_({log_.field(0, rr), log_.field(0, rho)}, [&] {
@@ -32,11 +32,12 @@ class Cg final : public Krylov {
 
   // Real for Hermitian matrices, which saves the imaginary parts' sums.
   static Expr dot(const Expr& a, const Expr& b) { return sum(real(conj(a) * b)); }
-  static Expr get(const Expr& row, Field which) { return real(field(row, which)); }
+  static Expr get(const Expr& row, Field which) { return real(row[which]); }
 
-  static std::optional<SolveStatus> judge(const Complex* row) {
+  static Halt judge(const Complex* row) {
     if (!is_finite(row[rho]) || !is_finite(row[pq])) return SolveStatus::not_finite;
-    if (row[rho].real() <= 0 || row[pq].real() <= 0) return SolveStatus::not_positive_definite;
+    if (row[rho] == 0.0) return SolveStatus::breakdown;
+    if (row[rho].real() < 0 || row[pq].real() <= 0) return SolveStatus::not_positive_definite;
     return std::nullopt;
   }
 

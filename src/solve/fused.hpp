@@ -6,6 +6,7 @@
 
 namespace sennit::solving {
 
+using Complex = std::complex<double>;
 using Results = std::vector<Expr>;
 
 class Fused {
@@ -34,11 +35,6 @@ class Fused {
   std::optional<expr::Schedule> schedule_;
   expr::Workspace workspace_;
 };
-
-/// One element of a vector.
-inline Expr field(const Expr& row, i64 index) {
-  return expr::viewed(row, [&](const Array& array) { return array[index]; });
-}
 
 /// The square of the 2-norm.
 inline Expr squared_norm(const Expr& x) { return sum(real(conj(x) * x)); }

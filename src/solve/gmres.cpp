@@ -72,18 +72,19 @@ class Gmres final : public Krylov {
         steps_(size) {}
 
   // One cycle. The solver's own loop restarts it from the true residual.
-  SolveStatus run(Progress& progress) override {
+  Halt run(Progress& progress) override {
     triangle_.start(0);
     copy(system_.r, w_);
     start_({squared_length(-1)}, [&] { return Results{squared_norm(w_)}; });
     normalize(-1);
-    SolveStatus status = SolveStatus::converged;
-    for (i64 done = 0; status == SolveStatus::converged && done < size_ && progress.left() > 0;) {
+    Halt status;
+    for (i64 done = 0; !status && done < size_ && progress.left() > 0;) {
       const i64 end = done + std::min({on_cpu(w_) ? i64{1} : batch, size_ - done, progress.left()});
       for (i64 j = done; j < end; ++j) extend(j);
-      copy(h_, on_host_);
+      const Slice fresh{done, end + 1};
+      copy(h_[fresh], on_host_[fresh]);
       if (done == 0) triangle_.start(std::sqrt(host_column(-1)[size_].real()));
-      while (done < end && status == SolveStatus::converged) {
+      while (done < end && !status) {
         status = absorb(done++, progress);
         if (triangle_.residual() <= progress.target) done = size_;
       }
@@ -105,7 +106,7 @@ class Gmres final : public Krylov {
   Complex* host_column(i64 j) const { return on_host_.data<Complex>() + (j + 1) * (size_ + 1); }
 
   static Expr combination(const Array& weights, const Array& vectors) {
-    return sum(weights[{ellipsis, newaxis}] * vectors, {.axis = Dims{0}});
+    return sum(weights[{ellipsis, newaxis}] * vectors, {.axis = 0});
   }
 
   void normalize(i64 j) {
@@ -137,13 +138,13 @@ class Gmres final : public Krylov {
     normalize(j);
   }
 
-  SolveStatus absorb(i64 j, Progress& progress) {
+  Halt absorb(i64 j, Progress& progress) {
     const Complex* h = host_column(j);
     if (!std::all_of(h, h + j + 1, is_finite) || !is_finite(h[size_]))
       return SolveStatus::not_finite;
     if (!triangle_.add(h, std::sqrt(h[size_].real()))) return SolveStatus::breakdown;
     progress.step(triangle_.residual());
-    return SolveStatus::converged;
+    return std::nullopt;
   }
 
   void combine() {

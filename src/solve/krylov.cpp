@@ -24,8 +24,8 @@ Log::Log(const Array& like, i64 fields)
   for (i64 index = 0; index <= longest_batch; ++index) rows_.push_back(table_[index]);
 }
 
-SolveStatus Log::run(Progress& progress, FunctionRef<void(i64)> iterate,
-                     FunctionRef<std::optional<SolveStatus>(const Complex*)> judge) {
+Halt Log::run(Progress& progress, FunctionRef<void(i64)> iterate,
+              FunctionRef<Halt(const Complex*)> judge) {
   // Rounded as the device will have it, so that both stop at the same iteration.
   double threshold = progress.target * progress.target;
   if (threshold_.dtype() == DType::float32) threshold = static_cast<float>(threshold);
@@ -41,9 +41,9 @@ SolveStatus Log::run(Progress& progress, FunctionRef<void(i64)> iterate,
     copy(table_, on_host_);
     for (i64 j = 0; j <= batch; ++j) {
       if (!std::isfinite(residual(j))) return SolveStatus::not_finite;
-      if (residual(j) <= threshold) return SolveStatus::converged;
+      if (residual(j) <= threshold) return std::nullopt;
       if (j == batch) break;
-      if (const auto failure = judge(host_row(j))) return *failure;
+      if (const auto failure = judge(host_row(j))) return failure;
       progress.step(std::sqrt(residual(j + 1)));
     }
     copy(rows_[batch], rows_[0]);

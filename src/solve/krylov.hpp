@@ -5,7 +5,8 @@
 
 namespace sennit::solving {
 
-using Complex = std::complex<double>;
+/// Why a method cannot go on. Nothing if it can.
+using Halt = std::optional<SolveStatus>;
 
 /// Counts a solve's iterations, and tells its callback.
 struct Progress {
@@ -41,8 +42,8 @@ struct System {
 class Krylov {
  public:
   virtual ~Krylov() = default;
-  /// `converged` here means only that the method's own estimate has met the target.
-  virtual SolveStatus run(Progress& progress) = 0;
+  /// Ends at the latest when the method's own estimate meets the target.
+  virtual Halt run(Progress& progress) = 0;
 };
 
 std::unique_ptr<Krylov> make_cg(const System& system);
@@ -61,13 +62,11 @@ class Log {
   const Array& row(i64 index) const { return rows_[index]; }
   Array field(i64 index, i64 which) const { return rows_[index][which]; }
   /// Whether the residual in a row is still above the target.
-  Expr is_unfinished(const Expr& row) const {
-    return real(solving::field(row, squared_residual)) > threshold_;
-  }
+  Expr is_unfinished(const Expr& row) const { return real(row[squared_residual]) > threshold_; }
 
   /// `iterate(j)` goes from row j to the next. `judge` says why it could not, given row j.
-  SolveStatus run(Progress& progress, FunctionRef<void(i64)> iterate,
-                  FunctionRef<std::optional<SolveStatus>(const Complex*)> judge);
+  Halt run(Progress& progress, FunctionRef<void(i64)> iterate,
+           FunctionRef<Halt(const Complex*)> judge);
 
  private:
   Array table_;

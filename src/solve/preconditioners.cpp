@@ -8,8 +8,6 @@
 namespace sennit::solving {
 namespace {
 
-using Complex = std::complex<double>;
-
 constexpr i64 largest_block = 32;
 
 /// Gauss-Jordan elimination with partial pivoting, in place. Returns false for a singular block.
@@ -121,7 +119,7 @@ Inverse::Inverse(Factors factors, const SolveOptions& options, const LinearFunct
                  const Array& like)
     : factors_(std::move(factors)), multiply_(multiply) {
   if (const auto* function = std::get_if<LinearFunction>(&options.preconditioner)) {
-    apply_ = [function](const Array& r, const Array& z) { (*function)(read_only_view(r), z); };
+    apply_ = std::cref(*function);
   } else if (factors_.inverse_blocks) {
     apply_ = [this](const Array& r, const Array& z) { matmul(*factors_.inverse_blocks, r, z); };
   } else if (factors_.spectral_bound > 0) {

@@ -12,12 +12,27 @@ namespace {
 
 using namespace solving;
 
-void check_options(const SolveOptions& options) {
+constexpr int most_misses = 4;
+
+/// Its first output starts as NaN, so that one that forgets to write cannot seem to converge.
+LinearFunction guarded(LinearFunction function) {
+  if (!function) fail("solve: a function is empty");
+  return [function = std::move(function), first = true](const Array& x, const Array& out) mutable {
+    if (std::exchange(first, false)) copy(std::nan(""), out);
+    function(read_only_view(x), out);
+  };
+}
+
+SolveOptions checked(SolveOptions options, Preconditioner by_default) {
+  if (options.preconditioner.index() == 0) options.preconditioner = by_default;
+  if (auto* function = std::get_if<LinearFunction>(&options.preconditioner))
+    *function = guarded(std::move(*function));
   if (!(options.rtol.value_or(0) >= 0) || !(options.atol >= 0))
     fail("solve: rtol and atol must be zero or more");
   if (options.maxiter.value_or(0) < 0) fail("solve: maxiter cannot be {}", *options.maxiter);
-  if (options.restart < 1 || options.restart > 10'000)
-    fail("solve: restart must be from 1 to 10000, not {}", options.restart);
+  if (options.restart < 1 || options.restart > 1000)
+    fail("solve: restart must be from 1 to 1000, not {}", options.restart);
+  return options;
 }
 
 void check_like_b(std::string_view name, const Array& vector, const Array& b) {
@@ -33,8 +48,8 @@ void check_like_b(std::string_view name, const Array& vector, const Array& b) {
 
 class Solver::State {
  public:
-  State(const SparseMatrix& a, SolveOptions options) : options_(std::move(options)) {
-    check_options(options_);
+  State(const SparseMatrix& a, SolveOptions options)
+      : options_(checked(std::move(options), Preconditioner::jacobi)) {
     if (a.shape(0) != a.shape(1)) {
       fail(
           "solve: the matrix has shape {}, and must be square; for least squares, solve A^H A x = "
@@ -47,8 +62,9 @@ class Solver::State {
   }
 
   State(LinearFunction a, SolveOptions options)
-      : options_(std::move(options)), factors_(Factors{}) {
-    check_options(options_);
+      : options_(checked(std::move(options), Preconditioner::none)),
+        multiply_(guarded(std::move(a))),
+        factors_(Factors{}) {
     if (const auto* kind = std::get_if<Preconditioner>(&options_.preconditioner);
         kind != nullptr && *kind != Preconditioner::none) {
       fail(
@@ -56,7 +72,6 @@ class Solver::State {
           "or a function too",
           to_string(*kind));
     }
-    multiply_ = [a = std::move(a)](const Array& x, const Array& out) { a(read_only_view(x), out); };
   }
 
   void update_values(const Array& data) {
@@ -68,13 +83,13 @@ class Solver::State {
     factors_ = factorize(*matrix_, options_);
   }
 
-  Solution solve(const Array& b, const std::optional<Array>& out,
+  Solution solve(const Array& b, const std::optional<Output>& out,
                  const std::optional<Array>& given_x0) {
     const Turn turn(*this);
     const std::optional<Array>& x0 = given_x0 ? given_x0 : options_.x0;
     const DType type = checked_type(b, out, x0);
     if (b.size() == 0)
-      return {out.value_or(empty({0}, type, b.device())), true, SolveStatus::converged};
+      return {out ? Array(*out) : empty({0}, type, b.device()), true, SolveStatus::converged};
     if (!factors_) factors_ = factorize(*matrix_, options_);
     if (!work_ || !work_->suits(b, type)) {
       work_.reset();
@@ -107,7 +122,7 @@ class Solver::State {
     matmul(*matrix_, x, out);
   }
 
-  DType checked_type(const Array& b, const std::optional<Array>& out,
+  DType checked_type(const Array& b, const std::optional<Output>& out,
                      const std::optional<Array>& x0) const {
     if (b.ndim() != 1)
       fail("solve: b must be a vector, not of shape {}; solve for one column at a time",
@@ -149,37 +164,37 @@ class Solver::State {
     const double tolerance = std::max(rtol, options_.atol / b_size.value());
 
     Progress progress{options_, options_.maxiter.value_or(10 * work.x.size())};
-    SolveStatus status =
-        std::isfinite(size.norm) ? SolveStatus::converged : SolveStatus::not_finite;
-    // `converged` from a method that has not met the tolerance means that it can go on.
-    while (status == SolveStatus::converged && relative(size) > tolerance) {
-      if (progress.left() == 0) {
-        status = progress.when_spent();
-        break;
-      }
+    double least = relative(size);
+    // The runs since the least residual. One that ends higher may still lead somewhere lower.
+    int misses = 0;
+    Halt halt = std::isfinite(size.norm) ? Halt() : SolveStatus::not_finite;
+    while (!halt && least > tolerance && progress.left() > 0) {
       progress.unit = relative({size.scale, 1});
       // Below this, a method's estimate no longer says anything about the true residual.
       const double precision = part_of(work.x.dtype()) == DType::float32 ? 0x1p-26 : 0x1p-55;
       progress.target =
           std::clamp(tolerance / progress.unit, size.norm * precision, size.norm * 0.9);
-      status = work.method->run(progress);
-      work.propose();
-      const Size next = work.measure(&work.candidate);
-      if (!(relative(next) < relative(size))) {
-        if (status == SolveStatus::converged)
-          status = !std::isfinite(next.norm) ? SolveStatus::not_finite
-                   : progress.left() == 0    ? progress.when_spent()
-                                             : SolveStatus::stagnated;
-        break;
-      }
-      std::swap(work.x, work.candidate);
-      size = next;
+      halt = work.method->run(progress);
+      work.correct();
+      size = work.measure(&work.x);
+      misses = relative(size) < least ? 0 : misses + 1;
+      if (misses == 0) least = relative(size);
+      if (misses == 1) std::swap(work.best, work.previous);
+      if (!std::isfinite(size.norm)) halt = SolveStatus::not_finite;
+      if (misses == most_misses) halt = halt.value_or(SolveStatus::stagnated);
       // A fresh start often gets past a breakdown.
-      if (status == SolveStatus::breakdown || relative(size) <= tolerance)
-        status = SolveStatus::converged;
+      if (misses < most_misses && halt == SolveStatus::breakdown) halt.reset();
     }
-    return {
-        .x = {}, .status = status, .iterations = progress.iterations, .residual = relative(size)};
+    const SolveStatus status =
+        least <= tolerance ? SolveStatus::converged : halt.value_or(progress.when_spent());
+    // CG's error falls at every step, even while its residual rises.
+    const bool last_is_best =
+        misses == 0 || (options_.method == Method::cg && status == progress.when_spent());
+    if (!last_is_best) std::swap(work.x, work.best);
+    return {.x = {},
+            .status = status,
+            .iterations = progress.iterations,
+            .residual = last_is_best ? relative(size) : least};
   }
 
   SolveOptions options_;
@@ -199,7 +214,7 @@ Solver::Solver(LinearFunction a, SolveOptions options)
 
 void Solver::update_values(const Array& data) { state_->update_values(data); }
 
-Solution Solver::solve(const Array& b, const std::optional<Array>& out,
+Solution Solver::solve(const Array& b, const std::optional<Output>& out,
                        const std::optional<Array>& x0) {
   return state_->solve(b, out, x0);
 }

@@ -45,10 +45,11 @@ class Work {
     return {on_host_.data<double>()[0], on_host_.data<double>()[1]};
   }
 
-  /// Adds the method's correction to `x`, into `candidate`.
-  void propose() {
-    add_(std::array{x}, {candidate},
+  /// Adds the method's correction to `x`, and leaves the old `x` in `previous`.
+  void correct() {
+    add_(std::array{x}, {previous},
          [&](const Expr& from) { return Results{from + sizes_[0] * system_.d}; });
+    std::swap(x, previous);
   }
 
  private:
@@ -63,7 +64,9 @@ class Work {
  public:
   const Array b = system_.vector();
   Array x = system_.vector();
-  Array candidate = system_.vector();
+  Array previous = system_.vector();
+  /// The iterate with the least residual, while that is not `x`.
+  Array best = system_.vector();
   std::unique_ptr<Krylov> method;
 };
 

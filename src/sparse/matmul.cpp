@@ -45,7 +45,7 @@ Array matmul(const SparseMatrix& a, const Array& x, const MatmulOptions& options
   return matmul(a, x, empty(result_shape(a, x), product_type(a, x, options), a.device()), options);
 }
 
-Array matmul(const SparseMatrix& a, const Array& x, const Array& out,
+Array matmul(const SparseMatrix& a, const Array& x, const Output& out,
              const MatmulOptions& options) {
   if (const Dims shape = result_shape(a, x); shape != out.shape()) {
     fail("matmul: the result has shape {}, but the output has {}", to_string(shape),

@@ -2,7 +2,6 @@
 
 import gzip
 import os
-import resource
 import subprocess
 import sys
 
@@ -23,14 +22,10 @@ def folder(tmp_path, monkeypatch):
 
 
 def refusal(*arguments, file_size=1 << 40, stdout=subprocess.DEVNULL):
-    def limit():
-        resource.setrlimit(resource.RLIMIT_AS, (1 << 30, 1 << 30))
-        resource.setrlimit(resource.RLIMIT_FSIZE, (file_size, file_size))
-
+    limits = ["prlimit", f"--as={1 << 30}", f"--fsize={file_size}"]
     done = subprocess.run(
-        [sys.executable, "-B", "-m", "sennit", *arguments, "--device", "cpu"],
+        [*limits, sys.executable, "-B", "-m", "sennit", *arguments, "--device", "cpu"],
         env={**os.environ, "SENNIT_THREADS": "2", "OPENBLAS_NUM_THREADS": "1"},
-        preexec_fn=limit,
         stdout=stdout,
         stderr=subprocess.PIPE,
         text=True,

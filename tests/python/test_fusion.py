@@ -1,6 +1,7 @@
 """Fused functions, reductions, selection and generators."""
 
 import math
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -134,7 +135,7 @@ def test_numbers_are_arguments_until_their_value_is_needed():
         return x
 
     x = np.ones(2, np.float32)
-    assert [step(x, dt).tolist()[0] for dt in (2.0, 4.0, np.float64(6))] == [2, 3, 4]
+    assert [step(x, dt).tolist()[0] for dt in (2.0, 4.0, 6)] == [2, 3, 4]
     assert len(traces) == 1
     assert [step(x, 2.0, count=n).tolist()[0] for n in (2, 3, 2)] == [4, 8, 4]
     assert [
@@ -237,3 +238,84 @@ def test_generators(device):
     assert scipy.stats.kstest(normal, "norm").pvalue > 0.01
     # Philox4x32-10's published answer for a zero counter and key starts 6627e8d5 e169c58d.
     assert float(sn.random.uniform((), 0, device=device)) == (0xE169C58D6627E8D5 >> 11) / 2**53
+
+
+def test_what_a_function_reaches_stays_current():
+    config, table, weights = SimpleNamespace(k=1), {"shift": [0]}, np.ones(1)
+    inner = sn.fuse(lambda x: x * config.k)
+    outer = sn.fuse(lambda x: inner(x) + table["shift"][0])
+    weighted = sn.fuse(lambda x: x * weights + 2 * weights)
+    x = np.ones(1)
+    assert (outer(x).item(), weighted(x).item()) == (1, 3)
+    config.k = 2
+    assert outer(x).item() == 2
+    table["shift"][0], weights[0] = 10, 5
+    assert (outer(x).item(), weighted(x).item()) == (12, 15)
+
+
+def test_a_value_from_an_earlier_trace_is_refused():
+    kept = {}
+    centred = sn.fuse(lambda x: x - kept.setdefault("mean", sn.mean(x)))
+    centred(np.zeros(1000))
+    with pytest.raises(TypeError, match="after the function returned"):
+        centred(np.zeros(2))
+
+
+def test_in_place_operators_do_as_they_do_outside():
+    def through_another_name(x):
+        total = other = x * 2
+        other += np.float64(1)
+        return total
+
+    def through_a_view(x):
+        total = x * 2
+        view = total[1:]
+        view += 1
+        return total
+
+    assert_same(sn.fuse(through_another_name)(np.ones(2, "f4")), np.full(2, 3, "f4"))
+    with pytest.raises(TypeError, match="cannot change a view"):
+        sn.fuse(through_a_view)(np.ones(2))
+
+
+@pytest.mark.parametrize(
+    ("function", "arguments"),
+    [
+        (lambda x, k: x * 2**k, [0, -1, 0]),
+        (lambda x, k: x * k, [2, np.int64(2), 2.0, np.float32(2), True]),
+        (lambda x, k: x * (k + 1), [1, np.int32(1)]),
+        (lambda x, c: x * c[0], [(2,), (2.0,), (0.0,), (-0.0,)]),
+        (lambda x, k: x > k, [1, -(2**40), 2**63]),
+    ],
+)
+def test_each_kind_of_argument_gets_its_own_trace(function, arguments):
+    x, fused = np.array([100], "int8"), sn.fuse(function)
+    for argument in arguments:
+        assert_same(fused(x, argument), function(x, argument))
+        assert_same(function(sn.asarray(x), argument), function(x, argument))
+
+
+def test_arguments_that_are_no_arrays():
+    def logistic(x, rate):
+        for _ in range(700):
+            rate = 2 * rate * (1 - rate)
+        return x * rate
+
+    assert sn.fuse(logistic)(np.ones(1), 0.3).item() == pytest.approx(0.5)
+    ramp = sn.fuse(lambda x, n, t: sn.astype(x + sn.arange(n, device="cpu"), t))
+    assert_same(ramp(np.ones(1), 2, np.dtype("f4")), np.array([1, 2], "f4"))
+    with pytest.raises(TypeError, match="cannot take this dict"):
+        ramp(np.ones(1), {}, None)
+
+
+def test_a_reduction_takes_no_output_of_another_shape():
+    with pytest.raises(ValueError, match=r"max: the result has shape \(\), but the output has"):
+        sn.max(np.ones(3), np.ones(3))
+    with pytest.raises(TypeError, match="pass axis by keyword"):
+        sn.sum(np.ones(3), 0)
+
+
+def test_high_norms_stay_in_range():
+    for size in (1e-3, 100):
+        norm = sn.vector_norm(np.array([size, 0], "f4"), ord=20)
+        assert norm.item() == pytest.approx(size)

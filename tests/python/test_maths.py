@@ -193,3 +193,16 @@ def test_where_clip_and_operators_in_place(device):
     if device != "cpu":
         with pytest.raises(ValueError, match="and another on cpu"):
             x + np.ones(6)
+
+
+def test_integers_meet_numbers_outside_their_range():
+    for dtype in ("uint8", "int32", "uint32", "int64", "uint64"):
+        x = np.array([0, np.iinfo(dtype).max], dtype)
+        for number in (-1, 2**40, 2**63):
+            assert (sn.asarray(x) < number).tolist() == (x < number).tolist()
+    assert sn.clip(np.array([0, 200], "uint8"), -1, 300).tolist() == [0, 200]
+    assert sn.clip(np.array([1], "int8"), np.array([200])).tolist() == [127]
+    with pytest.raises(TypeError, match="cannot hold these bounds"):
+        sn.clip(np.arange(3), 0.5)
+    with pytest.raises(ValueError, match="300"):
+        sn.zeros(1, "uint8", "cpu")[:] = [300]

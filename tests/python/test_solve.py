@@ -1,10 +1,12 @@
 """The solvers: right answers, honest failures, and SciPy's iteration counts."""
 
 import csv
+import gc
 import os
 import re
 import signal
 import subprocess
+import weakref
 from pathlib import Path
 
 import numpy as np
@@ -128,10 +130,11 @@ def test_bad_problems_say_what_to_do():
         "diagonal is zero in row 1.*use block_jacobi or none": (sp.diags([1.0, 0]), np.ones(2)),
         r"shape \(2, 3\), and must be square": (sp.csr_array(np.ones((2, 3))), np.ones(2)),
         "121 rows, but b has 3 elements": (a, np.ones(3)),
-        "jacobi needs the matrix's entries": (lambda x: x, np.ones(3)),
     }.items():
         with pytest.raises(ValueError, match=message):
             sn.solve(*arguments)
+    with pytest.raises(ValueError, match="jacobi needs the matrix's entries"):
+        sn.solve(lambda x: x, np.ones(3), preconditioner="jacobi")
     with pytest.raises(TypeError, match="an output of float32 cannot hold"):
         sn.Solver(a).solve(np.ones(121), np.ones(121, "float32"))
 
@@ -143,7 +146,9 @@ def test_functions_as_matrix_and_preconditioner(device):
     result = sn.solve(lambda x: m @ x, b, preconditioner=lambda r: r / diagonal)
     assert result.converged and result.iterations == sn.solve(m, b).iterations
     with pytest.raises(ZeroDivisionError):
-        sn.solve(lambda x: 1 / 0, b, preconditioner="none")
+        sn.solve(lambda x: 1 / 0, b)
+    assert sn.solve(lambda x: m @ x, b, callback=lambda i, _: len("logged"))
+    assert not sn.solve(m, b, maxiter=1)
 
 
 def test_a_solver_is_reused(device):
@@ -174,3 +179,27 @@ def test_ctrl_c_stops_a_solve():
         process.wait(0.5)
     process.send_signal(signal.SIGINT)
     assert process.communicate(timeout=120)[0] == "interrupted\n"
+
+
+@pytest.mark.parametrize(("side", "wind"), [(128, 0.5), (100, 0.9)])
+def test_bicgstab_starts_afresh_from_a_worse_iterate(side, wind):
+    line = sp.diags([-1 - wind, 2, wind - 1], [-1, 0, 1], (side, side))
+    assert solve("cpu", sp.kronsum(line, line).tocsr(), np.ones(side**2), method="bicgstab")
+
+
+def test_cg_that_is_cut_short_keeps_its_work():
+    line = sp.diags([-1.0, 2, -1], [-1, 0, 1], (64, 64))
+    a, b = sp.kronsum(line, line).tocsr(), np.ones(64 * 64)
+    early, exact = solve("cpu", a, b, maxiter=20), solve("cpu", a, b).x.numpy()
+    assert early.residual > 1
+    assert np.linalg.norm(early.x.numpy() - exact) < 0.3 * np.linalg.norm(exact)
+
+
+def test_a_solver_in_a_cycle_is_collected():
+    def make():
+        solver = sn.Solver(grid_matrix(), callback=lambda *_: solver is None)
+        return weakref.ref(solver)
+
+    reference = make()
+    gc.collect()
+    assert reference() is None

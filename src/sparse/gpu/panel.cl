@@ -18,27 +18,33 @@ FUNCTION Sums zero_sums() {
   return sums;
 }
 
-FUNCTION Sums add_entries(Sums sums, GLOBAL const X* x, index_t pitch,
-                          IN_SHARED const COLUMN* x_rows, IN_SHARED const VALUE* factors, int begin,
-                          int end) {
-  for (; begin < end; begin += 4) {
-    Chunk chunks[4];
+FUNCTION Sums add_up_to_four(Sums sums, GLOBAL const X* x, index_t pitch,
+                             IN_SHARED const COLUMN* x_rows, IN_SHARED const VALUE* factors,
+                             int count) {
+  Chunk chunks[4];
+  UNROLLED
+  for (int u = 0; u < 4; ++u) {
+    if (u < count) chunks[u] = load_chunk_cached(x + (index_t)x_rows[u] * pitch, WIDTH * sizeof(X));
+  }
+  UNROLLED
+  for (int u = 0; u < 4; ++u) {
+    if (u >= count) break;
     UNROLLED
-    for (int u = 0; u < 4; ++u) {
-      if (begin + u >= end) break;
-      chunks[u] = load_chunk_cached(x + (index_t)x_rows[begin + u] * pitch, WIDTH * sizeof(X));
-    }
-    UNROLLED
-    for (int u = 0; u < 4; ++u) {
-      if (begin + u >= end) break;
-      UNROLLED
-      for (int j = 0; j < WIDTH; ++j) {
-        sums.at[j] =
-            multiply_add(value_of(factors[begin + u]), x_of(ELEMENT(X, chunks[u], j)), sums.at[j]);
-      }
+    for (int j = 0; j < WIDTH; ++j) {
+      sums.at[j] = multiply_add(value_of(factors[u]), x_of(ELEMENT(X, chunks[u], j)), sums.at[j]);
     }
   }
   return sums;
+}
+
+FUNCTION Sums add_entries(Sums sums, GLOBAL const X* x, index_t pitch,
+                          IN_SHARED const COLUMN* x_rows, IN_SHARED const VALUE* factors, int begin,
+                          int end) {
+  ROLLED
+  for (; begin + 4 < end; begin += 4) {
+    sums = add_up_to_four(sums, x, pitch, x_rows + begin, factors + begin, 4);
+  }
+  return add_up_to_four(sums, x, pitch, x_rows + begin, factors + begin, end - begin);
 }
 
 FUNCTION void finish_sums(GLOBAL u8* out, GLOBAL Number* partial, RowBlock block, int row,

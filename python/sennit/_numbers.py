@@ -1,0 +1,135 @@
+"""Number arguments of a function that is being traced."""
+
+from __future__ import annotations
+
+import numbers
+import operator
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from sennit import _core
+
+
+@dataclass
+class _Step:
+    function: Callable[..., Any]
+    operands: list[int]
+    kind: type
+    sources: frozenset[int]
+
+
+class Tape:
+    """What one run of a function did with its numbers, so that each call can do it again."""
+
+    def __init__(self, arguments: list[Any], positions: list[int]) -> None:
+        self.numbers = [
+            TracedNumber(self, arguments[i], place, frozenset([i]))
+            for place, i in enumerate(positions)
+        ]
+        self._positions = positions
+        self._steps: list[_Step] = []
+        #: The places of the derived numbers that kernels take.
+        self.derived: list[int] = []
+        #: The positions of the arguments whose values the trace depends on.
+        self.pinned: set[int] = set()
+        self.is_open = True
+
+    def record(self, function: Callable[..., Any], *operands: TracedNumber) -> TracedNumber:
+        value = function(*(each._value for each in operands))
+        sources = frozenset[int]().union(*(each._sources for each in operands))
+        self._steps.append(
+            _Step(function, [each._place for each in operands], type(value), sources)
+        )
+        return TracedNumber(self, value, len(self._positions) + len(self._steps) - 1, sources)
+
+    def parameter_for(self, place: int) -> int:
+        if place < len(self._positions):
+            return place
+        if place not in self.derived:
+            self.derived.append(place)
+        return len(self._positions) + self.derived.index(place)
+
+    def replay(self, arguments: list[Any]) -> list[Any] | None:
+        """The derived numbers. If one changed its type, as 2 ** k may, pins it and gives None."""
+        values = [arguments[i] for i in self._positions]
+        for step in self._steps:
+            values.append(step.function(*[values[place] for place in step.operands]))
+            if type(values[-1]) is not step.kind:
+                self.pinned |= step.sources
+                return None
+        return [values[place] for place in self.derived]
+
+
+class TracedNumber:
+    """A number argument, or arithmetic on some."""
+
+    def __init__(self, tape: Tape, value: Any, place: int, sources: frozenset[int]) -> None:
+        self._tape, self._value, self._place, self._sources = tape, value, place, sources
+
+    def as_operand(self) -> object:
+        if not self._tape.is_open:
+            return self._value
+        return _core._number_parameter(self._tape.parameter_for(self._place), self._value)
+
+    def item(self) -> Any:
+        value = self._pin()
+        return value.item() if hasattr(value, "item") else value
+
+    def _pin(self) -> Any:
+        """The value itself. The plan then holds only for this value of the arguments behind it."""
+        self._tape.pinned |= self._sources
+        return self._value
+
+    def _apply(self, function: Callable[..., Any], *operands: Any) -> Any:
+        if not all(isinstance(each, numbers.Number) for each in operands):
+            return NotImplemented
+        if not self._tape.is_open:
+            return function(*[self._value if each is self else each for each in operands])
+        return self._tape.record(function, *map(self._on_tape, operands))
+
+    def _on_tape(self, number: Any) -> TracedNumber:
+        if type(number) is not TracedNumber:
+            return self._tape.record(lambda: number)
+        return number if number._tape is self._tape else self._on_tape(number._value)
+
+    def _by_value(self, function: Callable[[Any, Any], Any], other: Any) -> Any:
+        if isinstance(other, _core._Traced | _core.Array):
+            return NotImplemented
+        return function(self._pin(), other)
+
+    @property  # type: ignore[misc]
+    def __class__(self) -> type:
+        """So that `isinstance` sees the number."""
+        return type(self._value)
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
+        return sys.modules["numpy"].asarray(self._pin(), dtype)
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        return getattr(self._pin(), name)
+
+
+def _define_operators() -> None:
+    def define(name: str, method: Callable[..., Any]) -> None:
+        setattr(TracedNumber, f"__{name}__", method)
+
+    arithmetic = ("add", "sub", "mul", "truediv", "floordiv", "mod", "pow")
+    for name in (*arithmetic, "and", "or", "xor", "lshift", "rshift"):
+        function = getattr(operator, f"__{name}__")
+        define(name, lambda self, other, f=function: self._apply(f, self, other))
+        define(f"r{name}", lambda self, other, f=function: self._apply(f, other, self))
+    for name in ("neg", "pos", "abs", "invert"):
+        function = getattr(operator, name)
+        define(name, lambda self, f=function: self._apply(f, self))
+    for name in ("eq", "ne", "lt", "le", "gt", "ge", "divmod"):
+        function = getattr(operator, name, divmod)
+        define(name, lambda self, other, f=function: self._by_value(f, other))
+    for function in (bool, int, float, complex, operator.index, hash, round, repr, format):
+        define(function.__name__, lambda self, *more, f=function: f(self._pin(), *more))
+
+
+_define_operators()
