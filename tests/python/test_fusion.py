@@ -135,7 +135,7 @@ def test_numbers_are_arguments_until_their_value_is_needed():
         return x
 
     x = np.ones(2, np.float32)
-    assert [step(x, dt).tolist()[0] for dt in (2.0, 4.0, 6)] == [2, 3, 4]
+    assert [step(x, dt).tolist()[0] for dt in (2.0, 4.0, 6.0)] == [2, 3, 4]
     assert len(traces) == 1
     assert [step(x, 2.0, count=n).tolist()[0] for n in (2, 3, 2)] == [4, 8, 4]
     assert [
