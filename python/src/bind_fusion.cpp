@@ -91,6 +91,7 @@ nb::object trace(const Signature& signature, nb::handle function) {
   static std::atomic<u64> traces = 0;
   const std::shared_ptr<u64> tracing(&(current_trace = ++traces), [](u64* trace) { *trace = 0; });
   std::vector<Traced> stand_ins;
+  stand_ins.reserve(signature.arrays.size());
   for (const Array& array : signature.arrays) {
     stand_ins.push_back({expr::array_parameter(static_cast<int>(stand_ins.size()), array), true});
   }

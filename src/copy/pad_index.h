@@ -16,6 +16,7 @@ FUNCTION index_t pad_index(index_t i, index_t length, int mode, bool far) {
   if (far) i = period > 0 ? i % period : 0;
   if (mode == PAD_WRAP) return i < 0 ? i + length : i < length ? i : i - length;
   const index_t repeats_edge = mode == PAD_SYMMETRIC ? 1 : 0;
-  if (i < 0) i = -i - repeats_edge;
+  // Written so that it does not become the `abs` intrinsic of LLVM, which Oclgrind lacks.
+  if (i < 0) return -i - repeats_edge < length ? -i - repeats_edge : period + i;
   return i < length ? i : period - i - repeats_edge;
 }

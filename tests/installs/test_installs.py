@@ -63,7 +63,7 @@ def test_a_wheel_built_from_an_sdist(source, tmp_path):
         for line in run("ldd", module).splitlines()
         if "=>" in line and str(target) not in line
     }
-    assert outside <= {"libc", "libm", "libz", "libstdc++", "libgcc_s"}
+    assert outside <= {"libc", "libm", "libmvec", "libz", "libstdc++", "libgcc_s"}
 
 
 def test_pip_from_a_folder(source, tmp_path):
