@@ -88,9 +88,9 @@ TEST_P(Threads, ShareADeviceAndAMatrix) {
   Random random(1);
   const Csr rows = random_rows(random, {5000, 3, 9000, 0, 40}, 300, float32);
   const SparseMatrix a = csr(rows, {5, 300}, {.device = target()});
-  std::vector<std::jthread> threads;
-  for (int seed = 0; seed < 8; ++seed) {
-    threads.emplace_back([&, seed] {
+  std::array<std::jthread, 8> threads;
+  for (int seed = 0; seed < std::ssize(threads); ++seed) {
+    threads[seed] = std::jthread([&, seed] {
       Random own(seed);
       const StreamScope scope(target() == Device() || seed % 2 == 0 ? Stream(target())
                                                                     : new_stream(target()));

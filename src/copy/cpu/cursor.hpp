@@ -2,12 +2,11 @@
 #pragma once
 
 #include "copy/move.hpp"
+#include "cpu/addresses.hpp"
 
 namespace sennit::copying {
 
-inline std::byte* at_address(i64 address) {
-  return reinterpret_cast<std::byte*>(address);  // NOLINT(performance-no-int-to-ptr)
-}
+using cpu::at_address;
 
 /// The axes from `last` down to 0.
 inline Dims axes_down_from(int last) {

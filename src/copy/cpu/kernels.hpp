@@ -45,11 +45,4 @@ struct Kernels {
 /// For the current instruction set. `copy_strided` is only for sizes 1, 2, 4, 8 and 16.
 const Kernels& kernels_for(i64 size);
 
-/// Asks for a range to be brought into the second-level cache. It may lie outside any allocation.
-inline void prefetch(const std::byte* start, i64 bytes) {
-  for (i64 offset = 0; offset < bytes; offset += cpu::cache_line) {
-    __builtin_prefetch(start + offset, 0, 2);
-  }
-}
-
 }  // namespace sennit::copying

@@ -93,7 +93,7 @@ void copy_elements(const Move& move, bool streaming, Range elements) {
   for (i64 start = first_row * length; start < elements.end; start += length, row.advance()) {
     if (ahead) {
       const i64 lowest = move.src.offset + ahead->src() - (step < 0 ? lead + step : 0);
-      prefetch(at_address(lowest - lowest % cpu::cache_line), lead + lowest % cpu::cache_line);
+      cpu::prefetch(lowest - lowest % cpu::cache_line, lead + lowest % cpu::cache_line);
       ahead->advance();
     }
     copier.copy(row,

@@ -242,7 +242,7 @@ class TileCopier {
     const i64* offsets = upcoming_->row_offsets.at;
     const auto fetch = [&](i64 row, i64 count) {
       const i64 start = upcoming_->src + offsets[row];
-      prefetch(at_address(start - start % cache_line), count + start % cache_line);
+      cpu::prefetch(start - start % cache_line, count + start % cache_line);
     };
     if (upcoming_->stage != nullptr) {
       constexpr i64 ahead = 6;

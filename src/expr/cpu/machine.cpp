@@ -10,7 +10,7 @@
 namespace sennit::expr {
 namespace {
 
-using copying::at_address;
+using cpu::at_address;
 
 struct Steps {
   i64 row;
@@ -128,7 +128,7 @@ void Machine::load(const Instruction& instruction, Operation& operation, const B
   const i64 address = block.at[k] + instruction.part * size;
   const i64 step = layout_.column_strides[k];
   if (layout_.ahead[k] != 0 && instruction.part == 0)
-    copying::prefetch(at_address(address + layout_.ahead[k]), block.size() * step);
+    cpu::prefetch(address + layout_.ahead[k], block.size() * step);
   if (!operation.copies && block.size() % loop_step == 0 && (address & (size - 1)) == 0 &&
       is_contiguous(block, k, size)) {
     operation.values = at_address(address);

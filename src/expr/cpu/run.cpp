@@ -11,7 +11,7 @@
 namespace sennit::expr {
 namespace {
 
-using copying::at_address;
+using cpu::at_address;
 
 /// The most values that one thread folds into a partial result, in two levels of 16.
 constexpr i64 most_steps = 256;

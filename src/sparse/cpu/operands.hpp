@@ -4,6 +4,7 @@
 #include <complex>
 
 #include "core/function_ref.hpp"
+#include "cpu/addresses.hpp"
 #include "cpu/streamer.hpp"
 #include "sparse/product.hpp"
 

@@ -50,14 +50,15 @@ struct Entries {
   const T* x;
 
   void fetch_stream(i64 i) const {
-    __builtin_prefetch(values + i + stream_distance, 0, 2);
-    __builtin_prefetch(columns + i + stream_distance, 0, 2);
+    cpu::prefetch_line(cpu::address_of(values, i + stream_distance));
+    cpu::prefetch_line(cpu::address_of(columns, i + stream_distance));
   }
 
   /// `fetches_x` needs `gather_distance` more columns after the block.
   template <bool fetches_x>
   [[gnu::always_inline]] T gather(i64 i) const {
-    if (fetches_x) __builtin_prefetch(x + columns[i + gather_distance]);
+    if (fetches_x)
+      __builtin_prefetch(cpu::at_address(cpu::address_of(x, columns[i + gather_distance])));
     return x[columns[i]];
   }
 

@@ -63,7 +63,7 @@ template <bool fetches_x, class T, class Offset>
   i64 place = 0;
   for (i64 row = block.first_row; end - rows >= slice_rows; rows += slice_rows, row += slice_rows) {
     operands.fetch(row);
-    __builtin_prefetch(rows + 256);
+    __builtin_prefetch(cpu::at_address(cpu::address_of(rows, 256)));
     const i64 interleaved = rows[0].length;
     const Range places{place, place + interleaved * slice_rows};
     if (rows[0].diagonal) {

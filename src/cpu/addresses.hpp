@@ -1,0 +1,27 @@
+// Addresses as integers. Unlike pointers, they may be formed outside any allocation, as prefetches
+// near the end of an array are.
+#pragma once
+
+#include <cstddef>
+
+#include "cpu/host.hpp"
+
+namespace sennit::cpu {
+
+inline std::byte* at_address(i64 address) {
+  return reinterpret_cast<std::byte*>(address);  // NOLINT(performance-no-int-to-ptr)
+}
+
+template <class T>
+i64 address_of(const T* first, i64 index = 0) {
+  return reinterpret_cast<i64>(first) + index * i64{sizeof(T)};
+}
+
+/// Asks for a line to be brought into the second-level cache.
+inline void prefetch_line(i64 address) { __builtin_prefetch(at_address(address), 0, 2); }
+
+inline void prefetch(i64 address, i64 bytes) {
+  for (i64 offset = 0; offset < bytes; offset += cache_line) prefetch_line(address + offset);
+}
+
+}  // namespace sennit::cpu
