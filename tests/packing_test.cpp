@@ -49,6 +49,7 @@ TEST_P(Packing, TakesRowsAroundABlocksCapacity) {
 }
 
 TEST_P(Packing, TakesDiagonals) {
+  if (target() == Device()) treat_as_large();
   for (const DType type : {float32, float64, complex64}) {
     const Array dense = zeros({300, 400}, type, Device());
     for (const i64 column : {0, 1, 7, 100}) {

@@ -84,6 +84,26 @@ TEST_P(RandomProducts, WithFewGroupsAndWideIndices) {
 
 TEST_P(RandomProducts, Sample) { check_many(4, 3, 12'000); }
 
+TEST_P(RandomProducts, KeepInfinitiesOutOfNeighbouringRows) {
+  treat_as_large();
+  Random random = seeded(2);
+  std::vector<i64> lengths(3000);
+  for (i64& length : lengths) length = between(random, 0, 9);
+  for (const DType type : {float16, float32, float64, complex128}) {
+    const Csr rows = random_rows(random, lengths, 5000, type);
+    copy(1, rows.data);
+    const std::vector<i64> starts = rows.indptr.to_vector<i64>();
+    std::vector<double> expected(lengths.begin(), lengths.end());
+    for (std::size_t row = 0; row < lengths.size(); row += 3) {
+      if (lengths[row] == 0) continue;
+      expected[row] = std::numeric_limits<double>::infinity();
+      copy(expected[row], rows.data[starts[row]]);
+    }
+    const SparseMatrix a = prepared(csr(rows, {std::ssize(lengths), 5000}));
+    EXPECT_EQ(reals(real(matmul(a, ones({5000}, type, target())))), expected) << to_string(type);
+  }
+}
+
 TEST_P(RandomProducts, WithAMillionEntryRowAndAMillionEmptyOnes) {
   Random random = seeded(1);
   std::vector<i64> lengths(1'000'002);

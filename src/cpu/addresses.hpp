@@ -17,10 +17,15 @@ i64 address_of(const T* first, i64 index = 0) {
   return reinterpret_cast<i64>(first) + index * i64{sizeof(T)};
 }
 
-/// Asks for a line to be brought into the second-level cache.
-inline void prefetch_line(i64 address) { __builtin_prefetch(at_address(address), 0, 2); }
+/// Asks for a line to be brought into the nearest cache.
+inline void prefetch_line(i64 address) {
+  __builtin_prefetch(at_address(address), 0, 3);
+  // GCC deletes calls to a function that only prefetches, as having no effect.
+  __asm__ volatile("");
+}
 
 inline void prefetch(i64 address, i64 bytes) {
+#pragma GCC unroll 4
   for (i64 offset = 0; offset < bytes; offset += cache_line) prefetch_line(address + offset);
 }
 

@@ -17,6 +17,9 @@ struct Limits {
 
 Limits& limits();
 
+/// Whether reading this much is worth prefetching for.
+inline bool outgrows_near_caches(i64 bytes) { return bytes > limits().cache_bytes / 32; }
+
 /// Sets IEEE rounding and subnormals for a scope. Other libraries in the process may have left the
 /// thread flushing subnormals to zero.
 class ExactFloats {

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <array>
+#include <bit>
+#include <cstring>
 #include <vector>
 
 #include "cpu/convert.hpp"
@@ -13,7 +15,31 @@ namespace sennit::sparse {
 
 // In entries. The hardware's prefetcher falls behind when it also has `x` to follow.
 inline constexpr i64 stream_distance = 1024;
-inline constexpr i64 gather_distance = 48;
+// Far enough for an element of `x` to come from memory: 48 was half as fast on road networks.
+inline constexpr i64 gather_distance = 256;
+/// The entries that `padded_dot` takes at a time.
+inline constexpr i64 padded_step = 4;
+
+/// As many elements as the narrowest SIMD register holds. Wider ones gain nothing on memory's
+/// speed.
+template <class T>
+struct Pack {
+  using Type = T;
+  using Bits [[gnu::vector_size(sizeof(T))]] = u32;
+};
+
+template <std::floating_point T>
+struct Pack<T> {
+  using Type [[gnu::vector_size(16)]] = T;
+  using Bits [[gnu::vector_size(16)]] = u32;
+};
+
+template <class Vector>
+[[gnu::always_inline]] inline Vector load_pack(const void* first) {
+  Vector vector;
+  std::memcpy(static_cast<void*>(&vector), first, sizeof(vector));
+  return vector;
+}
 
 /// Stored values in the working type, a block at a time.
 template <class T>
@@ -26,7 +52,7 @@ class WorkingValues {
 
   const T* of(const std::byte* stored, i64 count) {
     if (as_stored_) return reinterpret_cast<const T*>(stored);
-    converted_.resize(static_cast<std::size_t>(count));
+    converted_.resize(static_cast<std::size_t>(count + padded_step));
     convert_(stored, reinterpret_cast<std::byte*>(converted_.data()), count);
     if constexpr (!std::is_floating_point_v<T>) {
       for (i64 i = 0; conjugate_ && i < count; ++i) converted_[i] = std::conj(converted_[i]);
@@ -44,6 +70,9 @@ class WorkingValues {
 /// Entries are counted from the block's first.
 template <class T, class Column>
 struct Entries {
+  using Vector = typename Pack<T>::Type;
+  static constexpr i64 lanes = sizeof(Vector) / sizeof(T);  // NOLINT(bugprone-sizeof-expression)
+
   const T* values;
   const Column* columns;
   /// The row of `x` that column 0 means.
@@ -62,27 +91,67 @@ struct Entries {
     return x[columns[i]];
   }
 
-  template <bool fetches_x>
-  [[gnu::always_inline]] T term(i64 i) const {
-    return times(values[i], gather<fetches_x>(i));
+  /// The products of `count` entries, added lane by lane. Loads of `x` stay scalar, which beats a
+  /// gather instruction.
+  template <bool fetches_x, i64 count = lanes>
+  [[gnu::always_inline]] Vector terms(i64 i) const {
+    if constexpr (count > lanes) {
+      return terms<fetches_x, count / 2>(i) + terms<fetches_x, count / 2>(i + count / 2);
+    } else if constexpr (lanes == 1) {
+      return times(values[i], gather<fetches_x>(i));
+    } else if constexpr (lanes == 2) {
+      return load_pack<Vector>(values + i) * Vector{gather<fetches_x>(i), gather<fetches_x>(i + 1)};
+    } else {
+      return load_pack<Vector>(values + i) * Vector{gather<fetches_x>(i), gather<fetches_x>(i + 1),
+                                                    gather<fetches_x>(i + 2),
+                                                    gather<fetches_x>(i + 3)};
+    }
+  }
+
+  [[gnu::always_inline]] static T total(Vector sums) {
+    if constexpr (lanes == 1) return sums;
+    if constexpr (lanes == 2) return sums[0] + sums[1];
+    if constexpr (lanes == 4) return (sums[0] + sums[2]) + (sums[1] + sums[3]);
   }
 
   template <bool fetches_x>
   [[gnu::always_inline]] T dot(i64 begin, i64 end) const {
     T sum{};
     fetch_stream(begin);
-    if (end - begin >= 8) {
-      T sums[4]{};
-      for (; begin + 8 <= end; begin += 8) {
-        fetch_stream(begin + 8);
-        for (i64 i = 0; i < 4; ++i)
-          sums[i] += term<fetches_x>(begin + i) + term<fetches_x>(begin + 4 + i);
+    if (end - begin >= 4) {
+      Vector sums = terms<fetches_x, 4>(begin);
+      for (begin += 4; begin + 8 <= end; begin += 8) {
+        fetch_stream(begin + 4);
+        sums += terms<fetches_x, 8>(begin);
       }
-      sum = (sums[0] + sums[2]) + (sums[1] + sums[3]);
+      sum = total(sums);
     }
 #pragma GCC unroll 1
-    for (; begin < end; ++begin) sum += term<fetches_x>(begin);
+    for (; begin < end; ++begin) sum += times(values[begin], gather<fetches_x>(begin));
     return sum;
+  }
+
+  /// The same in whole steps, with the products past `end` masked out, so that short rows of uneven
+  /// length take the same branches. It reads up to a step of values past `end`.
+  [[gnu::always_inline]] T padded_dot(i64 begin, i64 end) const {
+    using Bits = typename Pack<T>::Bits;
+    static constexpr auto masks = [] {
+      std::array<u8, 2 * padded_step * sizeof(T)> bytes{};
+      std::fill_n(bytes.begin(), bytes.size() / 2, 0xFF);
+      return bytes;
+    }();
+    Vector sums{};
+    fetch_stream(begin);
+    for (; end - begin > padded_step; begin += padded_step) {
+      fetch_stream(begin + padded_step);
+      sums += terms<true, padded_step>(begin);
+    }
+#pragma GCC unroll 4
+    for (i64 i = 0; i < padded_step; i += lanes) {
+      const auto mask = load_pack<Bits>(&masks[(padded_step - (end - begin) + i) * sizeof(T)]);
+      sums += std::bit_cast<Vector>(std::bit_cast<Bits>(terms<true>(begin + i)) & mask);
+    }
+    return total(sums);
   }
 
   /// Calls `finish(column, sum)` for each of the columns of a row-major `x` from `first` on.

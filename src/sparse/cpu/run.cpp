@@ -10,22 +10,31 @@ namespace {
 
 constexpr i64 block_capacity = 4096;
 
-template <bool fetches_x, class T, class Column>
+template <bool irregular, class T, class Column>
 [[gnu::noinline]] void sum_rows(const Entries<T, Column> entries, std::span<const u16> ends,
                                 T* __restrict sums) {
   i64 begin = 0;
-  for (const i64 end : ends)
-    *sums++ = entries.template dot<fetches_x>(std::exchange(begin, end), end);
+  for (const i64 end : ends) {
+    *sums++ = irregular ? entries.padded_dot(begin, end) : entries.template dot<false>(begin, end);
+    begin = end;
+  }
 }
 
-/// Whether a few of a block's columns lie far apart, so that `x` is likely to miss the cache.
+/// Judges by a sample whether the processor will fail to foresee a block's reads of `x`.
 template <class Column>
-bool looks_scattered(const Column* columns, i64 count) {
+bool looks_irregular(const Column* columns, std::span<const u16> ends) {
   constexpr i64 samples = 16;
+  constexpr i64 short_row = 32;
+  const i64 middle = ends.back() / 2;
+  const i64 length = ceil_div(ends.back(), std::ssize(ends));
+  if (middle < samples + (length < short_row ? length : 0)) return false;
+  int on_diagonals = 0;
   int far = 0;
-  for (i64 i = 1; i < samples && count >= samples; ++i)
-    far += std::abs(i64{columns[i]} - columns[i - 1]) > 8192;
-  return far > 3;
+  for (i64 i = middle - samples; i < middle; ++i) {
+    on_diagonals += length < short_row && columns[i + length] - 1 == columns[i];
+    far += std::abs(i64{columns[i + 1]} - columns[i]) > 16;
+  }
+  return length < short_row ? on_diagonals < samples * 3 / 4 : far > samples / 2;
 }
 
 template <class T>
@@ -33,12 +42,12 @@ void multiply(Pattern& pattern, const Array& values, const Product& product) {
   const Partition& partition = pattern.partition(block_capacity);
   const auto blocks = records_in<const RowBlock>(partition.blocks);
   const i64 size = size_of(values.dtype());
-  const bool x_is_far = product.x.nbytes() > MiB;
+  const bool x_is_far = cpu::outgrows_near_caches(product.x.nbytes());
   RowSums<T> sums(product, partition);
 
   cpu::parallel_ranges(partition.block_count, sums.work(pattern.entries()), [&](Range range) {
     WorkingValues<T> working(values.dtype(), product.conjugate);
-    std::vector<std::byte> gathered(pattern.positions ? block_capacity * size : 0);
+    std::vector<std::byte> gathered(pattern.positions ? (block_capacity + padded_step) * size : 0);
     u16 ends[block_capacity];
     std::vector<T> block_sums(std::min(block_capacity, pattern.rows()));
     for (const RowBlock& block : blocks.subspan(range.begin, range.size())) {
@@ -49,15 +58,20 @@ void multiply(Pattern& pattern, const Array& values, const Product& product) {
         stored = gathered.data();
       }
       find_row_ends(pattern.indptr, block, ends);
+      visit_indices(pattern.indptr, [&](const auto* starts) {
+        cpu::prefetch(cpu::address_of(starts, block.first_row + block.rows),
+                      block.rows * i64{sizeof(*starts)});
+      });
       visit_indices(pattern.indices, [&]<class Column>(const Column* columns) {
         const Entries<T, Column> entries{working.of(stored, block.entries), columns + span.begin,
                                          sums.operands.x};
         if (product.columns() == 1) {
-          const bool fetches_x = x_is_far && span.end + gather_distance <= pattern.entries() &&
-                                 looks_scattered(entries.columns, block.entries);
-          (fetches_x ? sum_rows<true, T, Column>
-                     : sum_rows<false, T, Column>)(entries, std::span(ends, block.rows),
-                                                   block_sums.data());
+          const std::span row_ends(ends, block.rows);
+          const bool irregular = x_is_far &&
+                                 span.end + padded_step + gather_distance <= pattern.entries() &&
+                                 looks_irregular(entries.columns, row_ends);
+          (irregular ? sum_rows<true, T, Column> : sum_rows<false, T, Column>)(entries, row_ends,
+                                                                               block_sums.data());
           return sums.finish_block(block, block_sums.data());
         }
         for (i64 row = 0, begin = 0; row < block.rows; begin = ends[row++]) {

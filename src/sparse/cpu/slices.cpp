@@ -16,7 +16,8 @@ namespace {
 // Enough rows that most slices are of one length, and few enough that their results stay cached.
 constexpr i64 packed_block_entries = 16384;
 
-/// Replays the reads of `x` through a small model cache.
+/// Replays the reads of `x` through a small model cache. One miss that waits for memory costs as
+/// much as prefetching for a hundred entries.
 template <class Column>
 bool is_scattered(std::span<const Column> columns) {
   constexpr i64 line = 16;
@@ -26,7 +27,7 @@ bool is_scattered(std::span<const Column> columns) {
     const auto tag = static_cast<u32>(column / line);
     misses += std::exchange(held[tag % held.size()], tag) != tag;
   }
-  return misses > columns.size() / 8;
+  return misses > columns.size() / 128;
 }
 
 template <class Column>
@@ -36,19 +37,21 @@ void choose_offsets(SliceBlock& block, std::span<const Column> columns) {
   const i64 span = highest - lowest;
   block.lowest_column = lowest;
   block.offset_size = span >> 16 == 0 ? 2 : span >> 32 == 0 ? 4 : 8;
-  block.scattered = block.offset_size > 2 && is_scattered(columns);
 }
 
 i64 offset_bytes(const SliceBlock& block) { return round_up(block.entries * block.offset_size, 8); }
 
-Partition plan_blocks(const Structure& structure) {
+Partition plan_blocks(const Structure& structure, DType type) {
   const Division division = divide_rows(structure.indptr, packed_block_entries);
   std::vector<SliceBlock> blocks;
   blocks.reserve(division.blocks.size());
   for (const RowBlock& rows : division.blocks) blocks.push_back({rows, 0, 0, 0, false});
+  const bool x_is_far = cpu::outgrows_near_caches(std::min(structure.columns, GiB) * size_of(type));
   visit_indices(structure.indices, [&](const auto* columns) {
     cpu::parallel_each(std::span(blocks), structure.indices.nbytes(), [&](SliceBlock& block) {
-      choose_offsets(block, std::span(columns + block.first_entry, block.entries));
+      const std::span own(columns + block.first_entry, block.entries);
+      choose_offsets(block, own);
+      block.scattered = x_is_far && is_scattered(own);
     });
   });
   i64 bytes = 0;
@@ -98,7 +101,7 @@ void Slices::for_each_entry(const RowBlock& block, const Visitor& visit) const {
 
 Slices::Slices(const Structure& structure, DType type)
     : columns_(structure.columns),
-      partition_(plan_blocks(structure)),
+      partition_(plan_blocks(structure, type)),
       sorted_rows_(empty({structure.indptr.size() - 1}, raw_type(sizeof(SortedRow)), Device())),
       values_(empty(structure.indices.shape(), type, Device())) {
   const i64 bytes =

@@ -16,7 +16,7 @@ struct SliceBlock : RowBlock {
   i64 offset_size;
   /// Where they start, in bytes.
   i64 first_offset;
-  /// Whether most reads of `x` will miss the near caches.
+  /// Whether enough reads of `x` will miss the near caches to be worth prefetching.
   bool scattered;
 };
 

@@ -1,6 +1,5 @@
 // Multiplying by slices.
 #include <bit>
-#include <cstring>
 
 #include "core/settings.hpp"
 #include "cpu/threads.hpp"
@@ -10,40 +9,22 @@
 namespace sennit::sparse {
 namespace {
 
-/// As many elements as the narrowest SIMD register holds. Wider ones gain nothing on memory's
-/// speed.
-template <class T>
-struct Pack {
-  using Type = T;
-};
-
-template <std::floating_point T>
-struct Pack<T> {
-  using Type [[gnu::vector_size(16)]] = T;
-};
-
-/// Sums a slice's interleaved entries. Loads of `x` stay scalar, which beats a gather instruction.
+/// Sums a slice's interleaved entries.
 template <bool fetches_x, bool diagonal, class T, class Offset>
 [[gnu::always_inline]] inline void sum_interleaved(const Entries<T, Offset>& entries, Range places,
                                                    const SortedRow* rows, T* row_sums) {
   using Vector = typename Pack<T>::Type;
-  constexpr i64 width = sizeof(Vector) / sizeof(T);  // NOLINT(bugprone-sizeof-expression)
-  const auto load = [](const T* first) {
-    Vector vector;
-    std::memcpy(&vector, first, sizeof(vector));
-    return vector;
-  };
-  Vector sums[slice_rows / width]{};
+  constexpr i64 lanes = Entries<T, Offset>::lanes;
+  Vector sums[slice_rows / lanes]{};
   for (i64 place = places.begin; place < places.end; place += slice_rows) {
     entries.fetch_stream(place);
+    if (diagonal && fetches_x)
+      cpu::prefetch_line(cpu::address_of(entries.x + entries.columns[place], gather_distance));
 #pragma GCC unroll 8
-    for (i64 i = 0; i < slice_rows; i += width) {
-      const Vector x = diagonal ? load(entries.x + entries.columns[place] + i)
-                                : [&]<std::size_t... k>(std::index_sequence<k...>) {
-        return Vector{entries.template gather<fetches_x>(place + i + k)...};
-      }
-      (std::make_index_sequence<width>());
-      sums[i / width] += times(load(entries.values + place + i), x);
+    for (i64 i = 0; i < slice_rows; i += lanes) {
+      sums[i / lanes] += diagonal ? times(load_pack<Vector>(entries.values + place + i),
+                                          load_pack<Vector>(entries.x + entries.columns[place] + i))
+                                  : entries.template terms<fetches_x>(place + i);
     }
   }
   const auto each = std::bit_cast<std::array<T, slice_rows>>(sums);
@@ -67,7 +48,7 @@ template <bool fetches_x, class T, class Offset>
     const i64 interleaved = rows[0].length;
     const Range places{place, place + interleaved * slice_rows};
     if (rows[0].diagonal) {
-      sum_interleaved<false, true>(entries, places, rows, row_sums);
+      sum_interleaved<fetches_x, true>(entries, places, rows, row_sums);
     } else {
       sum_interleaved<fetches_x, false>(entries, places, rows, row_sums);
     }
