@@ -83,6 +83,34 @@ TEST_P(Expressions, SampleOfShiftedRowsAndShortSums) {
   }
 }
 
+TEST_P(Expressions, ChainArithmeticEitherWayRound) {
+  const auto chains = []<class T>(const T& a, const T& b, const T& c) {
+    return std::vector<T>{a * b + c, c - a * c, b * c - a,   (a + b) * c, c - (b + c),
+                          a + c + b, a - b - c, a - (b - c), (c - a) * b, b * b * a};
+  };
+  for (const DType type : {float32, float64}) {
+    const auto operand = [&](int value) { return Expr(full({40}, value, type, target())); };
+    const std::vector<Array> results = evaluate(chains(operand(2), operand(7), operand(19)));
+    const std::vector<double> expected = chains(2., 7., 19.);
+    for (std::size_t i = 0; i < results.size(); ++i)
+      EXPECT_EQ(reals(results[i]), std::vector(40, expected[i])) << i;
+  }
+}
+
+TEST_P(Expressions, ChooseInPlaceByOneCondition) {
+  for (const double swaps : {0, 1}) {
+    const Array a = full({64}, 2, float32, target());
+    const Array b = full({64}, 7, float32, target());
+    const Array sum_out = empty({}, float32, target());
+    const Expr condition = values({swaps}) > 0;
+    evaluate({where(condition, b, a), where(condition, a, b), sum(where(condition, a * b, 1) + a)},
+             {a, b, sum_out});
+    EXPECT_EQ(reals(a), std::vector(64, swaps > 0 ? 7. : 2.));
+    EXPECT_EQ(reals(b), std::vector(64, swaps > 0 ? 2. : 7.));
+    EXPECT_EQ(sum_out.item<double>(), 64 * (swaps > 0 ? 16 : 3));
+  }
+}
+
 TEST_P(Expressions, WithFewGroupsAndWideIndices) {
   treat_as_large();
   shrink_grid_and_widen_indices();

@@ -29,6 +29,8 @@ void copy_strided(const std::byte* src, i64 src_step, std::byte* out, i64 out_st
     if (src_step == 0) return move_each<size>(src, 0, out, size, count);
     if (src_step == -size) return move_each<size>(src, -size, out, size, count);
     if (src_step == 2 * size) return move_each<size>(src, 2 * size, out, size, count);
+    if (src_step == 3 * size) return move_each<size>(src, 3 * size, out, size, count);
+    if (src_step == 4 * size) return move_each<size>(src, 4 * size, out, size, count);
   }
   move_each<size>(src, src_step, out, out_step, count);
 }

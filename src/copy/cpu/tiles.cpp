@@ -66,7 +66,8 @@ struct Grid {
       : cell_bytes(tiles.cell * move.src_size()),
         out_cell_bytes(tiles.cell * move.out_size()),
         all_rows(cells_in(move, tiles.out_axes)),
-        all_columns(cells_in(move, tiles.src_axes)) {
+        all_columns(cells_in(move, tiles.src_axes)),
+        fetches(cpu::outgrows_near_caches(move.traffic())) {
     const i64 line_cells = ceil_div(cache_line, cell_bytes);
     const i64 out_line_cells = ceil_div(cache_line, out_cell_bytes);
     const i64 narrowest_strip = std::min(all_columns, line_cells);
@@ -97,7 +98,7 @@ struct Grid {
     strip = std::max(line_cells, round_down(4 * KiB / pitch, line_cells));
 
     const i64 run = columns * cell_bytes;
-    if (streaming && rows > 64 && run >= cache_line &&
+    if (fetches && rows > 64 && run >= cache_line &&
         std::abs(move.src.strides[tiles.out_axes[0]]) > 2 * run) {
       stage_pitch = in_odd_lines(run);
     }
@@ -110,6 +111,8 @@ struct Grid {
   i64 out_cell_bytes;
   i64 all_rows;
   i64 all_columns;
+  /// Whether the next tile is fetched while this one is written.
+  bool fetches;
   i64 rows;
   i64 columns;
   /// The columns that are transposed at a time.
@@ -142,7 +145,6 @@ class TileCopier {
       : move_(move),
         tiles_(tiles),
         grid_(grid),
-        streaming_(streaming),
         writer_(move, streaming),
         transpose_(kernels_for(grid.cell_bytes).transpose),
         column_offsets_(move, tiles.src_axes, false) {}
@@ -161,7 +163,7 @@ class TileCopier {
     for (i64 index = indices.begin; index < indices.end; ++index, std::swap(current, next)) {
       const bool more = index + 1 < indices.end;
       if (more) locate(*next, index + 1);
-      upcoming_ = more && streaming_ ? next : nullptr;
+      upcoming_ = more && grid_.fetches ? next : nullptr;
       fetched_rows_ = 0;
       copy(*current);
     }
@@ -263,7 +265,6 @@ class TileCopier {
   const Move& move_;
   const CpuTiles& tiles_;
   const Grid& grid_;
-  bool streaming_;
   Writer writer_;
   void (*transpose_)(const Transposition&);
   const Tile* upcoming_ = nullptr;

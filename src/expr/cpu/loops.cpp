@@ -2,6 +2,8 @@
 
 #include <math.h>  // the overloads for float, under their plain names
 
+#include <array>
+
 #include "cpu/targets.hpp"
 #include "expr/cpu/vector_maths.hpp"
 
@@ -61,6 +63,33 @@ void loop(const void* a, const void* b, const void* c, void* result, i64 count) 
   }
 }
 
+template <Op inner, Op outer, bool inner_is_second, class T>
+void paired_loop(const void* a, const void* b, const void* c, void* result, i64 count) {
+  const i64 whole = count & -loop_step;
+#ifndef __clang__
+#pragma GCC ivdep
+#pragma GCC unroll 2
+#endif
+  for (i64 i = 0; i < whole; ++i) {
+    const T own = compute<inner>(static_cast<const T*>(a)[i], static_cast<const T*>(b)[i], T{});
+    const T other = static_cast<const T*>(c)[i];
+    static_cast<T*>(result)[i] =
+        inner_is_second ? compute<outer>(other, own, T{}) : compute<outer>(own, other, T{});
+  }
+}
+
+template <Op op, class T, std::size_t lanes>
+HWY_INLINE T fold_lanes(const std::array<T, lanes>& sums) {
+  if constexpr (lanes == 1) {
+    return sums[0];
+  } else {
+    std::array<T, lanes / 2> halved;
+    for (std::size_t i = 0; i < lanes / 2; ++i)
+      halved[i] = compute<op>(sums[i], sums[lanes / 2 + i], T{});
+    return fold_lanes<op>(halved);
+  }
+}
+
 template <Op op, class T>
 void fold(const void* untyped, i64 count, void* result) {
   constexpr i64 lanes = 128 / sizeof(T);
@@ -68,18 +97,13 @@ void fold(const void* untyped, i64 count, void* result) {
   T total = values[0];
   i64 done = 1;
   if (count >= lanes) {
-    T sums[lanes];
+    std::array<T, lanes> sums;
     for (i64 i = 0; i < lanes; ++i) sums[i] = values[i];
     for (done = lanes; done + lanes <= count; done += lanes) {
 #pragma GCC unroll 1
       for (i64 i = 0; i < lanes; ++i) sums[i] = compute<op>(sums[i], values[done + i], T{});
     }
-#pragma GCC unroll 5
-    for (i64 half = lanes / 2; half > 0; half /= 2) {
-#pragma GCC unroll 1
-      for (i64 i = 0; i < half; ++i) sums[i] = compute<op>(sums[i], sums[half + i], T{});
-    }
-    total = sums[0];
+    total = fold_lanes<op>(sums);
   }
   for (; done < count; ++done) total = compute<op>(total, values[done], T{});
   *static_cast<T*>(result) = total;
@@ -101,6 +125,23 @@ Loop loop_of(Op op) {
     }
   }
 #undef SENNIT_CASE
+}
+
+template <Op inner, class T>
+Loop paired_loop_after(Pairing pairing) {
+  if (pairing.outer == Op::add) return paired_loop<inner, Op::add, false, T>;
+  if (pairing.outer == Op::multiply) return paired_loop<inner, Op::multiply, false, T>;
+  if (pairing.outer != Op::subtract) return nullptr;
+  return pairing.inner_is_second ? paired_loop<inner, Op::subtract, true, T>
+                                 : paired_loop<inner, Op::subtract, false, T>;
+}
+
+template <class T>
+Loop paired_loop_of(Pairing pairing) {
+  return pairing.inner == Op::add        ? paired_loop_after<Op::add, T>(pairing)
+         : pairing.inner == Op::subtract ? paired_loop_after<Op::subtract, T>(pairing)
+         : pairing.inner == Op::multiply ? paired_loop_after<Op::multiply, T>(pairing)
+                                         : nullptr;
 }
 
 template <class T>
@@ -129,6 +170,12 @@ std::pair<Loop, Fold> select_loops(Op op, DType type) {
   }
 }
 
+Loop select_paired_loop(Pairing pairing, DType type) {
+  return type == DType::float32   ? paired_loop_of<float>(pairing)
+         : type == DType::float64 ? paired_loop_of<double>(pairing)
+                                  : nullptr;
+}
+
 }  // namespace sennit::expr::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
@@ -136,9 +183,14 @@ HWY_AFTER_NAMESPACE();
 namespace sennit::expr {
 
 HWY_EXPORT(select_loops);
+HWY_EXPORT(select_paired_loop);
 
 Loop loop_for(Op op, DType type) { return HWY_DYNAMIC_DISPATCH(select_loops)(op, type).first; }
 Fold fold_for(Op op, DType type) { return HWY_DYNAMIC_DISPATCH(select_loops)(op, type).second; }
+
+Loop paired_loop_for(Pairing pairing, DType type) {
+  return HWY_DYNAMIC_DISPATCH(select_paired_loop)(pairing, type);
+}
 
 }  // namespace sennit::expr
 #endif

@@ -14,8 +14,17 @@ using Loop = void (*)(const void* a, const void* b, const void* c, void* result,
 /// Folds any number of values but 0 into `result`, in an order that their number alone decides.
 using Fold = void (*)(const void* values, i64 count, void* result);
 
+/// Two operations in one loop, each rounded: `outer(inner(a, b), c)`, or `outer(c, inner(a, b))`.
+struct Pairing {
+  Op inner;
+  Op outer;
+  bool inner_is_second;
+};
+
 /// For the current instruction set. `type` is that of the first argument.
 Loop loop_for(Op op, DType type);
 Fold fold_for(Op op, DType type);
+/// Null unless both operations add, subtract or multiply floats.
+Loop paired_loop_for(Pairing pairing, DType type);
 
 }  // namespace sennit::expr

@@ -36,76 +36,12 @@ void copy_block(const Block& block, i64 size, const std::byte* from, Steps from_
   }
 }
 
+Routine& thread_routine() {
+  thread_local Routine routine;
+  return routine;
+}
+
 }  // namespace
-
-Machine::State& Machine::thread_state() {
-  thread_local State state;
-  return state;
-}
-
-Machine::Machine(const Pass& pass, const BlockLayout& layout)
-    : pass_(pass), program_(pass.program), layout_(layout), state_(thread_state()) {
-  assign_registers();
-  Block first{{}, 1, std::min(block_capacity, product(pass.shape))};
-  for (int k = 0; k < program_.operands(); ++k) first.at[k] = pass.at[k].offset;
-  state_.varying.clear();
-  for (int i = 0; i < std::ssize(program_.code); ++i) {
-    state_.operations[i].uniform ? execute(i, first) : state_.varying.push_back(i);
-  }
-  for (std::size_t i = 0;
-       layout.streaming && i < std::min(program_.sinks.size(), streamers_.size()); ++i) {
-    if (program_.sinks[i].action == Action::store) streamers_[i].emplace();
-  }
-}
-
-void Machine::assign_registers() {
-  const int count = static_cast<int>(program_.code.size());
-  auto& operations = state_.operations;
-  operations.assign(count, {});
-  if (std::ssize(state_.registers) < count) state_.registers.resize(count);
-  for (int i = 0; i < count; ++i) {
-    const Instruction& instruction = program_.code[i];
-    Operation& operation = operations[i];
-    operation.uniform =
-        !uses_operand(instruction.op) ||
-        std::ranges::count(pass_.at[instruction.source].strides, 0) == pass_.shape.size();
-    for (const int arg : instruction.args) {
-      if (arg == none) continue;
-      operation.uniform = operation.uniform && operations[arg].uniform;
-      operations[arg].last_use = i;
-    }
-    const DType from =
-        instruction.args[0] == none ? instruction.type : program_.code[instruction.args[0]].type;
-    if (instruction.op == Op::convert)
-      operation.convert.emplace(Conversion{from, instruction.type});
-    if (instruction.op > Op::reinterpret) operation.loop = loop_for(instruction.op, from);
-  }
-  for (const Sink& sink : program_.sinks) {
-    for (const int value : {sink.value, sink.imag, sink.place}) {
-      if (value == none) continue;
-      operations[value].last_use = count;
-      // Another sink may be about to overwrite the operand.
-      operations[value].copies = program_.sinks[0].action == Action::store;
-    }
-  }
-
-  std::array<std::byte*, max_instructions> idle;
-  std::size_t idle_count = 0;
-  std::size_t used = 0;
-  const auto is_reusable = [&](int i) {
-    return !operations[i].uniform && program_.code[i].op != Op::load;
-  };
-  for (int i = 0; i < count; ++i) {
-    operations[i].buffer =
-        is_reusable(i) && idle_count > 0 ? idle[--idle_count] : state_.registers[used++].bytes;
-    operations[i].values = operations[i].buffer;
-    for (const int arg : program_.code[i].args) {
-      if (arg == none || operations[arg].last_use != i || !is_reusable(arg)) continue;
-      idle[idle_count++] = operations[arg].buffer;
-      operations[arg].last_use = none;
-    }
-  }
-}
 
 bool Machine::is_contiguous(const Block& block, int operand, i64 size) const {
   return layout_.column_strides[operand] == size &&
@@ -122,41 +58,52 @@ void Machine::for_each_address(const Block& block, int operand, const Visitor& v
   }
 }
 
-void Machine::load(const Instruction& instruction, Operation& operation, const Block& block) const {
-  const int k = instruction.source;
-  const i64 size = size_of(instruction.type);
-  const i64 address = block.at[k] + instruction.part * size;
-  const i64 step = layout_.column_strides[k];
-  if (layout_.ahead[k] != 0 && instruction.part == 0)
-    cpu::prefetch(address + layout_.ahead[k], block.size() * step);
-  if (!operation.copies && block.size() % loop_step == 0 && (address & (size - 1)) == 0 &&
-      is_contiguous(block, k, size)) {
-    operation.values = at_address(address);
-    return;
-  }
+void Machine::gather_rows(Operation& operation, const Block& block, i64 address) const {
   operation.values = operation.buffer;
   // A broadcast operand often gives the same block again.
   const std::array wanted{address, block.rows, block.columns};
   if (std::exchange(operation.held, wanted) == wanted) return;
-  copy_block(block, size, at_address(address), {layout_.row_strides[k], step}, operation.buffer,
-             {block.columns * size, size});
+  const int k = operation.instruction->source;
+  copy_block(block, operation.size, at_address(address),
+             {layout_.row_strides[k], layout_.column_strides[k]}, operation.buffer,
+             {block.columns * operation.size, operation.size});
 }
 
-void Machine::execute(int index, const Block& block) {
-  const Instruction& instruction = program_.code[index];
-  Operation& operation = state_.operations[index];
-  const auto arg = [&](int i) {
-    return values(instruction.args[instruction.args[i] == none ? 0 : i]);
-  };
-  if (operation.loop != nullptr)
-    return operation.loop(arg(0), arg(1), arg(2), operation.buffer,
-                          round_up(block.size(), loop_step));
+[[gnu::always_inline]] inline void Machine::load(Operation& operation, const Block& block) const {
+  const int k = operation.instruction->source;
+  const int part = operation.instruction->part;
+  const i64 address = block.at[k] + part * operation.size;
+  if (layout_.ahead[k] != 0 && part == 0)
+    cpu::prefetch(address + layout_.ahead[k], block.size() * layout_.column_strides[k]);
+  if (!operation.copies && block.size() % loop_step == 0 && (address & (operation.size - 1)) == 0 &&
+      is_contiguous(block, k, operation.size)) {
+    operation.values = at_address(address);
+  } else {
+    gather_rows(operation, block, address);
+  }
+}
 
-  const i64 size = size_of(instruction.type);
+// Inlined, since choosing what to do can take as long as a block's arithmetic.
+[[gnu::always_inline]] inline void Machine::execute(Operation& operation,
+                                                    const Block& block) const {
+  const auto& [a, b, c] = operation.args;
+  if (operation.loop != nullptr) {
+    operation.loop(a->values, b->values, c->values, operation.buffer,
+                   (block.size() + loop_step - 1) & -loop_step);
+  } else if (operation.instruction->op == Op::load) {
+    load(operation, block);
+  } else if (operation.convert) {
+    (*operation.convert)(a->values, operation.buffer, block.size());
+  } else {
+    produce(operation, block);
+  }
+}
+
+void Machine::produce(const Operation& operation, const Block& block) const {
+  const Instruction& instruction = *operation.instruction;
+  const i64 size = operation.size;
   std::byte* const buffer = operation.buffer;
   switch (instruction.op) {
-    case Op::load: return load(instruction, operation, block);
-    case Op::convert: return (*operation.convert)(arg(0), buffer, block.size());
     case Op::scalar: {
       const auto* bits = reinterpret_cast<const std::byte*>(&pass_.scalars[instruction.source]);
       return copying::kernels_for(size).copy_strided(bits, 0, buffer, size, block.size());
@@ -166,13 +113,15 @@ void Machine::execute(int index, const Block& block) {
         reinterpret_cast<i64*>(buffer)[i] = offset;
       });
     case Op::gather:
-      return visit_size(size, [&, places = reinterpret_cast<const i64*>(arg(0))](auto fixed) {
-        for_each_address(block, instruction.source, [&](i64 i, i64 address) {
-          std::memcpy(buffer + i * fixed,
-                      at_address(address + places[i] + instruction.part * fixed), fixed);
-        });
-      });
-    default: std::memcpy(buffer, arg(0), static_cast<std::size_t>(block.size() * size));
+      return visit_size(
+          size, [&, places = reinterpret_cast<const i64*>(operation.args[0]->values)](auto fixed) {
+            for_each_address(block, instruction.source, [&](i64 i, i64 address) {
+              std::memcpy(buffer + i * fixed,
+                          at_address(address + places[i] + instruction.part * fixed), fixed);
+            });
+          });
+    default:
+      std::memcpy(buffer, operation.args[0]->values, static_cast<std::size_t>(block.size() * size));
   }
 }
 
@@ -209,12 +158,27 @@ void Machine::scatter(const Block& block, int operand, const Sink& sink) const {
   });
 }
 
+Machine::Machine(const Pass& pass, const BlockLayout& layout)
+    : pass_(pass), program_(pass.program), layout_(layout), routine_(thread_routine()) {
+  routine_.decode(pass);
+  Block first{{}, 1, std::min(block_capacity, product(pass.shape))};
+  for (int k = 0; k < program_.operands(); ++k) first.at[k] = pass.at[k].offset;
+  for (Operation& operation : routine_.operations) {
+    if (operation.uniform) execute(operation, first);
+  }
+  routine_.complete(program_);
+  for (std::size_t i = 0;
+       layout.streaming && i < std::min(program_.sinks.size(), streamers_.size()); ++i) {
+    if (program_.sinks[i].action == Action::store) streamers_[i].emplace();
+  }
+}
+
 void Machine::run(const Block& block) {
-  for (const int index : state_.varying) execute(index, block);
+  for (Operation* operation : routine_.varying) execute(*operation, block);
   int operand = program_.inputs();
   for (const Sink& sink : program_.sinks) {
-    const i64 size = size_of(program_.code[sink.value].type);
     if (sink.action == Action::store) {
+      const i64 size = routine_.operations[sink.value].size;
       store(block, operand, values(sink.value), size);
       if (sink.imag != none) store(block, operand, values(sink.imag), size, size);
     } else if (sink.action != Action::reduce) {

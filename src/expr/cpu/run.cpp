@@ -15,6 +15,8 @@ using cpu::at_address;
 
 /// The most values that one thread folds into a partial result, in two levels of 16.
 constexpr i64 most_steps = 256;
+// With 2 KiB, a sum reads a fifth more slowly on Zen 5.
+constexpr i64 prefetch_distance = 6 * KiB;
 
 void advance(const Pass& pass, const Dims& axes, int first, i64 index, Offsets& at) {
   for (int i = first; i < axes.size() && index > 0; ++i) {
@@ -23,6 +25,14 @@ void advance(const Pass& pass, const Dims& axes, int first, i64 index, Offsets& 
     for (int k = 0; k < pass.program.operands(); ++k)
       at[k] += position * pass.at[k].strides[axes[i]];
   }
+}
+
+/// Each operand's address at an index into some of the axes.
+Offsets origin_at(const Pass& pass, const Dims& axes, i64 index) {
+  Offsets at;
+  for (int k = 0; k < pass.program.operands(); ++k) at[k] = pass.at[k].offset;
+  advance(pass, axes, 0, index, at);
+  return at;
 }
 
 i64 count_of(const Pass& pass, const Dims& axes) { return product(permuted(pass.shape, axes)); }
@@ -60,17 +70,17 @@ class Blocks {
   /// `next_axis` is the one that moves on between one block and the next, if it is none of these.
   BlockLayout layout(i64 traffic, int next_axis = none) const {
     BlockLayout layout;
-    const bool large = traffic > cpu::limits().cache_bytes;
-    layout.streaming = large;
+    layout.streaming = traffic > cpu::limits().cache_bytes;
+    const bool fetches = cpu::outgrows_near_caches(traffic);
     for (int k = 0; k < pass_.program.operands(); ++k) {
       const Dims& strides = pass_.at[k].strides;
       const i64 step = layout.column_strides[k] = strides[axes_[0]];
       layout.row_strides[k] = axes_.size() > 1 ? strides[axes_[1]] : 0;
       if (k >= pass_.program.inputs()) continue;
-      if (large && step > 0 && step <= 32 && !trails_another(pass_, k)) {
+      if (fetches && step > 0 && step <= 32 && !trails_another(pass_, k)) {
         const bool far_steps = next_axis != none && std::abs(strides[next_axis]) > step;
         layout.ahead[k] = far_steps ? (across_ > 1 ? 1 : 3) * strides[next_axis]
-                                    : std::max(2 * block_capacity * step, 2 * KiB);
+                                    : std::max(2 * block_capacity * step, prefetch_distance);
       }
       // An output that is also an input has just been read into the cache.
       for (int out = pass_.program.inputs(); out < pass_.program.operands(); ++out) {
@@ -80,21 +90,38 @@ class Blocks {
     return layout;
   }
 
-  void locate(i64 index, Block& block) const {
+  /// Visits a range of the blocks in order. `origin` is where the first of all would be.
+  template <class Visitor>
+  void for_each(Range indices, const Offsets& origin, const Visitor& visit) const {
+    const int operands = pass_.program.operands();
+    const i64 inner = axes_[0];
+    Block block;
+    for (i64 index = indices.begin; index < indices.end;) {
+      for (i64 column = locate(index, origin, block); column < length_ && index < indices.end;
+           ++index, column += columns_) {
+        block.columns = std::min(columns_, length_ - column);
+        visit(block);
+        for (int k = 0; k < operands; ++k) block.at[k] += columns_ * pass_.at[k].strides[inner];
+      }
+    }
+  }
+
+ private:
+  /// Sets a block's rows and addresses, and returns its first column.
+  i64 locate(i64 index, const Offsets& origin, Block& block) const {
     const i64 column = (axes_.size() == 1 ? index : index % across_) * columns_;
     index = axes_.size() == 1 ? 0 : index / across_;
     const i64 row = (axes_.size() <= 2 ? index : index % down_) * rows_;
-    block.columns = std::min(columns_, length_ - column);
     block.rows = std::min(rows_, height_ - row);
     for (int k = 0; k < pass_.program.operands(); ++k) {
       const Placement& at = pass_.at[k];
       block.at[k] =
-          at.offset + column * at.strides[axes_[0]] + (row > 0 ? row * at.strides[axes_[1]] : 0);
+          origin[k] + column * at.strides[axes_[0]] + (row > 0 ? row * at.strides[axes_[1]] : 0);
     }
     if (axes_.size() > 2) advance(pass_, axes_, 2, index / down_, block.at);
+    return column;
   }
 
- private:
   const Pass& pass_;
   Dims axes_;
   i64 length_;
@@ -126,11 +153,7 @@ void map(const Pass& pass, i64 traffic) {
   const BlockLayout layout = blocks.layout(traffic);
   cpu::parallel_ranges(blocks.count(), work_of(pass), [&](Range range) {
     Machine machine(pass, layout);
-    Block block;
-    for (i64 index = range.begin; index < range.end; ++index) {
-      blocks.locate(index, block);
-      machine.run(block);
-    }
+    blocks.for_each(range, origin_at(pass, {}, 0), [&](const Block& block) { machine.run(block); });
   });
 }
 
@@ -176,18 +199,22 @@ struct Reductions {
     count = pass.program.operands() - first;
     for (int i = 0; i < count; ++i) {
       const DType type = pass.program.operand_types[first + i];
-      loops[i] = loop_for(sink(i).fold, type);
-      folds[i] = fold_for(sink(i).fold, type);
+      const Sink& sink = pass.program.sink_of(first + i);
+      values[i] = sink.value;
+      sizes[i] = size_of(type);
+      loops[i] = loop_for(sink.fold, type);
+      folds[i] = fold_for(sink.fold, type);
     }
   }
 
-  const Sink& sink(int i) const { return pass.program.sink_of(first + i); }
-  i64 size(int i) const { return pass.size(first + i); }
-  i64 split_offset(int i, i64 split) const { return split * pass.split_stride * size(i); }
+  i64 split_offset(int i, i64 split) const { return split * pass.split_stride * sizes[i]; }
 
   const Pass& pass;
   int first;
   int count;
+  /// The instructions whose results are folded.
+  std::array<int, max_reductions> values{};
+  std::array<i64, max_reductions> sizes{};
   std::array<Loop, max_reductions> loops{};
   std::array<Fold, max_reductions> folds{};
 };
@@ -204,24 +231,24 @@ void reduce_along(Pass& pass, Split split) {
   cpu::parallel_ranges(results * pass.splits, work_of(pass), [&](Range range) {
     Machine machine(pass, layout);
     std::array<Register, max_reductions> folded;
-    Block block;
     for (i64 item = range.begin; item < range.end; ++item) {
       // The results take turns at each part, so that what they share stays in the cache.
       const i64 part = item / results;
-      const i64 count = std::min(most_steps, steps - part * most_steps);
-      for (i64 step = 0; step < count; ++step) {
-        blocks.locate(part * most_steps + step, block);
-        advance(pass, kept, 0, item % results, block.at);
+      const Range own{part * most_steps, std::min((part + 1) * most_steps, steps)};
+      const Offsets origin = origin_at(pass, kept, item % results);
+      i64 step = 0;
+      blocks.for_each(own, origin, [&](const Block& block) {
         machine.run(block);
         for (int i = 0; i < reductions.count; ++i) {
-          reductions.folds[i](machine.values(reductions.sink(i).value), block.size(),
-                              folded[i].bytes + step * reductions.size(i));
+          reductions.folds[i](machine.values(reductions.values[i]), block.size(),
+                              folded[i].bytes + step * reductions.sizes[i]);
         }
-      }
+        ++step;
+      });
       for (int i = 0; i < reductions.count; ++i) {
         reductions.folds[i](
-            folded[i].bytes, count,
-            at_address(block.at[reductions.first + i] + reductions.split_offset(i, part)));
+            folded[i].bytes, own.size(),
+            at_address(origin[reductions.first + i] + reductions.split_offset(i, part)));
       }
     }
   });
@@ -244,10 +271,9 @@ void reduce_across(Pass& pass, Split split) {
     Machine machine(pass, layout);
     std::array<Register, sums> recent{};
     std::array<Register, sums> total{};
-    std::array<Block, sums> starts;
     const auto add = [&](int i, i64 size, const std::byte* values, Register& into, bool is_first) {
       if (is_first) {
-        std::memcpy(into.bytes, values, static_cast<std::size_t>(size * reductions.size(i)));
+        std::memcpy(into.bytes, values, static_cast<std::size_t>(size * reductions.sizes[i]));
       } else {
         reductions.loops[i](into.bytes, values, values, into.bytes, round_up(size, loop_step));
       }
@@ -256,24 +282,21 @@ void reduce_across(Pass& pass, Split split) {
       const i64 part = item / bands;
       const i64 count = std::min(most_steps, steps - part * most_steps);
       const i64 first = item % bands * abreast;
-      const i64 width = std::min(abreast, blocks.count() - first);
-      for (i64 b = 0; b < width; ++b) blocks.locate(first + b, starts[b]);
+      const Range band{first, std::min(first + abreast, blocks.count())};
       for (i64 step = 0; step < count; ++step) {
-        for (i64 b = 0; b < width; ++b) {
-          Block block = starts[b];
-          advance(pass, reduced, 0, part * most_steps + step, block.at);
+        const Offsets origin = origin_at(pass, reduced, part * most_steps + step);
+        i64 k = 0;
+        blocks.for_each(band, origin, [&](const Block& block) {
           machine.run(block);
-          for (int i = 0; i < reductions.count; ++i) {
-            const i64 k = b * reductions.count + i;
-            const std::byte* values = machine.values(reductions.sink(i).value);
-            add(i, block.size(), values, recent[k], step % run == 0);
+          for (int i = 0; i < reductions.count; ++i, ++k) {
+            add(i, block.size(), machine.values(reductions.values[i]), recent[k], step % run == 0);
             if (step % run < run - 1 && step < count - 1) continue;
-            add(i, block.size(), recent[k].bytes, total[k], step < run);
+            if (count > run) add(i, block.size(), recent[k].bytes, total[k], step < run);
             if (step < count - 1) continue;
-            machine.store(starts[b], reductions.first + i, total[k].bytes, reductions.size(i),
-                          reductions.split_offset(i, part));
+            machine.store(block, reductions.first + i, (count > run ? total : recent)[k].bytes,
+                          reductions.sizes[i], reductions.split_offset(i, part));
           }
-        }
+        });
       }
     }
   });
