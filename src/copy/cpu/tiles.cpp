@@ -19,6 +19,11 @@ constexpr i64 most_columns = 4096;
 
 i64 cells_in(const Move& move, const Dims& axes) { return product(permuted(move.shape, axes)); }
 
+Dims without_first(Dims axes) {
+  axes.erase(0);
+  return axes;
+}
+
 /// A pitch that spreads rows over the cache's sets.
 i64 in_odd_lines(i64 bytes) { return (ceil_div(bytes, cache_line) | 1) * cache_line; }
 
@@ -38,9 +43,7 @@ class Offsets {
     }
     if (range.begin == covered_.begin && range.end <= covered_.end) return;
     covered_ = range;
-    Dims outer = axes_;
-    outer.erase(0);
-    Cursor cursor(move_, outer, range.begin / length);
+    Cursor cursor(move_, without_first(axes_), range.begin / length);
     for (i64 i = 0, position = range.begin % length; i < range.size();
          position = 0, cursor.advance()) {
       const i64 count = std::min(length - position, range.size() - i);
@@ -165,7 +168,7 @@ class TileCopier {
       if (more) locate(*next, index + 1);
       upcoming_ = more && grid_.fetches ? next : nullptr;
       fetched_rows_ = 0;
-      copy(*current);
+      grid_.packed ? copy_packed(*current) : copy(*current);
     }
   }
 
@@ -192,37 +195,57 @@ class TileCopier {
     tile.out = move_.out.offset + outer.out() + row * grid_.out_cell_bytes;
   }
 
+  /// Fills the buffer with a strip of columns, and returns their number.
+  i64 transpose_strip(const Tile& tile, i64 first) {
+    const i64 count = std::min(grid_.strip, tile.columns.size() - first);
+    const bool adjacent = tiles_.out_axes.size() == 1 &&
+                          move_.src.strides[tiles_.out_axes[0]] == count * grid_.cell_bytes;
+    const bool staged = tile.stage != nullptr;
+    transpose_({(staged ? tile.stage : at_address(tile.src)) + first * grid_.cell_bytes,
+                staged ? staged_rows_ : tile.row_offsets.at, tile.gathered_rows, count,
+                grid_.cell_bytes, adjacent, buffer_, grid_.pitch});
+    return count;
+  }
+
   void copy(const Tile& tile) {
     column_offsets_.cover(tile.columns);
-    const i64 pitch = grid_.pitch;
-    const i64 columns = tile.columns.size();
-    for (i64 first = 0; first < columns; first += grid_.strip) {
-      const i64 count = std::min(grid_.strip, columns - first);
-      const bool adjacent = tiles_.out_axes.size() == 1 &&
-                            move_.src.strides[tiles_.out_axes[0]] == count * grid_.cell_bytes;
-      const bool staged = tile.stage != nullptr;
-      transpose_({(staged ? tile.stage : at_address(tile.src)) + first * grid_.cell_bytes,
-                  staged ? staged_rows_ : tile.row_offsets.at, tile.gathered_rows, count,
-                  grid_.cell_bytes, adjacent, buffer_, pitch});
-      const i64* outs = column_offsets_.at + first;
-      for (i64 column = 0, end = 1; column < count; column = end++) {
-        const i64 out = tile.out + column_offsets_.base + outs[column];
-        if (grid_.packed) {
-          end = end_of_adjacent(column, count, tile.columns.begin + first);
-          writer_.write(at_address(out), buffer_ + column * pitch,
-                        (end - column) * tile.rows.size() * tiles_.cell);
-        } else {
-          write_run(tile, out, buffer_ + column * pitch);
-        }
-        if (upcoming_ != nullptr) fetch_rows(upcoming_->gathered_rows * (first + end) / columns);
+    for (i64 first = 0; first < tile.columns.size(); first += grid_.strip) {
+      const i64 count = transpose_strip(tile, first);
+      for (i64 column = 0; column < count; ++column) {
+        write_run(tile, tile.out + column_offsets_.base + column_offsets_.at[first + column],
+                  buffer_ + column * grid_.pitch);
+        keep_pace(tile, first + column + 1);
       }
     }
   }
 
-  /// Where the innermost source axis starts again, or `count`.
-  i64 end_of_adjacent(i64 column, i64 count, i64 first) const {
+  /// Columns are written together until the innermost source axis starts again.
+  void copy_packed(const Tile& tile) {
     const i64 length = move_.shape[tiles_.src_axes[0]];
-    return std::min(count, column + length - (first + column) % length);
+    const i64 stride = move_.out.strides[tiles_.src_axes[0]];
+    Cursor outer(move_, without_first(tiles_.src_axes), tile.columns.begin / length);
+    i64 position = tile.columns.begin % length;
+    for (i64 first = 0; first < tile.columns.size(); first += grid_.strip) {
+      const i64 count = transpose_strip(tile, first);
+      for (i64 column = 0; column < count;) {
+        const i64 together = std::min(count - column, length - position);
+        writer_.write(at_address(tile.out + outer.out() + position * stride),
+                      buffer_ + column * grid_.pitch, together * tile.rows.size() * tiles_.cell);
+        column += together;
+        position += together;
+        if (position == length) {
+          position = 0;
+          outer.advance();
+        }
+        keep_pace(tile, first + column);
+      }
+    }
+  }
+
+  /// Fetches the same share of the next tile as has been written of this one.
+  void keep_pace(const Tile& tile, i64 columns_written) {
+    if (upcoming_ != nullptr)
+      fetch_rows(upcoming_->gathered_rows * columns_written / tile.columns.size());
   }
 
   void write_run(const Tile& tile, i64 out, const std::byte* run) {
