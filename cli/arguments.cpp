@@ -10,6 +10,16 @@
 namespace sennit::cli {
 namespace {
 
+/// An integer option. Leading zeros are dropped, since the parser would take them for octal.
+template <class Integer>
+CLI::Option* add_count(CLI::App& command, const char* name, Integer& value, const char* help) {
+  const auto without_zeros = [](std::string& text) {
+    while (text.size() > 1 && text.front() == '0') text.erase(0, 1);
+    return std::string();
+  };
+  return command.add_option(name, value, help)->transform(CLI::Validator(without_zeros, ""));
+}
+
 class CommandLine {
  public:
   CommandLine() {
@@ -122,12 +132,12 @@ class CommandLine {
     command.add_option("--rtol", options.rtol,
                        "The residual to reach, relative to b; by default 1e-8");
     command.add_option("--atol", options.atol, "An absolute residual that is enough too");
-    command.add_option("--maxiter", options.maxiter, "By default ten for each unknown");
-    command.add_option("--restart", options.restart, "GMRES's iterations in a cycle")
+    add_count(command, "--maxiter", options.maxiter, "By default ten for each unknown");
+    add_count(command, "--restart", options.restart, "GMRES's iterations in a cycle")
         ->capture_default_str();
-    command.add_option("--block-size", options.block_size, "For block_jacobi")
+    add_count(command, "--block-size", options.block_size, "For block_jacobi")
         ->capture_default_str();
-    command.add_option("--degree", options.degree, "For chebyshev")->capture_default_str();
+    add_count(command, "--degree", options.degree, "For chebyshev")->capture_default_str();
     command.add_flag("--json", solve_.json, "Print the result as JSON");
   }
 
@@ -137,7 +147,7 @@ class CommandLine {
             "  sennit bench\n  sennit bench --device cpu --json\n  sennit bench a.mtx.gz",
             [&] { bench_.run(chosen()); });
     command.add_option("A", bench_.matrix, "A matrix's file: time its products instead");
-    command.add_option("--size", bench_.megabytes, "The arrays' size in MiB")
+    add_count(command, "--size", bench_.megabytes, "The arrays' size in MiB")
         ->check(CLI::Range(1, 16384))
         ->capture_default_str();
     command.add_flag("--json", bench_.json, "Print the results as JSON");
