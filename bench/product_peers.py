@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import os
 import sys
 import weakref
 from collections.abc import Iterator
@@ -87,6 +88,8 @@ class _MatrixKind(ctypes.Structure):
 
 @cache
 def mkl_library() -> ctypes.CDLL | None:
+    # Its idle threads otherwise spin for 200 ms, into the next measurement of the roof.
+    os.environ.setdefault("KMP_BLOCKTIME", "1")
     found = sorted(Path(sys.prefix, "lib").glob("libmkl_rt.so*"))
     return ctypes.CDLL(str(found[-1])) if found else None
 
