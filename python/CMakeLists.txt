@@ -3,7 +3,9 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
 find_package(nanobind CONFIG REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS src/*.cpp)
-nanobind_add_module(_core NB_SUPPRESS_WARNINGS ${sources})
+# Optimised for size, as nanobind would have it, importing an array takes much longer.
+nanobind_add_module(_core NB_SUPPRESS_WARNINGS NOMINSIZE ${sources})
+target_compile_options(_core PRIVATE $<$<CONFIG:Release>:-O2>)
 unite_by_folder(_core ${sources})
 target_link_libraries(_core PRIVATE sennit_cli)
 target_link_options(_core PRIVATE LINKER:--exclude-libs,ALL)

@@ -108,8 +108,9 @@ std::optional<DType> buffer_type(std::string_view format, i64 size) {
                                    : among("?")                       ? Kind::boolean
                                    : format == "Zf" || format == "Zd" ? std::optional(Kind::complex)
                                                                       : std::nullopt;
+  if (!kind) return std::nullopt;
   for (const DType type : all_types) {
-    if (kind_of(type) == kind && size_of(type) == size) return type;
+    if (kind_of(type) == *kind && size_of(type) == size) return type;
   }
   return std::nullopt;
 }
@@ -250,7 +251,7 @@ Array to_array(nb::handle object, Use use) {
   } else if (const auto* api = torch_exchange(object)) {
     array = from_torch(object, *api, use);
   }
-  if (array) return *array;
+  if (array) return std::move(*array);
   return nb::cast<Array>(helper("_foreign", "as_array")(object, static_cast<int>(use)));
 }
 

@@ -192,7 +192,9 @@ void Gpu::submit(Operands reads, Operands writes, FunctionRef<void(Queue)> enque
   if (!driver_->is_real_gpu) finish_at_exit.driver = driver_.get();
   Use use{queue != nullptr ? driver_->queue_id(queue) : default_queue_id, nullptr};
   lock.lock();
-  each(reads, [&](History& history) { history.last_write.precede(*driver_, queue, use.queue_id); });
+  each(reads, [&](History& history) {
+    if (history.last_write) history.last_write->precede(*driver_, queue, use.queue_id);
+  });
   each(writes, [&](History& history) { history.all.precede(*driver_, queue, use.queue_id); });
   enqueue(queue);
   if (queue != nullptr || std::ranges::any_of(reads, is_large_and_owned) ||

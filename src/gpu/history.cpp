@@ -4,6 +4,15 @@
 
 namespace sennit::gpu {
 
+Event& Use::end_in(Driver& driver) {
+  if (!end) end = driver.record(nullptr);
+  return *end;
+}
+
+void Use::precede(Driver& driver, Queue queue, u64 its_id) {
+  if (queue_id != its_id) end_in(driver).precede(queue);
+}
+
 void UseSet::add(const Use& use) {
   const auto same_queue = std::ranges::find(uses_, use.queue_id, &Use::queue_id);
   if (same_queue != uses_.end()) {
@@ -18,15 +27,8 @@ void UseSet::add(const Use& use) {
   uses_.push_back(use);
 }
 
-Event& UseSet::end_of(Use& use, Driver& driver) {
-  if (!use.end) use.end = driver.record(nullptr);
-  return *use.end;
-}
-
 void UseSet::precede(Driver& driver, Queue queue, u64 queue_id) {
-  for (Use& use : uses_) {
-    if (use.queue_id != queue_id) end_of(use, driver).precede(queue);
-  }
+  for (Use& use : uses_) use.precede(driver, queue, queue_id);
 }
 
 void UseSet::seal(Driver& driver, EventPtr& now) {
@@ -36,18 +38,17 @@ void UseSet::seal(Driver& driver, EventPtr& now) {
 }
 
 bool UseSet::have_passed(Driver& driver) {
-  return std::ranges::all_of(uses_, [&](Use& use) { return end_of(use, driver).has_passed(); });
+  return std::ranges::all_of(uses_, [&](Use& use) { return use.end_in(driver).has_passed(); });
 }
 
 void UseSet::wait(Driver& driver) {
-  for (Use& use : uses_) end_of(use, driver).wait();
+  for (Use& use : uses_) use.end_in(driver).wait();
 }
 
 void History::add_write(const Use& use) {
-  for (UseSet* set : {&last_write, &all}) {
-    set->clear();
-    set->add(use);
-  }
+  last_write = use;
+  all.clear();
+  all.add(use);
 }
 
 void History::add_loan(u64 queue_id, FunctionRef<std::function<EventPtr()>()> make_recorder) {

@@ -13,6 +13,10 @@ inline constexpr u64 default_queue_id = 0;
 
 /// A call's work in one queue.
 struct Use {
+  Event& end_in(Driver& driver);
+  /// Makes later work in `queue` come after this, unless it is the same queue.
+  void precede(Driver& driver, Queue queue, u64 its_id);
+
   u64 queue_id = default_queue_id;
   /// May be null in the default queue, which lives for ever: an event is recorded when needed.
   EventPtr end;
@@ -33,8 +37,6 @@ class UseSet {
   void wait(Driver& driver);
 
  private:
-  static Event& end_of(Use& use, Driver& driver);
-
   std::vector<Use> uses_;
 };
 
@@ -52,7 +54,7 @@ struct History {
   /// Turns the loans into uses. Call when the buffer's last array has gone.
   void close_loans();
 
-  UseSet last_write;
+  std::optional<Use> last_write;
   /// The last write and the reads since.
   UseSet all;
   std::vector<Loan> loans;
