@@ -14,7 +14,8 @@ namespace {
 template <class Integer>
 CLI::Option* add_count(CLI::App& command, const char* name, Integer& value, const char* help) {
   const auto without_zeros = [](std::string& text) {
-    while (text.size() > 1 && text.front() == '0') text.erase(0, 1);
+    const std::size_t first = text.find_first_not_of(" \t+-");
+    while (first < text.size() - 1 && text[first] == '0') text.erase(first, 1);
     return std::string();
   };
   return command.add_option(name, value, help)->transform(CLI::Validator(without_zeros, ""));

@@ -68,7 +68,7 @@ TEST_P(Command, Solves) {
   EXPECT_EQ(cut.status, 1);
   EXPECT_THAT(cut.out, HasSubstr(R"("converged": false, "status": "iteration_limit")"));
   EXPECT_THAT(cut.err, HasSubstr("raise --maxiter"));
-  EXPECT_EQ(sennit({"solve", a, "--maxiter", "09", "--restart", "08", "-d", "cpu"}).status, 0);
+  EXPECT_EQ(sennit({"solve", a, "--maxiter", "09", "--restart", "+08", "-d", "cpu"}).status, 0);
   const std::string indefinite = folder.write("b.mtx", header + "1 1 1\n2 1 9\n2 2 2\n");
   EXPECT_THAT(sennit({"solve", indefinite, "-d", "cpu"}).out,
               HasSubstr("gmres, preconditioner jacobi (CG found the matrix not positive definite"));
