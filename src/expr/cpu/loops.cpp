@@ -49,33 +49,32 @@ HWY_INLINE Result<op, T> compute(T a, [[maybe_unused]] T b, [[maybe_unused]] Thi
 
 #undef SENNIT_CASE
 
-template <Op op, class T>
-void loop(const void* a, const void* b, const void* c, void* result, i64 count) {
+/// Stores `element(i)` for each `i`. The result may be in an operand's place.
+template <class Element>
+HWY_INLINE void store_each(void* result, i64 count, const Element& element) {
   const i64 whole = count & -loop_step;
 #ifndef __clang__
 #pragma GCC ivdep
 #pragma GCC unroll 2
 #endif
-  for (i64 i = 0; i < whole; ++i) {
-    static_cast<Result<op, T>*>(result)[i] =
-        compute<op>(static_cast<const T*>(a)[i], static_cast<const T*>(b)[i],
-                    static_cast<const Third<op, T>*>(c)[i]);
-  }
+  for (i64 i = 0; i < whole; ++i) static_cast<decltype(element(i))*>(result)[i] = element(i);
+}
+
+template <Op op, class T>
+void loop(const void* a, const void* b, const void* c, void* result, i64 count) {
+  store_each(result, count, [=](i64 i) HWY_ATTR {
+    return compute<op>(static_cast<const T*>(a)[i], static_cast<const T*>(b)[i],
+                       static_cast<const Third<op, T>*>(c)[i]);
+  });
 }
 
 template <Op inner, Op outer, bool inner_is_second, class T>
 void paired_loop(const void* a, const void* b, const void* c, void* result, i64 count) {
-  const i64 whole = count & -loop_step;
-#ifndef __clang__
-#pragma GCC ivdep
-#pragma GCC unroll 2
-#endif
-  for (i64 i = 0; i < whole; ++i) {
+  store_each(result, count, [=](i64 i) HWY_ATTR {
     const T own = compute<inner>(static_cast<const T*>(a)[i], static_cast<const T*>(b)[i], T{});
     const T other = static_cast<const T*>(c)[i];
-    static_cast<T*>(result)[i] =
-        inner_is_second ? compute<outer>(other, own, T{}) : compute<outer>(own, other, T{});
-  }
+    return inner_is_second ? compute<outer>(other, own, T{}) : compute<outer>(own, other, T{});
+  });
 }
 
 template <Op op, class T, std::size_t lanes>
