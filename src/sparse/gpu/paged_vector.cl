@@ -8,6 +8,9 @@
 #define TAIL(lane) sums[(lane)*SLOTS + ENDS]
 // A long row adds the sums of whole bundles of tails, so that no thread has a long way to go.
 #define BUNDLE 16
+// How a lane passes over entries of other blocks. Branches keep single precision within 32
+// registers, so that more groups run at once. Wider types gain more from gathering without any.
+#define SKIPS (sizeof(Number) == 4)
 
 FUNCTION Number add_tails(Number sum, IN_SHARED const Number* sums, u32 begin, u32 end) {
   for (u32 lane = begin; lane < end; ++lane) sum = add(sum, TAIL(lane));
@@ -44,38 +47,32 @@ KERNEL(THREADS) paged_vector(MATRIX_PARAMETERS, DENSE_PARAMETERS) {
   if (thread < PAGES) pages[thread] = page;
   group_barrier();
 
-  // Without branches between them, a lane's gathers are all in flight at once.
-  COLUMN at[PER_THREAD];
-  if (block.paged) {
-    UNROLLED
-    for (int u = 0; u < PER_THREAD; ++u)
-      at[u] = paged_column(pages[page_of(u16_in(lane_codes, u))], u16_in(lane_codes, u));
-  } else {
+  Number sum = ZERO;
+  if (SKIPS || first < block.rows.entries) {
+    X gathered[PER_THREAD];
     UNROLLED
     for (int u = 0; u < PER_THREAD; ++u) {
       const bool is_ours = (u32)(first + u) < block.rows.entries;
-      at[u] = whole_column(sizeof(HIGH) == 2 ? u16_in(lane_highs, u)
-                           : is_ours         ? block.highs[first + u]
-                                             : 0,
-                           u16_in(lane_codes, u));
+      if (SKIPS && !is_ours) continue;
+      const u32 code = u16_in(lane_codes, u);
+      const index_t near = (index_t)paged_column(pages[page_of(code)], code);
+      const index_t far = (index_t)whole_column(sizeof(HIGH) == 2         ? u16_in(lane_highs, u)
+                                                : is_ours && !block.paged ? block.highs[first + u]
+                                                                          : 0,
+                                                code);
+      gathered[u] = x[(!is_ours ? 0 : block.paged ? near : far) * (index_t)a.dense.x_row];
     }
-  }
-  X gathered[PER_THREAD];
-  UNROLLED
-  for (int u = 0; u < PER_THREAD; ++u) {
-    if ((u32)(first + u) < block.rows.entries)
-      gathered[u] = x[(index_t)at[u] * (index_t)a.dense.x_row];
-  }
-  Number sum = ZERO;
-  int slot = thread * SLOTS;
-  UNROLLED
-  for (int u = 0; u < PER_THREAD; ++u) {
-    const bool is_ours = (u32)(first + u) < block.rows.entries;
-    const Number more = multiply_add(value_of(ELEMENT(VALUE, factors[u / CHUNK], u % CHUNK)),
-                                     x_of(gathered[u]), sum);
-    const bool ends = is_ours && u16_in(lane_codes, u) >= ENDS_ROW;
-    if (ends) sums[slot++] = more;
-    sum = ends ? ZERO : is_ours ? more : sum;
+    int slot = thread * SLOTS;
+    UNROLLED
+    for (int u = 0; u < PER_THREAD; ++u) {
+      const bool is_ours = (u32)(first + u) < block.rows.entries;
+      if (SKIPS && !is_ours) continue;
+      const Number more = multiply_add(value_of(ELEMENT(VALUE, factors[u / CHUNK], u % CHUNK)),
+                                       x_of(gathered[u]), sum);
+      const bool ends = is_ours && u16_in(lane_codes, u) >= ENDS_ROW;
+      if (ends) sums[slot++] = more;
+      sum = ends ? ZERO : is_ours ? more : sum;
+    }
   }
   TAIL(thread) = sum;
   group_barrier();
