@@ -71,11 +71,13 @@ std::variant<RowPlan, Cut> plan_rows(const Move& move, const gpu::Limits& limits
   const i64 slot_bytes = vector * move.out_size();
   const i64 row_bytes = length * move.out_size();
 
-  // In long rows, a warp's stores also start on a sector or a cache line.
-  const i64 alignment = vector == 1            ? slot_bytes
-                        : row_bytes >= 4 * KiB ? 128
-                        : row_bytes >= 512     ? 32
-                                               : slot_bytes;
+  // In long rows, a warp's stores also start on a sector or a cache line. Borders that repeat
+  // the source are slow to read, and without that margin one warp reads those of two rows at once.
+  const bool repeats = move.is_padded(move.inner()) && move.padding.mode != PadMode::constant;
+  const i64 alignment = vector == 1                    ? slot_bytes
+                        : row_bytes >= 4 * KiB         ? 128
+                        : row_bytes >= 512 && !repeats ? 32
+                                                       : slot_bytes;
   const i64 starts = row_starts(move, move.out) | alignment;
   const i64 granule = starts & -starts;
   const i64 most_lead = (alignment - granule + move.out.offset % granule) / move.out_size();

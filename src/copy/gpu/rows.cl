@@ -123,7 +123,7 @@ KERNEL(THREADS) copy_rows(GLOBAL const u8* src, GLOBAL u8* out, const RowArgumen
 
     const index_t first = first_position(slot, a.inner);
     if (!slot.has_source) continue;
-    if (ACCESS == BY_ELEMENT || (MODE != PAD_CONSTANT && meets_border(slot, a.inner))) {
+    if (ACCESS == BY_ELEMENT) {
       low[u] = load_elements(slot, src, a.inner);
     } else if (first + VECTOR > 0 && first < (index_t)a.inner.length) {
       const index_t start = chunk_start(slot, a.inner);
@@ -139,7 +139,10 @@ KERNEL(THREADS) copy_rows(GLOBAL const u8* src, GLOBAL u8* out, const RowArgumen
     const Slot slot = slots[u];
     const bool at_border = meets_border(slot, a.inner);
     Chunk chunk = low[u];
-    if (CHUNKED && (MODE == PAD_CONSTANT || !at_border)) {
+    // Loading these any earlier would hold up the other slots' loads.
+    if (CHUNKED && MODE != PAD_CONSTANT && at_border) {
+      chunk = load_elements(slot, src, a.inner);
+    } else if (CHUNKED) {
       chunk = line_up(chunk, high[u], shift_of(chunk_start(slot, a.inner)));
     }
     chunk = converted(chunk, a.ends.scale);
