@@ -131,9 +131,9 @@ std::optional<Shuffle> plan_shuffle(const Move& move) {
   if (inner == 0 || !move.has_source || row_bytes(move) > longest_row) return std::nullopt;
   if (move.padded != 0 && move.padded != 1U << inner) return std::nullopt;
   const i64 rows = std::min(ceil_div(group_bytes, row_bytes(move)), move.shape[inner - 1]);
-  // Making the steps costs about as much as copying this many groups row by row.
-  constexpr i64 least_groups = 16;
-  if (move.shape[inner - 1] < 4 || product(move.shape) < least_groups * rows * move.shape[inner]) {
+  // Making the steps costs about as much as they save on this many rows.
+  constexpr i64 least_rows = 128;
+  if (move.shape[inner - 1] < 4 || product(move.shape) < least_rows * move.shape[inner]) {
     return std::nullopt;
   }
   const Range span =
