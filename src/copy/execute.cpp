@@ -13,7 +13,7 @@ namespace sennit::copying {
 namespace {
 
 void run(const Move& move, const Array& src, const Array& out) {
-  if (on_cpu(out)) return run_on_cpu(move);
+  if (on_cpu(out)) return run_on_cpu(move, move.traffic());
   run_on_gpu(move, src, out);
 }
 

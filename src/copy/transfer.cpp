@@ -64,7 +64,7 @@ void upload(const Array& src, const Array& out, double scale) {
   for_each_transfer(src, out, [&](const Array& piece, gpu::Location location) {
     Staging::Buffer& buffer = staging->next(driver);
     const Array packed = wrap(buffer.data, piece.shape(), out.dtype());
-    run_on_cpu(make_move(piece, packed, scale), false);
+    run_on_cpu(make_move(piece, packed, scale), src.nbytes() + out.nbytes());
     gpu.submit({}, {&out}, [&](gpu::Queue queue) {
       driver.upload(queue, span_of(packed), location);
       buffer.busy_until = driver.record(queue);
@@ -86,7 +86,8 @@ void download(const Array& src, const Array& out, double scale) {
   std::deque<InFlight> in_flight;
   const auto unpack_oldest = [&] {
     in_flight.front().arrived->wait();
-    run_on_cpu(make_move(in_flight.front().packed, in_flight.front().piece, scale), false);
+    run_on_cpu(make_move(in_flight.front().packed, in_flight.front().piece, scale),
+               src.nbytes() + out.nbytes());
     in_flight.pop_front();
   };
   for_each_transfer(out, src, [&](const Array& piece, gpu::Location location) {

@@ -24,10 +24,9 @@ void run_whole(const Move& move, bool streaming) {
 
 }  // namespace
 
-void run_on_cpu(const Move& move, bool may_stream) {
+void run_on_cpu(const Move& move, i64 traffic) {
   // An in-place copy has just read the lines that it writes.
-  const bool streaming = may_stream && move.traffic() > cpu::limits().cache_bytes &&
-                         move.src.offset != move.out.offset;
+  const bool streaming = traffic > cpu::limits().cache_bytes && move.src.offset != move.out.offset;
   if (!gains_from_regions(move)) return run_whole(move, streaming);
   for_each_region(move, [&](const Move& region) { run_whole(region, streaming); });
 }

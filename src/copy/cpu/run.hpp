@@ -5,7 +5,8 @@
 
 namespace sennit::copying {
 
-/// A piece of a transfer is not streamed: the link reads and writes it through the cache.
-void run_on_cpu(const Move& move, bool may_stream = true);
+/// Stores go around the caches if `traffic` outgrows them. That is the move's own, unless it is a
+/// piece of a larger copy.
+void run_on_cpu(const Move& move, i64 traffic);
 
 }  // namespace sennit::copying
