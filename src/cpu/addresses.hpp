@@ -17,9 +17,14 @@ i64 address_of(const T* first, i64 index = 0) {
   return reinterpret_cast<i64>(first) + index * i64{sizeof(T)};
 }
 
-/// Asks for a line to be brought into the nearest cache.
-inline void prefetch_line(i64 address) {
-  __builtin_prefetch(at_address(address), 0, 3);
+/// Where a prefetch brings a line. The second cache can wait for many more lines at once than the
+/// first, so it is the one for data that comes from memory.
+enum class Cache : u8 { none, first, second };
+
+template <Cache cache = Cache::second>
+void prefetch_line(i64 address) {
+  if (cache == Cache::none) return;
+  __builtin_prefetch(at_address(address), 0, cache == Cache::first ? 3 : 2);
   // GCC deletes calls to a function that only prefetches, as having no effect.
   __asm__ volatile("");
 }

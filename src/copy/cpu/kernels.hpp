@@ -42,6 +42,9 @@ struct Kernels {
                   std::byte* buffer, i64 pitch, i64 count);
 };
 
+/// A size whose `transpose` takes cells of any size and any pitch, and writes nothing past them.
+inline constexpr i64 any_size = 16;
+
 /// For the current instruction set. `copy_strided` is only for sizes 1, 2, 4, 8 and 16.
 const Kernels& kernels_for(i64 size);
 

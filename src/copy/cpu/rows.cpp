@@ -9,8 +9,8 @@ namespace {
 
 constexpr i64 buffer_bytes = 1024;
 // The hardware's prefetcher takes over within a row of this size, but cannot guess the next one.
-constexpr i64 prefetched_row_bytes = 1024;
-constexpr i64 prefetch_distance = 3 * KiB;
+constexpr i64 prefetched_row_bytes = 4 * KiB;
+constexpr i64 prefetch_distance = 8 * KiB;
 
 class RowCopier {
  public:
@@ -88,7 +88,7 @@ void copy_elements(const Move& move, bool streaming, Range elements) {
   const i64 lead = std::min(move.src_length(move.inner()) * std::abs(step), prefetched_row_bytes);
   std::optional<Cursor> ahead;
   if (streaming && lead > 0 && std::abs(step) <= cpu::cache_line) {
-    ahead.emplace(move, outer, first_row + std::min<i64>(prefetch_distance / lead, 32));
+    ahead.emplace(move, outer, first_row + std::min<i64>(prefetch_distance / lead, 96));
   }
   for (i64 start = first_row * length; start < elements.end; start += length, row.advance()) {
     if (ahead) {

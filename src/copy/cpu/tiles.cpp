@@ -1,5 +1,7 @@
 // Permutations. A tile is some rows of the source, each a run of adjacent cells. It is transposed a
 // strip at a time into a buffer whose rows are runs of the output, while the next tile is fetched.
+#include <bitset>
+
 #include "copy/cpu/cursor.hpp"
 #include "copy/cpu/paths.hpp"
 #include "copy/cpu/writer.hpp"
@@ -10,7 +12,7 @@ namespace {
 
 using cpu::cache_line;
 
-constexpr i64 longest_cell = 256;
+constexpr i64 longest_cell = 512;
 // Streaming stores in shorter runs go at a third of the speed on Zen 3.
 constexpr i64 run_bytes_wanted = 512;
 constexpr i64 tile_buffer_bytes = 48 * KiB;
@@ -26,6 +28,13 @@ Dims without_first(Dims axes) {
 
 /// A pitch that spreads rows over the cache's sets.
 i64 in_odd_lines(i64 bytes) { return (ceil_div(bytes, cache_line) | 1) * cache_line; }
+
+/// Whether rows this far apart fall in only a few of the first cache's 64 sets.
+bool crowds_the_cache(i64 pitch) {
+  std::bitset<64> sets;
+  for (i64 row = 0; row < 64; ++row) sets.set(row * pitch / cache_line % 64);
+  return sets.count() <= 4;
+}
 
 /// The offsets of a range of positions in a group of axes, from `base`.
 template <i64 capacity>
@@ -95,14 +104,15 @@ struct Grid {
     if (streaming && rows < all_rows && misalignment % cache_line != 0) halo = out_line_cells;
 
     const i64 gathered_bytes = (rows + halo) * cell_bytes;
-    packed = rows == all_rows && gathered_bytes < 512 &&
-             move.out.strides[tiles.src_axes[0]] == rows * out_cell_bytes;
+    packed = rows == all_rows && gathered_bytes < run_bytes_wanted &&
+             std::abs(move.out.strides[tiles.src_axes[0]]) == rows * out_cell_bytes;
     pitch = packed ? gathered_bytes : in_odd_lines(gathered_bytes);
     strip = std::max(line_cells, round_down(4 * KiB / pitch, line_cells));
 
     const i64 run = columns * cell_bytes;
-    if (fetches && rows > 64 && run >= cache_line &&
-        std::abs(move.src.strides[tiles.out_axes[0]]) > 2 * run) {
+    const i64 src_pitch = std::abs(move.src.strides[tiles.out_axes[0]]);
+    if (fetches && rows > 64 && run >= cache_line && src_pitch > 2 * run &&
+        crowds_the_cache(src_pitch)) {
       stage_pitch = in_odd_lines(run);
     }
   }
@@ -125,8 +135,8 @@ struct Grid {
   /// Whether short runs follow each other in the output, and so in the buffer too.
   bool packed;
   i64 pitch;
-  /// Rows that are far apart can share a few of the cache's sets, and so are first copied to a
-  /// stage with this pitch. 0 if they are read in place.
+  /// Rows that would crowd the cache are first copied to a stage with this pitch. 0 if they are
+  /// read in place.
   i64 stage_pitch = 0;
 };
 
@@ -229,8 +239,11 @@ class TileCopier {
       const i64 count = transpose_strip(tile, first);
       for (i64 column = 0; column < count;) {
         const i64 together = std::min(count - column, length - position);
-        writer_.write(at_address(tile.out + outer.out() + position * stride),
-                      buffer_ + column * grid_.pitch, together * tile.rows.size() * tiles_.cell);
+        const i64 lowest = stride > 0 ? position : position + together - 1;
+        const std::byte* runs = buffer_ + column * grid_.pitch;
+        writer_.write(at_address(tile.out + outer.out() + lowest * stride),
+                      stride > 0 ? runs : in_reverse(runs, together),
+                      together * tile.rows.size() * tiles_.cell);
         column += together;
         position += together;
         if (position == length) {
@@ -240,6 +253,14 @@ class TileCopier {
         keep_pace(tile, first + column);
       }
     }
+  }
+
+  /// Copies packed runs, last first, to a buffer of their own.
+  const std::byte* in_reverse(const std::byte* runs, i64 count) {
+    constexpr i64 one_row = 0;
+    kernels_for(any_size).transpose({runs, &one_row, 1, count, grid_.pitch, false,
+                                     reversed_ + (count - 1) * grid_.pitch, -grid_.pitch});
+    return reversed_;
   }
 
   /// Fetches the same share of the next tile as has been written of this one.
@@ -270,7 +291,7 @@ class TileCopier {
       cpu::prefetch(start - start % cache_line, count + start % cache_line);
     };
     if (upcoming_->stage != nullptr) {
-      constexpr i64 ahead = 6;
+      constexpr i64 ahead = 12;
       for (; fetched_rows_ < end; ++fetched_rows_) {
         if (fetched_rows_ + ahead < upcoming_->gathered_rows) fetch(fetched_rows_ + ahead, bytes);
         std::memcpy(upcoming_->stage + staged_rows_[fetched_rows_],
@@ -295,6 +316,7 @@ class TileCopier {
   i64 staged_rows_[most_rows];
   Offsets<most_columns> column_offsets_;
   alignas(cache_line) std::byte buffer_[tile_buffer_bytes + overshoot];
+  alignas(cache_line) std::byte reversed_[cache_line * run_bytes_wanted];
 };
 
 /// A group of axes that grows while it stays contiguous on its side.

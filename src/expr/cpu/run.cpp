@@ -15,8 +15,7 @@ using cpu::at_address;
 
 /// The most values that one thread folds into a partial result, in two levels of 16.
 constexpr i64 most_steps = 256;
-// With 2 KiB, a sum reads a fifth more slowly on Zen 5.
-constexpr i64 prefetch_distance = 6 * KiB;
+constexpr i64 prefetch_distance = 16 * KiB;
 
 void advance(const Pass& pass, const Dims& axes, int first, i64 index, Offsets& at) {
   for (int i = first; i < axes.size() && index > 0; ++i) {
@@ -79,7 +78,7 @@ class Blocks {
       if (k >= pass_.program.inputs()) continue;
       if (fetches && step > 0 && step <= 32 && !trails_another(pass_, k)) {
         const bool far_steps = next_axis != none && std::abs(strides[next_axis]) > step;
-        layout.ahead[k] = far_steps ? (across_ > 1 ? 1 : 3) * strides[next_axis]
+        layout.ahead[k] = far_steps ? (across_ > 1 ? 3 : 9) * strides[next_axis]
                                     : std::max(2 * block_capacity * step, prefetch_distance);
       }
       // An output that is also an input has just been read into the cache.

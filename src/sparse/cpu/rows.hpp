@@ -13,8 +13,10 @@
 
 namespace sennit::sparse {
 
+using cpu::Cache;
+
 // In entries. The hardware's prefetcher falls behind when it also has `x` to follow.
-inline constexpr i64 stream_distance = 1024;
+inline constexpr i64 stream_distance = 2048;
 // Far enough for an element of `x` to come from memory: 48 was half as fast on road networks.
 inline constexpr i64 gather_distance = 256;
 /// The entries that `padded_dot` takes at a time.
@@ -39,6 +41,16 @@ template <class Vector>
   Vector vector;
   std::memcpy(static_cast<void*>(&vector), first, sizeof(vector));
   return vector;
+}
+
+/// Calls `visit` with the cache as its template argument.
+template <class Visitor>
+void visit_cache(Cache cache, const Visitor& visit) {
+  switch (cache) {
+    case Cache::none: return visit.template operator()<Cache::none>();
+    case Cache::first: return visit.template operator()<Cache::first>();
+    case Cache::second: return visit.template operator()<Cache::second>();
+  }
 }
 
 /// Stored values in the working type, a block at a time.
@@ -83,28 +95,27 @@ struct Entries {
     cpu::prefetch_line(cpu::address_of(columns, i + stream_distance));
   }
 
-  /// `fetches_x` needs `gather_distance` more columns after the block.
-  template <bool fetches_x>
+  /// Prefetching `x` needs `gather_distance` more columns after the block.
+  template <Cache x_into>
   [[gnu::always_inline]] T gather(i64 i) const {
-    if (fetches_x)
-      __builtin_prefetch(cpu::at_address(cpu::address_of(x, columns[i + gather_distance])));
+    if (x_into != Cache::none)
+      cpu::prefetch_line<x_into>(cpu::address_of(x, columns[i + gather_distance]));
     return x[columns[i]];
   }
 
   /// The products of `count` entries, added lane by lane. Loads of `x` stay scalar, which beats a
   /// gather instruction.
-  template <bool fetches_x, i64 count = lanes>
+  template <Cache x_into, i64 count = lanes>
   [[gnu::always_inline]] Vector terms(i64 i) const {
     if constexpr (count > lanes) {
-      return terms<fetches_x, count / 2>(i) + terms<fetches_x, count / 2>(i + count / 2);
+      return terms<x_into, count / 2>(i) + terms<x_into, count / 2>(i + count / 2);
     } else if constexpr (lanes == 1) {
-      return times(values[i], gather<fetches_x>(i));
+      return times(values[i], gather<x_into>(i));
     } else if constexpr (lanes == 2) {
-      return load_pack<Vector>(values + i) * Vector{gather<fetches_x>(i), gather<fetches_x>(i + 1)};
+      return load_pack<Vector>(values + i) * Vector{gather<x_into>(i), gather<x_into>(i + 1)};
     } else {
-      return load_pack<Vector>(values + i) * Vector{gather<fetches_x>(i), gather<fetches_x>(i + 1),
-                                                    gather<fetches_x>(i + 2),
-                                                    gather<fetches_x>(i + 3)};
+      return load_pack<Vector>(values + i) * Vector{gather<x_into>(i), gather<x_into>(i + 1),
+                                                    gather<x_into>(i + 2), gather<x_into>(i + 3)};
     }
   }
 
@@ -114,25 +125,26 @@ struct Entries {
     if constexpr (lanes == 4) return (sums[0] + sums[2]) + (sums[1] + sums[3]);
   }
 
-  template <bool fetches_x>
+  template <Cache x_into>
   [[gnu::always_inline]] T dot(i64 begin, i64 end) const {
     T sum{};
     fetch_stream(begin);
     if (end - begin >= 4) {
-      Vector sums = terms<fetches_x, 4>(begin);
+      Vector sums = terms<x_into, 4>(begin);
       for (begin += 4; begin + 8 <= end; begin += 8) {
         fetch_stream(begin + 4);
-        sums += terms<fetches_x, 8>(begin);
+        sums += terms<x_into, 8>(begin);
       }
       sum = total(sums);
     }
 #pragma GCC unroll 1
-    for (; begin < end; ++begin) sum += times(values[begin], gather<fetches_x>(begin));
+    for (; begin < end; ++begin) sum += times(values[begin], gather<x_into>(begin));
     return sum;
   }
 
   /// The same in whole steps, with the products past `end` masked out, so that short rows of uneven
   /// length take the same branches. It reads up to a step of values past `end`.
+  template <Cache x_into>
   [[gnu::always_inline]] T padded_dot(i64 begin, i64 end) const {
     using Bits = typename Pack<T>::Bits;
     static constexpr auto masks = [] {
@@ -144,12 +156,12 @@ struct Entries {
     fetch_stream(begin);
     for (; end - begin > padded_step; begin += padded_step) {
       fetch_stream(begin + padded_step);
-      sums += terms<true, padded_step>(begin);
+      sums += terms<x_into, padded_step>(begin);
     }
 #pragma GCC unroll 4
     for (i64 i = 0; i < padded_step; i += lanes) {
       const auto mask = load_pack<Bits>(&masks[(padded_step - (end - begin) + i) * sizeof(T)]);
-      sums += std::bit_cast<Vector>(std::bit_cast<Bits>(terms<true>(begin + i)) & mask);
+      sums += std::bit_cast<Vector>(std::bit_cast<Bits>(terms<x_into>(begin + i)) & mask);
     }
     return total(sums);
   }

@@ -10,31 +10,37 @@ namespace {
 
 constexpr i64 block_capacity = 4096;
 
-template <bool irregular, class T, class Column>
+template <Cache x_into, class T, class Column>
 [[gnu::noinline]] void sum_rows(const Entries<T, Column> entries, std::span<const u16> ends,
                                 T* __restrict sums) {
   i64 begin = 0;
   for (const i64 end : ends) {
-    *sums++ = irregular ? entries.padded_dot(begin, end) : entries.template dot<false>(begin, end);
+    *sums++ = x_into != Cache::none ? entries.template padded_dot<x_into>(begin, end)
+                                    : entries.template dot<x_into>(begin, end);
     begin = end;
   }
 }
 
-/// Judges by a sample whether the processor will fail to foresee a block's reads of `x`.
+/// Judges by a sample where to prefetch a block's reads of `x`, if the processor will not foresee
+/// them.
 template <class Column>
-bool looks_irregular(const Column* columns, std::span<const u16> ends) {
+Cache cache_for_x(const Column* columns, std::span<const u16> ends) {
   constexpr i64 samples = 16;
   constexpr i64 short_row = 32;
   const i64 middle = ends.back() / 2;
   const i64 length = ceil_div(ends.back(), std::ssize(ends));
-  if (middle < samples + (length < short_row ? length : 0)) return false;
+  if (middle < samples + (length < short_row ? length : 0)) return Cache::none;
   int on_diagonals = 0;
   int far = 0;
+  int scattered = 0;
   for (i64 i = middle - samples; i < middle; ++i) {
     on_diagonals += length < short_row && columns[i + length] - 1 == columns[i];
-    far += std::abs(i64{columns[i + 1]} - columns[i]) > 16;
+    const i64 gap = std::abs(i64{columns[i + 1]} - columns[i]);
+    far += gap > 16;
+    scattered += gap > 64;
   }
-  return length < short_row ? on_diagonals < samples * 3 / 4 : far > samples / 2;
+  if (length < short_row ? on_diagonals >= samples * 3 / 4 : far <= samples / 2) return Cache::none;
+  return scattered >= samples * 3 / 4 ? Cache::second : Cache::first;
 }
 
 template <class T>
@@ -67,11 +73,11 @@ void multiply(Pattern& pattern, const Array& values, const Product& product) {
                                          sums.operands.x};
         if (product.columns() == 1) {
           const std::span row_ends(ends, block.rows);
-          const bool irregular = x_is_far &&
-                                 span.end + padded_step + gather_distance <= pattern.entries() &&
-                                 looks_irregular(entries.columns, row_ends);
-          (irregular ? sum_rows<true, T, Column> : sum_rows<false, T, Column>)(entries, row_ends,
-                                                                               block_sums.data());
+          const bool may_fetch =
+              x_is_far && span.end + padded_step + gather_distance <= pattern.entries();
+          visit_cache(
+              may_fetch ? cache_for_x(entries.columns, row_ends) : Cache::none,
+              [&]<Cache x_into> { sum_rows<x_into>(entries, row_ends, block_sums.data()); });
           return sums.finish_block(block, block_sums.data());
         }
         for (i64 row = 0, begin = 0; row < block.rows; begin = ends[row++]) {

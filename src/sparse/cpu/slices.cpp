@@ -19,7 +19,7 @@ constexpr i64 packed_block_entries = 16384;
 /// Replays the reads of `x` through a small model cache. One miss that waits for memory costs as
 /// much as prefetching for a hundred entries.
 template <class Column>
-bool is_scattered(std::span<const Column> columns) {
+cpu::Cache cache_for_x(std::span<const Column> columns) {
   constexpr i64 line = 16;
   std::array<u32, 2048> held{};
   std::size_t misses = 0;
@@ -27,7 +27,9 @@ bool is_scattered(std::span<const Column> columns) {
     const auto tag = static_cast<u32>(column / line);
     misses += std::exchange(held[tag % held.size()], tag) != tag;
   }
-  return misses > columns.size() / 128;
+  return misses > columns.size() / 8     ? cpu::Cache::second
+         : misses > columns.size() / 128 ? cpu::Cache::first
+                                         : cpu::Cache::none;
 }
 
 template <class Column>
@@ -45,13 +47,13 @@ Partition plan_blocks(const Structure& structure, DType type) {
   const Division division = divide_rows(structure.indptr, packed_block_entries);
   std::vector<SliceBlock> blocks;
   blocks.reserve(division.blocks.size());
-  for (const RowBlock& rows : division.blocks) blocks.push_back({rows, 0, 0, 0, false});
+  for (const RowBlock& rows : division.blocks) blocks.push_back({rows, 0, 0, 0, cpu::Cache::none});
   const bool x_is_far = cpu::outgrows_near_caches(std::min(structure.columns, GiB) * size_of(type));
   visit_indices(structure.indices, [&](const auto* columns) {
     cpu::parallel_each(std::span(blocks), structure.indices.nbytes(), [&](SliceBlock& block) {
       const std::span own(columns + block.first_entry, block.entries);
       choose_offsets(block, own);
-      block.scattered = x_is_far && is_scattered(own);
+      if (x_is_far) block.x_into = cache_for_x(own);
     });
   });
   i64 bytes = 0;

@@ -3,6 +3,7 @@
 // branch to mispredict. What the longer ones have left follows, so nothing is padded.
 #pragma once
 
+#include "cpu/addresses.hpp"
 #include "sparse/division.hpp"
 #include "sparse/packing.hpp"
 
@@ -16,8 +17,8 @@ struct SliceBlock : RowBlock {
   i64 offset_size;
   /// Where they start, in bytes.
   i64 first_offset;
-  /// Whether enough reads of `x` will miss the near caches to be worth prefetching.
-  bool scattered;
+  /// Where to prefetch `x`, if enough reads of it will miss the near caches.
+  cpu::Cache x_into;
 };
 
 /// A block's rows, from the shortest to the longest. A piece of a long row has none.

@@ -10,7 +10,7 @@ namespace sennit::sparse {
 namespace {
 
 /// Sums a slice's interleaved entries.
-template <bool fetches_x, bool diagonal, class T, class Offset>
+template <Cache x_into, bool diagonal, class T, class Offset>
 [[gnu::always_inline]] inline void sum_interleaved(const Entries<T, Offset>& entries, Range places,
                                                    const SortedRow* rows, T* row_sums) {
   using Vector = typename Pack<T>::Type;
@@ -18,13 +18,14 @@ template <bool fetches_x, bool diagonal, class T, class Offset>
   Vector sums[slice_rows / lanes]{};
   for (i64 place = places.begin; place < places.end; place += slice_rows) {
     entries.fetch_stream(place);
-    if (diagonal && fetches_x)
-      cpu::prefetch_line(cpu::address_of(entries.x + entries.columns[place], gather_distance));
+    if (diagonal && x_into != Cache::none)
+      cpu::prefetch_line<Cache::first>(
+          cpu::address_of(entries.x + entries.columns[place], gather_distance));
 #pragma GCC unroll 8
     for (i64 i = 0; i < slice_rows; i += lanes) {
       sums[i / lanes] += diagonal ? times(load_pack<Vector>(entries.values + place + i),
                                           load_pack<Vector>(entries.x + entries.columns[place] + i))
-                                  : entries.template terms<fetches_x>(place + i);
+                                  : entries.template terms<x_into>(place + i);
     }
   }
   const auto each = std::bit_cast<std::array<T, slice_rows>>(sums);
@@ -32,12 +33,12 @@ template <bool fetches_x, bool diagonal, class T, class Offset>
   for (i64 i = 0; i < slice_rows; ++i) row_sums[rows[i].row] = each[i];
 }
 
-template <bool fetches_x, class T, class Offset>
+template <Cache x_into, class T, class Offset>
 [[gnu::noinline]] void sum_slices(const RowBlock& block, const SortedRow* rows,
                                   const Entries<T, Offset> entries, const Operands<T>& operands,
                                   T* __restrict row_sums) {
   if (block.piece >= 0) {
-    row_sums[0] = entries.template dot<fetches_x>(0, block.entries);
+    row_sums[0] = entries.template dot<x_into>(0, block.entries);
     return;
   }
   const SortedRow* const end = rows + block.rows;
@@ -48,20 +49,20 @@ template <bool fetches_x, class T, class Offset>
     const i64 interleaved = rows[0].length;
     const Range places{place, place + interleaved * slice_rows};
     if (rows[0].diagonal) {
-      sum_interleaved<fetches_x, true>(entries, places, rows, row_sums);
+      sum_interleaved<x_into, true>(entries, places, rows, row_sums);
     } else {
-      sum_interleaved<fetches_x, false>(entries, places, rows, row_sums);
+      sum_interleaved<x_into, false>(entries, places, rows, row_sums);
     }
     place = places.end;
     if (rows[slice_rows - 1].length == interleaved) continue;
 #pragma GCC unroll 1
     for (const SortedRow& each : std::span(rows, slice_rows)) {
       const i64 first = std::exchange(place, place + each.length - interleaved);
-      row_sums[each.row] += entries.template dot<fetches_x>(first, place);
+      row_sums[each.row] += entries.template dot<x_into>(first, place);
     }
   }
   for (; rows < end; place += rows++->length) {
-    row_sums[rows->row] = entries.template dot<fetches_x>(place, place + rows->length);
+    row_sums[rows->row] = entries.template dot<x_into>(place, place + rows->length);
   }
 }
 
@@ -82,10 +83,10 @@ void Slices::multiply_as(const Product& product) const {
       visit_offsets(block, [&]<class Offset>(const Offset* offsets) {
         if (product.columns() == 1) {
           block_sums.resize(std::max<std::size_t>(block_sums.size(), block.rows));
-          (block.scattered ? sum_slices<true, T, Offset>
-                           : sum_slices<false, T, Offset>)(block, sorted_rows(block),
-                                                           {values, offsets, x}, sums.operands,
-                                                           block_sums.data());
+          visit_cache(block.x_into, [&]<Cache x_into> {
+            sum_slices<x_into, T, Offset>(block, sorted_rows(block), {values, offsets, x},
+                                          sums.operands, block_sums.data());
+          });
           return sums.finish_block(block, block_sums.data());
         }
         row_values.resize(block.longest_row);
