@@ -31,6 +31,7 @@ SUITES = {
         products.transposed,
         products.real,
         products.packing,
+        products.scaling,
         products.reading,
         expressions.expressions,
         solves.solves,

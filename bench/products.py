@@ -148,6 +148,21 @@ def packing(run: Run) -> Iterator[Table]:
     yield table
 
 
+def scaling(run: Run) -> Iterator[Table]:
+    """`optimize()` on a matrix repeated ten times along the diagonal, beside the matrix itself."""
+    table = Table("scaling", "cost at ten times the size, over the cost", higher_is_better=False)
+    for name, a in _suite(run):
+        if name not in ("stencil27", "rmat", "wide_lp"):
+            continue
+        costs = []
+        for matrix in (a, matrices.repeated(a, 10)):
+            plain = sn.csr(matrix, device=run.device)
+            costs.append((_seconds_once(run, plain.optimize), plain.optimize().nbytes))
+        for cost, small, large in zip(("time", "size"), *costs, strict=True):
+            table.add(name, cost, large / small)
+    yield table
+
+
 def reading(run: Run) -> Iterator[Table]:
     """A Matrix Market file of 10 million entries into CSR."""
     table = Table("reading", "seconds", higher_is_better=False)
