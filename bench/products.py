@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import statistics
 import tempfile
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -157,7 +158,13 @@ def scaling(run: Run) -> Iterator[Table]:
         costs = []
         for matrix in (a, matrices.repeated(a, 10)):
             plain = sn.csr(matrix, device=run.device)
-            costs.append((_seconds_once(run, plain.optimize), plain.optimize().nbytes))
+            seconds = []
+            for _ in range(run.watch.rounds):
+                # Only the smaller matrix would find its pages in the pools, already mapped.
+                for device in ("cpu", run.device):
+                    sn.release_memory(device)
+                seconds.append(run.watch.work(plain.optimize).seconds(1))
+            costs.append((statistics.median(seconds), plain.optimize().nbytes))
         for cost, small, large in zip(("time", "size"), *costs, strict=True):
             table.add(name, cost, large / small)
     yield table
