@@ -14,9 +14,9 @@ FUNCTION index_t pad_index(index_t i, index_t length, int mode, bool far) {
   if (mode == PAD_EDGE) return i < 0 ? 0 : i < length ? i : length - 1;
   const index_t period = mode == PAD_WRAP ? length : 2 * length - (mode == PAD_REFLECT ? 2 : 0);
   if (far) i = period > 0 ? i % period : 0;
+  if (far && i < 0) i += period;
   if (mode == PAD_WRAP) return i < 0 ? i + length : i < length ? i : i - length;
   const index_t repeats_edge = mode == PAD_SYMMETRIC ? 1 : 0;
   // Written so that it does not become the `abs` intrinsic of LLVM, which Oclgrind lacks.
-  if (i < 0) return -i - repeats_edge < length ? -i - repeats_edge : period + i;
-  return i < length ? i : period - i - repeats_edge;
+  return i >= 0 && i < length ? i : (i < 0 ? 0 : period) - i - repeats_edge;
 }

@@ -57,7 +57,8 @@ KERNEL(THREADS) copy_bands(GLOBAL const u8* src, GLOBAL u8* out, const BandArgum
     IN_SHARED u8* place = staged + thread * OUT_SIZE;
     UNROLLED
     for (int u = 0; u < LOADS; ++u) {
-      if (u * PER_CHUNK >= columns) break;
+      // With `break`, compiling takes a quarter longer.
+      if (u * PER_CHUNK >= columns) continue;
       const Chunk run = shift_chunks(chunks[u], chunks[u + 1], 16, shift, SRC_SIZE);
       UNROLLED
       for (int i = 0; i < PER_CHUNK; ++i, place += pitch) {
