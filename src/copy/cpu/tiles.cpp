@@ -2,7 +2,7 @@
 // strip at a time into a buffer whose rows are runs of the output, while the next tile is fetched.
 #include <bitset>
 
-#include "copy/cpu/cursor.hpp"
+#include "copy/cpu/offsets.hpp"
 #include "copy/cpu/paths.hpp"
 #include "copy/cpu/writer.hpp"
 #include "cpu/threads.hpp"
@@ -12,7 +12,6 @@ namespace {
 
 using cpu::cache_line;
 
-constexpr i64 longest_cell = 512;
 // Streaming stores in shorter runs go at a third of the speed on Zen 3.
 constexpr i64 run_bytes_wanted = 512;
 constexpr i64 tile_buffer_bytes = 48 * KiB;
@@ -20,11 +19,6 @@ constexpr i64 most_rows = 1024;
 constexpr i64 most_columns = 4096;
 
 i64 cells_in(const Move& move, const Dims& axes) { return product(permuted(move.shape, axes)); }
-
-Dims without_first(Dims axes) {
-  axes.erase(0);
-  return axes;
-}
 
 /// A pitch that spreads rows over the cache's sets.
 i64 in_odd_lines(i64 bytes) { return (ceil_div(bytes, cache_line) | 1) * cache_line; }
@@ -35,48 +29,6 @@ bool crowds_the_cache(i64 pitch) {
   for (i64 row = 0; row < 64; ++row) sets.set(row * pitch / cache_line % 64);
   return sets.count() <= 4;
 }
-
-/// The offsets of a range of positions in a group of axes, from `base`.
-template <i64 capacity>
-class Offsets {
- public:
-  Offsets(const Move& move, const Dims& axes, bool of_source)
-      : move_(move), axes_(axes), of_source_(of_source) {}
-
-  void cover(Range range) {
-    const i64 length = move_.shape[axes_[0]];
-    const i64 stride = (of_source_ ? move_.src : move_.out).strides[axes_[0]];
-    // Ranges that lie alike in the innermost axes share a table.
-    i64 period = length;
-    for (int i = 1; period < range.size(); ++i) period *= move_.shape[axes_[i]];
-    const i64 place = range.begin % period;
-    const i64 skipped =
-        place + range.size() > period ? 0 : range.begin - (period > length ? place : 0);
-    base = offset_at(Cursor(move_, axes_, skipped));
-    range = {range.begin - skipped, range.end - skipped};
-    if (range.begin == covered_.begin && range.end <= covered_.end) return;
-    covered_ = range;
-    Cursor cursor(move_, without_first(axes_), range.begin / length);
-    for (i64 i = 0, position = range.begin % length; i < range.size();
-         position = 0, cursor.advance()) {
-      const i64 count = std::min(length - position, range.size() - i);
-      const i64 first = offset_at(cursor) + position * stride;
-      for (i64 k = 0; k < count; ++k) at[i + k] = first + k * stride;
-      i += count;
-    }
-  }
-
-  i64 base = 0;
-  i64 at[capacity];
-
- private:
-  i64 offset_at(const Cursor& cursor) const { return of_source_ ? cursor.src() : cursor.out(); }
-
-  const Move& move_;
-  const Dims& axes_;
-  bool of_source_;
-  Range covered_;
-};
 
 /// The sizes of tiles, in cells. Rows run along `out_axes` and columns along `src_axes`.
 struct Grid {
@@ -325,54 +277,7 @@ class TileCopier {
   alignas(cache_line) std::byte reversed_[cache_line * run_bytes_wanted];
 };
 
-/// A group of axes that grows while it stays contiguous on its side.
-struct Run {
-  const Dims& strides;
-  Dims& axes;
-  i64 bytes;
-
-  bool grow(const Move& move, u32& taken) {
-    for (int axis = 0; axis < move.rank(); ++axis) {
-      if ((taken >> axis & 1) != 0 || std::abs(strides[axis]) != bytes) continue;
-      taken |= 1U << axis;
-      axes.push_back(axis);
-      bytes *= move.shape[axis];
-      return true;
-    }
-    return false;
-  }
-};
-
 }  // namespace
-
-std::optional<CpuTiles> plan_cpu_tiles(const Move& move) {
-  const int inner = move.inner();
-  if (inner == 0 || move.padded != 0 || move.out.strides[inner] != move.out_size())
-    return std::nullopt;
-  CpuTiles tiles;
-  u32 taken = 0;
-  if (move.src.strides[inner] == move.src_size()) {
-    tiles.cell = move.shape[inner];
-    taken = 1U << inner;
-    if (tiles.cell * std::max(move.src_size(), move.out_size()) > longest_cell) return std::nullopt;
-  }
-  Run out{move.out.strides, tiles.out_axes, tiles.cell * move.out_size()};
-  Run src{move.src.strides, tiles.src_axes, tiles.cell * move.src_size()};
-  if (!out.grow(move, taken) || !src.grow(move, taken)) return std::nullopt;
-  // An axis that could extend both goes to the shorter. Short output runs cost more: they leave
-  // partial cache lines.
-  constexpr i64 long_enough = 16 * KiB;
-  for (bool grew = true; grew;) {
-    Run& first = out.bytes <= 2 * src.bytes ? out : src;
-    Run& second = &first == &out ? src : out;
-    grew = (first.bytes < long_enough && first.grow(move, taken)) ||
-           (second.bytes < long_enough && second.grow(move, taken));
-  }
-  for (const i64 axis : reversed(memory_order(move.src.strides))) {
-    if ((taken >> axis & 1) == 0) tiles.other_axes.push_back(axis);
-  }
-  return tiles;
-}
 
 void copy_tiles(const Move& given, const CpuTiles& tiles, bool streaming) {
   // Source runs are read upwards; the output's table takes up the reversal.
