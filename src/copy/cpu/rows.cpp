@@ -86,6 +86,8 @@ void copy_elements(const Move& move, bool streaming, Range elements) {
 
   const i64 step = move.src.strides.back();
   const i64 lead = std::min(move.src_length(move.inner()) * std::abs(step), prefetched_row_bytes);
+  const bool has_gaps =
+      move.inner() > 0 && move.out.strides[move.inner() - 1] > length * move.out_size();
   std::optional<Cursor> ahead;
   if (streaming && lead > 0 && std::abs(step) <= cpu::cache_line) {
     ahead.emplace(move, outer, first_row + std::min<i64>(prefetch_distance / lead, 96));
@@ -94,6 +96,8 @@ void copy_elements(const Move& move, bool streaming, Range elements) {
     if (ahead) {
       const i64 lowest = move.src.offset + ahead->src() - (step < 0 ? lead + step : 0);
       cpu::prefetch(lowest - lowest % cpu::cache_line, lead + lowest % cpu::cache_line);
+      // A line that a row shares with the gap before it cannot be streamed, and is read first.
+      if (has_gaps) cpu::prefetch_line(move.out.offset + ahead->out());
       ahead->advance();
     }
     copier.copy(row,
