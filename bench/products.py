@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import statistics
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
@@ -24,10 +24,10 @@ from bench.timing import Work
 _UNIT = "fraction of the roof"
 
 
-def _suite(run: Run) -> Iterator[tuple[str, Any]]:
+def _suite(run: Run, names: Iterable[str] = matrices.NAMES) -> Iterator[tuple[str, Any]]:
     entries = 20_000_000 if run.watch.on_cpu else 40_000_000
     return run.each(
-        matrices.cached(list(run.each(matrices.NAMES)), entries, run.cache), lambda item: item[0]
+        matrices.cached(list(run.each(names)), entries, run.cache), lambda item: item[0]
     )
 
 
@@ -152,9 +152,7 @@ def packing(run: Run) -> Iterator[Table]:
 def scaling(run: Run) -> Iterator[Table]:
     """`optimize()` on a matrix repeated ten times along the diagonal, beside the matrix itself."""
     table = Table("scaling", "cost at ten times the size, over the cost", higher_is_better=False)
-    for name, a in _suite(run):
-        if name not in ("stencil27", "rmat", "wide_lp"):
-            continue
+    for name, a in _suite(run, ("stencil27", "rmat", "wide_lp")):
         costs = []
         for matrix in (a, matrices.repeated(a, 10)):
             plain = sn.csr(matrix, device=run.device)
