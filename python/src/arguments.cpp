@@ -25,28 +25,6 @@ Scalar integer_scalar(std::string_view name, nb::handle value) {
   fail("{} is too large for any type", name);
 }
 
-Index to_index(nb::handle item) {
-  if (item.is_none()) return newaxis;
-  if (item.is(Py_Ellipsis)) return ellipsis;
-  if (PySlice_Check(item.ptr())) {
-    Py_ssize_t start = 0;
-    Py_ssize_t stop = 0;
-    Py_ssize_t step = 0;
-    if (PySlice_Unpack(item.ptr(), &start, &stop, &step) != 0) throw nb::python_error();
-    return Slice{start, stop, step};
-  }
-  if (PyIndex_Check(item.ptr()) == 0 || PyBool_Check(item.ptr()) ||
-      nb::getattr(item, "ndim", nb::int_(0)).not_equal(nb::int_(0))) {
-    fail<TypeError>(
-        "an index is made of integers, slices, None and ..., not {}; for arrays and masks, use "
-        "take, put or where",
-        class_name(item));
-  }
-  const i64 position = PyNumber_AsSsize_t(item.ptr(), nullptr);
-  if (PyErr_Occurred() != nullptr) throw nb::python_error();
-  return position;
-}
-
 }  // namespace
 
 nb::object helper(const char* module, const char* name) {
@@ -124,11 +102,19 @@ double to_real(std::string_view name, nb::handle value) {
   return to_complex(scalar).real();
 }
 
-std::vector<Index> to_indices(nb::handle key) {
-  if (!nb::isinstance<nb::tuple>(key)) return {to_index(key)};
-  std::vector<Index> indices;
-  for (const nb::handle item : key) indices.push_back(to_index(item));
-  return indices;
+OutAndAxis out_and_axis(std::string_view operation, nb::handle positional, nb::handle named_axis) {
+  const bool is_axis = PyTuple_Check(positional.ptr()) || (PyIndex_Check(positional.ptr()) != 0 &&
+                                                           !nb::hasattr(positional, "__len__"));
+  if (!is_axis) return {positional, named_axis};
+  if (!named_axis.is_none()) fail<TypeError>("{}: the axis is given twice", operation);
+  return {Py_None, positional};
+}
+
+std::optional<int> optional_axis(nb::handle axis) {
+  if (axis.is_none()) return std::nullopt;
+  const i64 value = to_integer("axis", axis);
+  if (value < -max_rank || value > max_rank) fail("axis {} is outside any array's axes", value);
+  return static_cast<int>(value);
 }
 
 int to_choice(std::string_view option, std::string_view value,

@@ -52,7 +52,6 @@ inline bool is_list(nb::handle value) {
 }
 Scalar to_scalar(std::string_view name, nb::handle value);
 double to_real(std::string_view name, nb::handle value);
-std::vector<Index> to_indices(nb::handle key);
 
 inline std::optional<DType> optional_dtype(nb::handle value) {
   return value.is_none() ? std::nullopt : std::optional(to_dtype(value));
@@ -61,6 +60,16 @@ inline std::optional<DType> optional_dtype(nb::handle value) {
 inline std::optional<Device> optional_device(nb::handle value) {
   return value.is_none() ? std::nullopt : std::optional(to_device(value));
 }
+
+struct OutAndAxis {
+  nb::handle out;
+  nb::handle axis;
+};
+
+/// NumPy takes `axis` where Sennit takes `out`. An integer or a tuple there is the axis.
+OutAndAxis out_and_axis(std::string_view operation, nb::handle positional, nb::handle named_axis);
+/// Nothing for None.
+std::optional<int> optional_axis(nb::handle axis);
 
 /// The position of `value` among `names`.
 int to_choice(std::string_view option, std::string_view value,

@@ -49,24 +49,6 @@ Result part(nb::handle x) {
   return nb::cast(traced.view(take(traced.expr)));
 }
 
-void assign(const Array& self, const Anything& key, const ArrayLike& value) {
-  const Array out = self[to_indices(key)];
-  Call call;
-  call.output(out);
-  if (is_number(value)) {
-    const Scalar scalar = to_scalar("the value", value);
-    const Array nothing = out[{newaxis}].slice(0, {0, 0});
-    call.run([&] { copy(nothing, out[{newaxis}], {.fill = scalar}); });
-    return;
-  }
-  Array src =
-      call.input(is_list(value) ? helper("_foreign", "from_literal")(value, to_python(out.dtype()))
-                                : nb::object(value));
-  // As in NumPy, leading axes of length 1 that the output lacks are dropped.
-  while (src.ndim() > out.ndim() && src.shape(0) == 1) src = src[0];
-  call.run([&] { copy(src, out); });
-}
-
 void bind_properties(nb::class_<Array>& array) {
   array.def_prop_ro("shape", [](const Array& self) { return to_python(self.shape()); })
       .def_prop_ro(
@@ -99,13 +81,6 @@ void bind_view_methods(nb::class_<Class>& type) {
           "A view with the last two axes swapped.")
       .def_prop_ro("real", part<false>)
       .def_prop_ro("imag", part<true>)
-      .def(
-          "__getitem__",
-          [](nb::handle self, const Anything& key) {
-            return view_of(self,
-                           [indices = to_indices(key)](const Array& a) { return a[indices]; });
-          },
-          "key"_a.none())
       .def(
           "permute",
           [](nb::handle self, const nb::args& axes) {
@@ -227,19 +202,19 @@ void bind_array(nb::module_& module) {
       "A strided view of memory on one device. `asarray` and `empty` make them.");
   bind_properties(array);
   bind_view_methods(array);
-  array.def("__setitem__", assign, "key"_a.none(), "value"_a)
-      .def(
-          "view",
-          [](const Array& self, const DTypeLike& type) { return self.view(to_dtype(type)); },
-          "dtype"_a, "A view of the same bytes as another type.");
+  array.def(
+      "view", [](const Array& self, const DTypeLike& type) { return self.view(to_dtype(type)); },
+      "dtype"_a, "A view of the same bytes as another type.");
   bind_conversions(array);
   bind_export(array);
   bind_view_functions(module);
 
   nb::class_<Traced> traced(module, "_Traced", "Stands for an array inside a fused function.");
   bind_view_methods(traced);
+  bind_indexing(array, traced);
   bind_fusion(module, traced);
   bind_maths(module, array, traced);
+  bind_products(module, array);
 }
 
 }  // namespace sennit::python

@@ -52,7 +52,12 @@ Anything pad_array(const ArrayLike& source, const Widths& given, const ArrayLike
 }
 
 template <bool stacks>
-Anything join(const Arrays& given, const ArrayLike& out, int axis) {
+Anything join(const Arrays& given, const ArrayLike& out_or_axis, const Ints& named_axis) {
+  const bool axis_is_default = PyLong_Check(named_axis.ptr()) && named_axis.equal(nb::int_(0));
+  const auto [out, positional_axis] =
+      out_and_axis(stacks ? "stack" : "concat", out_or_axis,
+                   axis_is_default ? nb::none() : nb::handle(named_axis));
+  const int axis = optional_axis(positional_axis).value_or(0);
   Call call;
   std::vector<Array> arrays;
   for (const nb::handle each : given) arrays.push_back(call.input(each));

@@ -1,7 +1,4 @@
-// Reductions, take and put.
-#include <nanobind/stl/optional.h>
-#include <nanobind/stl/string.h>
-
+// Reductions.
 #include "bindings.hpp"
 
 namespace sennit::python {
@@ -12,8 +9,6 @@ Axes to_axes(nb::handle axis) { return axis.is_none() ? Axes() : to_dims("axis",
 /// Broadcasting would hide a wrong axis, or `max(a, b)` for `maximum(a, b)`.
 nb::object finish_exactly(std::string_view name, Calculation& calculation, const Expr& result,
                           nb::handle out) {
-  if (PyLong_Check(out.ptr()) || PyTuple_Check(out.ptr()))
-    fail<TypeError>("{}: the argument after the operands is out; pass axis by keyword", name);
   if (!out.is_none() && !is_tracing()) {
     const Dims shape = to_array(out, Use::output).shape();
     if (shape != result.shape())
@@ -28,8 +23,9 @@ template <class... More, class Reduce, class... Extra>
 void define(nb::module_& module, const char* name, Reduce reduce, const Extra&... extra) {
   module.def(
       name,
-      [name, reduce](const Operand& x, const ArrayLike& out, const Ints& axis, bool keepdims,
-                     const More&... more) -> Anything {
+      [name, reduce](const Operand& x, const ArrayLike& out_or_axis, const Ints& named_axis,
+                     bool keepdims, const More&... more) -> Anything {
+        const auto [out, axis] = out_and_axis(name, out_or_axis, named_axis);
         Calculation operand;
         return finish_exactly(name, operand, reduce(operand(x), to_axes(axis), keepdims, more...),
                               out);
@@ -47,53 +43,6 @@ auto with_dtype(Expr (*function)(const Expr&, const SumOptions&)) {
   return [function](const Expr& x, const Axes& axis, bool keepdims, const DTypeLike& type) {
     return function(x, {axis, keepdims, optional_dtype(type)});
   };
-}
-
-SelectOptions to_options(std::optional<int> axis, const std::string& mode) {
-  return {axis, static_cast<IndexMode>(to_choice("mode", mode, {"raise", "clip", "drop"}))};
-}
-
-/// A list has no device of its own, so it goes to the array's.
-nb::object beside(const Array& x, nb::handle given, nb::handle type = nb::none()) {
-  return is_list(given) || is_host_number(given)
-             ? helper("_core", "asarray")(given, type, x.device())
-             : nb::borrow(given);
-}
-
-void bind_selection(nb::module_& module) {
-  module.def(
-      "take",
-      [](const ArrayLike& source, const ArrayLike& given, const ArrayLike& out,
-         std::optional<int> axis, const std::string& mode) -> Anything {
-        const SelectOptions options = to_options(axis, mode);
-        Call call;
-        const Array x = call.input(source);
-        const Array indices = call.input(beside(x, given));
-        return call.run_into(
-            out, [&](const Array& into) { take(x, indices, into, options); },
-            [&] { return take(x, indices, options); });
-      },
-      "x"_a, "indices"_a, "out"_a = nb::none(), nb::kw_only(), "axis"_a = nb::none(),
-      "mode"_a = "raise",
-      "The elements at indices along an axis. Negative ones count from the end.\n\n"
-      "A bad index raises, or in the mode 'clip' means the nearer end, or in 'drop' gives 0. "
-      "Only\n'raise' waits for a GPU.");
-  module.def(
-      "put",
-      [](const ArrayLike& target, const ArrayLike& given, const Operand& values,
-         std::optional<int> axis, const std::string& mode) {
-        const SelectOptions options = to_options(axis, mode);
-        Calculation operand;
-        const Array x = to_array(target, Use::output);
-        operand.call.output(x);
-        const Array indices = operand.call.input(beside(x, given));
-        const Expr new_values = operand(
-            is_host_number(values) ? nb::object(values) : beside(x, values, to_python(x.dtype())));
-        operand.call.run([&] { put(x, indices, new_values, options); });
-      },
-      "x"_a, "indices"_a, "values"_a, nb::kw_only(), "axis"_a = nb::none(), "mode"_a = "raise",
-      "Writes values where take would read. Of equal indices the last wins, and 'drop' skips bad "
-      "ones.");
 }
 
 }  // namespace
@@ -127,7 +76,6 @@ void bind_reductions(nb::module_& module) {
       },
       "x1"_a, "x2"_a, "out"_a = nb::none(), nb::kw_only(), "axis"_a = -1,
       "The sum of conj(x1) * x2 along an axis.");
-  bind_selection(module);
 }
 
 }  // namespace sennit::python

@@ -1,4 +1,4 @@
-// Sparse matrices and matmul.
+// Sparse matrices.
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/tuple.h>
@@ -9,32 +9,11 @@
 namespace sennit::python {
 namespace {
 
-SENNIT_PYTHON_TYPE(MatrixLike, "SparseMatrix | typing.Any");
-
 template <class Work>
 auto with_matrix(const SparseMatrix& matrix, const Work& work) {
   Call call;
   call.input(matrix);
   return call.run(work);
-}
-
-SparseMatrix to_matrix(nb::handle object) {
-  if (nb::isinstance<SparseMatrix>(object)) return nb::cast<SparseMatrix>(object);
-  if (!nb::cast<bool>(helper("_sparse", "is_sparse")(object))) {
-    fail<TypeError>("the matrix must be sparse, not {}; sennit.csr makes one", class_name(object));
-  }
-  return nb::cast<SparseMatrix>(helper("_sparse", "csr")(object));
-}
-
-Anything multiply(const MatrixLike& matrix, const ArrayLike& operand, const ArrayLike& out,
-                  const Number& alpha, const Number& beta) {
-  const MatmulOptions options{to_scalar("alpha", alpha), to_scalar("beta", beta)};
-  Call call;
-  const SparseMatrix a = call.input(to_matrix(matrix));
-  const Array x = call.input(operand);
-  return call.run_into(
-      out, [&](const Array& into) { matmul(a, x, into, options); },
-      [&] { return matmul(a, x, options); });
 }
 
 Array product(const SparseMatrix& a, const Array& x) {
@@ -159,10 +138,6 @@ void bind_sparse(nb::module_& module) {
   nb::class_<SparseMatrix> matrix(
       module, "SparseMatrix", "A sparse matrix on one device. `csr` and `load_sparse` make them.");
   bind_matrix(matrix);
-  module.def("matmul", multiply, "m"_a, "x"_a, "out"_a = nb::none(), nb::kw_only(), "alpha"_a = 1,
-             "beta"_a = 0,
-             "out = alpha * m @ x + beta * out, for a vector or a matrix x. With beta 0, out is "
-             "never read.");
   const auto define = [&](const char* name, auto function) {
     module.def(name, function, "data"_a, "first"_a, "second"_a, "shape"_a, "dtype"_a.none(),
                "device"_a.none(), "copy"_a.none());

@@ -99,13 +99,15 @@ NB_MODULE(_core, module) {
   // Arrays that other libraries still hold at exit are no leak.
   nb::set_leak_warnings(false);
   nb::register_exception_translator(translate);
-  module.attr("version") = std::string(sennit::version);
+  module.attr("_version") = std::string(sennit::version);
   bind_devices(module);
   bind_array(module);
   bind_import(module);
   bind_creation(module);
   bind_copy(module);
   bind_reductions(module);
+  bind_selection(module);
+  bind_sorting(module);
   bind_sparse(module);
   bind_solve(module);
   bind_files(module);

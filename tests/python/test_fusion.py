@@ -311,8 +311,17 @@ def test_arguments_that_are_no_arrays():
 def test_a_reduction_takes_no_output_of_another_shape():
     with pytest.raises(ValueError, match=r"max: the result has shape \(\), but the output has"):
         sn.max(np.ones(3), np.ones(3))
-    with pytest.raises(TypeError, match="pass axis by keyword"):
-        sn.sum(np.ones(3), 0)
+
+
+def test_an_axis_may_stand_where_numpy_has_it():
+    a = np.arange(6.0).reshape(2, 3)
+    assert_same(sn.sum(a, 1), a.sum(1))
+    assert_same(sn.max(a, (0, 1)), a.max())
+    assert_same(sn.take(a, [1, 1], 0), a.take([1, 1], 0))
+    assert_same(sn.concat([a, a], 1), np.concatenate([a, a], 1))
+    assert_same(sn.stack([a, a], np.int64(-1)), np.stack([a, a], -1))
+    with pytest.raises(TypeError, match="sum: the axis is given twice"):
+        sn.sum(a, 0, axis=1)
 
 
 def test_high_norms_stay_in_range():
