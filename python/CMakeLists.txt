@@ -26,7 +26,7 @@ if(SKBUILD)
   install(TARGETS _core DESTINATION sennit)
   install(FILES ${package}/_core.pyi DESTINATION sennit)
   # A wheel carries the libraries that few systems have.
-  foreach(library hwy::hwy fmt::fmt)
+  foreach(library hwy::hwy hwy::hwy_contrib fmt::fmt)
     get_target_property(kind ${library} TYPE)
     if(kind STREQUAL SHARED_LIBRARY)
       install(FILES $<TARGET_FILE:${library}> DESTINATION sennit

@@ -10,7 +10,7 @@ add_custom_command(
   DEPENDS ${kernels} ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
   VERBATIM)
 
-set(sennit_libraries hwy::hwy fmt::fmt ZLIB::ZLIB Threads::Threads ${CMAKE_DL_LIBS})
+set(sennit_libraries hwy::hwy hwy::hwy_contrib fmt::fmt ZLIB::ZLIB Threads::Threads ${CMAKE_DL_LIBS})
 set(sennit_libraries ${sennit_libraries} PARENT_SCOPE)
 
 add_library(sennit_objects OBJECT ${sources} embedded_files.cpp)

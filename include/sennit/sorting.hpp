@@ -1,1 +1,125 @@
+// Sorting, searching, sets and cumulative functions.
+//
+// All of them use one order: every NaN is greater than any number, -0 equals 0, and complex numbers
+// compare by their real parts first. Indices and counts are int64.
 #pragma once
+
+#include <optional>
+#include <vector>
+
+#include "sennit/reductions.hpp"
+
+namespace sennit {
+
+struct CumulativeOptions {
+  /// May be left out only for a vector, except in `cumsum` and `cumprod`, which then flatten.
+  std::optional<int> axis = std::nullopt;
+  /// The elements are converted to it first. By default integers widen to 64 bits.
+  std::optional<DType> dtype = std::nullopt;
+  /// Starts the result with 0 or 1, so that the axis grows by one.
+  bool include_initial = false;
+};
+
+/// The running sums. They never fall if no element is negative.
+SENNIT_API Array cumulative_sum(const Array& x, const CumulativeOptions& options = {});
+SENNIT_API Array cumulative_prod(const Array& x, const CumulativeOptions& options = {});
+SENNIT_API Array cumsum(const Array& x, const CumulativeOptions& options = {});
+SENNIT_API Array cumprod(const Array& x, const CumulativeOptions& options = {});
+
+struct SortOptions {
+  int axis = -1;
+  bool descending = false;
+};
+
+/// Equal elements keep their order, in either direction.
+SENNIT_API Array sort(const Array& x, const SortOptions& options = {});
+SENNIT_API Array argsort(const Array& x, const SortOptions& options = {});
+
+enum class TopKMode : std::uint8_t { largest, smallest };
+
+struct TopKOptions {
+  int axis = -1;
+  TopKMode mode = TopKMode::largest;
+};
+
+struct TopKResult {
+  Array values;
+  Array indices;
+};
+
+/// The first `k` elements of a descending or an ascending sort, and where they were.
+SENNIT_API TopKResult top_k(const Array& x, std::int64_t k, const TopKOptions& options = {});
+
+/// NaN where there is a NaN. Integers give float64.
+SENNIT_API Array median(const Array& x, const ReduceOptions& options = {});
+
+/// Whether a value goes before the elements that equal it, or after them.
+enum class SearchSide : std::uint8_t { left, right };
+
+struct SearchOptions {
+  SearchSide side = SearchSide::left;
+  /// The indices that sort `x1`, if it is not sorted itself.
+  std::optional<Array> sorter = std::nullopt;
+};
+
+/// Where each element of `x2` would go in the ascending vector `x1`.
+SENNIT_API Array searchsorted(const Array& x1, const Expr& x2, const SearchOptions& options = {});
+
+/// Parts that were not asked for are empty.
+struct UniqueResult {
+  /// In ascending order.
+  Array values;
+  /// Where each value first occurs.
+  Array indices;
+  /// The place of each element among the values.
+  Array inverse_indices;
+  Array counts;
+};
+
+/// These flatten `x`, and take every NaN to be distinct.
+SENNIT_API UniqueResult unique_all(const Array& x);
+SENNIT_API UniqueResult unique_counts(const Array& x);
+SENNIT_API UniqueResult unique_inverse(const Array& x);
+SENNIT_API Array unique_values(const Array& x);
+
+struct UniqueOptions {
+  bool return_index = false;
+  bool return_inverse = false;
+  bool return_counts = false;
+  /// Finds the distinct slices along this axis, instead of the distinct elements.
+  std::optional<int> axis = std::nullopt;
+  /// Whether NaNs count as one element. Slices that hold a NaN are always distinct.
+  bool equal_nan = true;
+};
+
+/// NumPy's function of this name.
+SENNIT_API UniqueResult unique(const Array& x, const UniqueOptions& options = {});
+
+struct IsinOptions {
+  bool invert = false;
+};
+
+/// Whether each element of `x1` equals some element of `x2`.
+SENNIT_API Array isin(const Expr& x1, const Expr& x2, const IsinOptions& options = {});
+
+/// For each axis, the coordinates of the elements that are not zero, in row-major order.
+SENNIT_API std::vector<Array> nonzero(const Array& x);
+/// Their positions in the flattened array.
+SENNIT_API Array flatnonzero(const Array& x);
+SENNIT_API Expr count_nonzero(const Expr& x, const ReduceOptions& options = {});
+
+struct AlongOptions {
+  /// By default the array is flattened.
+  std::optional<int> axis = std::nullopt;
+};
+
+/// The elements of `x`, in row-major order, at which a condition of the same size is not zero.
+SENNIT_API Array extract(const Array& condition, const Array& x);
+/// The slices of `x` at which a vector as long as the axis is not zero.
+SENNIT_API Array compress(const Array& condition, const Array& x, const AlongOptions& options = {});
+
+/// Repeats each slice along the axis, all equally often or each by its own count.
+SENNIT_API Array repeat(const Array& x, std::int64_t repeats, const AlongOptions& options = {});
+SENNIT_API Array repeat(const Array& x, const Array& repeats, const AlongOptions& options = {});
+
+}  // namespace sennit
