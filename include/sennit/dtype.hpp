@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 #include <type_traits>
+#include <vector>
 
 #include "sennit/export.hpp"
 
@@ -40,6 +41,8 @@ SENNIT_API std::int64_t itemsize(DType type);
 
 /// The type that two operands promote to.
 SENNIT_API DType result_type(DType a, DType b);
+/// The same for one or more, in any order. Each integer type meets the floats by itself.
+SENNIT_API DType result_type(const std::vector<DType>& types);
 
 /// The element type that stores the C++ type `T`.
 template <class T>

@@ -25,7 +25,9 @@ const Array& first_of(std::string_view operation, const std::vector<Array>& arra
 
 Joined describe(std::string_view operation, const std::vector<Array>& arrays, int axis) {
   const Array& first = first_of(operation, arrays);
-  Joined joined{checked_axis(operation, axis, first.ndim()), first.shape(), first.dtype()};
+  std::vector<DType> types(arrays.size());
+  std::ranges::transform(arrays, types.begin(), &Array::dtype);
+  Joined joined{checked_axis(operation, axis, first.ndim()), first.shape(), result_type(types)};
   joined.shape[joined.axis] = 0;
   for (const Array& array : arrays) {
     Dims expected = first.shape();
@@ -39,7 +41,6 @@ Joined describe(std::string_view operation, const std::vector<Array>& arrays, in
            to_string(array.device()));
     }
     joined.shape[joined.axis] += array.shape(joined.axis);
-    joined.type = result_type(joined.type, array.dtype());
     check_shape(operation, joined.shape, size_of(joined.type));
   }
   return joined;

@@ -44,6 +44,14 @@ DType result_type(DType a, DType b) {
   return single ? DType::float32 : DType::float64;
 }
 
+// Integers that met each other first could widen past a float that holds each of them.
+DType result_type(const std::vector<DType>& types) {
+  if (types.empty()) fail("result_type: there must be one type at least");
+  DType result = std::ranges::max(types, {}, kind_of);
+  for (const DType type : types) result = result_type(result, type);
+  return result;
+}
+
 DType dtype_of(const Scalar& scalar) {
   return std::visit([]<class T>(const T&) { return dtype_of<T>(); }, scalar.value());
 }

@@ -1,4 +1,4 @@
-// Arrays whose elements are functions of their positions.
+// Random arrays, whose elements are functions of a seed and their positions.
 #include <cmath>
 #include <numbers>
 
@@ -49,19 +49,6 @@ Array random::normal(const Dims& shape, u64 seed, DType type, const Device& devi
   const Expr radius = sqrt(-2 * log(1 - fractions(shape, seed, 1, working_type(type))));
   const Expr angle = 2 * std::numbers::pi * fractions(shape, seed, 2, working_type(type));
   return copy(radius * cos(angle), empty(shape, type, device));
-}
-
-Array linspace(const Scalar& start, const Scalar& stop, i64 num, std::optional<DType> type,
-               const Device& device, bool endpoint) {
-  if (num < 0) fail("linspace: the number of points cannot be {}", num);
-  const Expr first =
-      promoted(start, result_type(result_type(dtype_of(start), dtype_of(stop)), DType::float64));
-  if (!type) type = first.dtype();
-  if (!device.has_float64()) return linspace(start, stop, num, type, Device(), endpoint).to(device);
-  const Expr at = positions({num}, {1});
-  Expr values = first + at * ((stop - first) / std::max<i64>(endpoint ? num - 1 : num, 1));
-  if (endpoint && num > 1) values = where(at == num - 1, stop, values);
-  return copy(is_integer(*type) ? floor(values) : values, empty({num}, *type, device));
 }
 
 }  // namespace sennit

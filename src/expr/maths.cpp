@@ -32,6 +32,14 @@ DType floating_type(DType type) {
   return is_floating(type) ? type : result_type(type, DType::float16);
 }
 
+/// The real type of a function that has no integer form. Each integer array becomes a float by
+/// itself, since two of them together may promote to a wider one.
+DType floating_type(std::string_view name, const Expr& a, const Expr& b) {
+  const DType common = real_type(name, common_type(a, b));
+  if (is_floating(common) || a.value().weak || b.value().weak) return floating_type(common);
+  return result_type(floating_type(a.dtype()), floating_type(b.dtype()));
+}
+
 Expr unary(std::string_view name, Op op, DType type, const Expr& x) {
   return apply(name, op, type, {promoted(x, type)});
 }
@@ -41,7 +49,7 @@ Expr binary(std::string_view name, Op op, DType type, const Expr& a, const Expr&
 }
 
 Expr binary_float(std::string_view name, Op op, const Expr& a, const Expr& b) {
-  return binary(name, op, floating_type(real_type(name, common_type(a, b))), a, b);
+  return binary(name, op, floating_type(name, a, b), a, b);
 }
 
 Expr transcendental(std::string_view name, Op op, Expr (*if_complex)(const Expr&), const Expr& x) {
@@ -252,14 +260,14 @@ Expr maximum(const Expr& x1, const Expr& x2) {
 }
 
 Expr logaddexp(const Expr& x1, const Expr& x2) {
-  const Expr a = promoted(x1, floating_type(real_type("logaddexp", common_type(x1, x2))));
+  const Expr a = promoted(x1, floating_type("logaddexp", x1, x2));
   const Expr b = promoted(x2, a.dtype());
   return where(a == b, a + std::numbers::ln2, maximum(a, b) + log1p(exp(-abs(a - b))));
 }
 
 // By the bits, so that a narrow float takes one of its own steps.
 Expr nextafter(const Expr& x1, const Expr& x2) {
-  const DType type = floating_type(real_type("nextafter", common_type(x1, x2)));
+  const DType type = floating_type("nextafter", x1, x2);
   const Expr from = astype(x1, type);
   const Expr to = astype(x2, type);
   const Expr bits = reinterpreted(where(from == 0, copysign(0, to), from), raw_type(size_of(type)));
