@@ -5,6 +5,7 @@ No library is imported here to recognise its arrays: whoever has one has importe
 
 from __future__ import annotations
 
+import itertools
 import sys
 from collections.abc import Callable
 from typing import Any
@@ -16,6 +17,7 @@ from sennit._types import DType, DTypeLike, dtype_name
 INPUT, SHARED_INPUT, OUTPUT = range(3)
 
 _DLPACK_CUDA_DEVICES = (2, 13)
+_MOST_AXES = 32
 _NO_SYNCHRONISATION = -1
 _LEGACY_DEFAULT_STREAM = 1
 _IMMUTABLE_LIBRARIES = ("jax", "jaxlib", "tensorflow")
@@ -116,9 +118,33 @@ def _from_numpy(array: Any, use: int) -> _core.Array:
     )
 
 
+def types_within(obj: Any) -> set[type]:
+    """The types of the items of nested lists and tuples."""
+    types: set[type] = set()
+    rows = [[obj]]
+    for _ in range(_MOST_AXES + 1):
+        found = set(map(type, itertools.chain.from_iterable(rows)))
+        leaves = {kind for kind in found if not issubclass(kind, list | tuple)}
+        types |= leaves
+        if leaves == found:
+            return types
+        # A list that holds itself twice would otherwise double the rows at each level.
+        rows = list(
+            {id(item): item for row in rows for item in row if type(item) not in leaves}.values()
+        )
+    raise ValueError(f"an array may have at most {_MOST_AXES} axes")
+
+
+def _refuse_masks(obj: Any) -> None:
+    masked = getattr(sys.modules.get("numpy.ma"), "MaskedArray", None)
+    if masked is not None and any(issubclass(kind, masked) for kind in types_within(obj)):
+        raise TypeError("Sennit has no masked arrays; pass array.filled(value) or array.data")
+
+
 def from_literal(obj: Any, dtype: DTypeLike | None) -> Any:
     import numpy as np
 
+    _refuse_masks(obj)
     name = None if dtype is None else dtype_name(dtype)
     try:
         return np.asarray(obj, name if name is not None and "int" in name else None)
@@ -131,8 +157,7 @@ def as_array(obj: Any, use: int) -> _core.Array:
         return _from_torch(obj, use)
     if is_instance(obj, "cupy", "ndarray"):
         return _from_cupy(obj, use)
-    if is_instance(obj, "numpy.ma", "MaskedArray"):
-        raise TypeError("Sennit has no masked arrays; pass array.filled(value) or array.data")
+    _refuse_masks(obj)
     if is_instance(obj, "numpy", "ndarray"):
         return _from_numpy(obj, use)
     if hasattr(obj, "__dlpack__"):
@@ -142,7 +167,10 @@ def as_array(obj: Any, use: int) -> _core.Array:
 
     import numpy as np
 
-    if not hasattr(obj, "__array_interface__") and use != INPUT:
+    interface = getattr(obj, "__array_interface__", None)
+    if interface is not None and interface.get("mask") is not None:
+        raise TypeError("Sennit has no masked arrays")
+    if interface is None and use != INPUT:
         if not hasattr(obj, "__array__"):
             if use == OUTPUT:
                 raise TypeError(f"the output must be an array, not {type(obj).__name__}")
@@ -150,7 +178,10 @@ def as_array(obj: Any, use: int) -> _core.Array:
         # Two calls give the same memory only if neither made a copy.
         if not np.may_share_memory(np.asarray(obj), np.asarray(obj)):
             _refuse_copy(use, "its __array__ makes a copy")
-    array = np.asarray(obj)
-    if array.dtype.kind in "OUS":
+    array = np.asanyarray(obj)
+    _refuse_masks(array)
+    if isinstance(obj, np.generic):
+        array.flags.writeable = False
+    if array.dtype.kind in "OUSMm":
         raise TypeError(f"cannot make an array of numbers from this {type(obj).__name__}")
     return _from_numpy(array, use)

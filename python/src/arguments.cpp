@@ -25,6 +25,13 @@ Scalar integer_scalar(std::string_view name, nb::handle value) {
   fail("{} is too large for any type", name);
 }
 
+/// Such a value's item may be a number, but it means more than that number.
+bool is_masked_or_time(nb::handle value) {
+  if (derives_from(value, "MaskedArray")) return true;
+  const nb::object kind = nb::getattr(nb::getattr(value, "dtype", nb::none()), "kind", nb::none());
+  return nb::isinstance<nb::str>(kind) && (text_of(kind) == "M" || text_of(kind) == "m");
+}
+
 }  // namespace
 
 nb::object helper(const char* module, const char* name) {
@@ -32,6 +39,14 @@ nb::object helper(const char* module, const char* name) {
 }
 
 std::string class_name(nb::handle value) { return nb::inst_name(value).c_str(); }
+
+bool derives_from(nb::handle value, std::string_view name) {
+  PyObject* classes = Py_TYPE(value.ptr())->tp_mro;
+  for (Py_ssize_t i = 0; i < PyTuple_GET_SIZE(classes); ++i) {
+    if (reinterpret_cast<PyTypeObject*>(PyTuple_GET_ITEM(classes, i))->tp_name == name) return true;
+  }
+  return false;
+}
 
 DType to_dtype(nb::handle value) {
   if (nb::isinstance<nb::str>(value)) return dtype(text_of(value));
@@ -89,7 +104,7 @@ Scalar to_scalar(std::string_view name, nb::handle value) {
   if (PyLong_Check(object)) return integer_scalar(name, value);
   if (PyComplex_Check(object))
     return std::complex(PyComplex_RealAsDouble(object), PyComplex_ImagAsDouble(object));
-  if (nb::hasattr(value, "item")) {
+  if (nb::hasattr(value, "item") && !is_masked_or_time(value)) {
     if (const nb::object item = value.attr("item")(); is_number(item)) return to_scalar(name, item);
   }
   fail<TypeError>("{} must be a number, not {}", name, class_name(value));

@@ -38,6 +38,9 @@ nb::object helper(const char* module, const char* name);
 
 std::string class_name(nb::handle value);
 
+/// Whether a class of this name, as C sees it, is the value's own or one that it derives from.
+bool derives_from(nb::handle value, std::string_view name);
+
 DType to_dtype(nb::handle value);
 DTypeObject to_python(DType type);
 Device to_device(nb::handle value);

@@ -239,15 +239,25 @@ std::optional<Array> from_torch(nb::handle tensor, const dlpack::ExchangeApi& ap
   return array;
 }
 
+/// Nothing if the object means more than its buffer. A masked array's lacks the mask, and NumPy
+/// shows some scalars, such as dates and bfloat16, as a row of bytes.
+std::optional<Array> from_faithful_buffer(nb::handle object, Use use) {
+  if (derives_from(object, "MaskedArray")) return std::nullopt;
+  std::optional<Array> array = from_buffer(object, use);
+  const bool is_scalars_bytes = array && array->dtype() == DType::uint8 && array->ndim() > 0 &&
+                                derives_from(object, "numpy.generic") &&
+                                !PyBytes_Check(object.ptr());
+  if (is_scalars_bytes) array.reset();
+  return array;
+}
+
 }  // namespace
 
 Array to_array(nb::handle object, Use use) {
   if (nb::isinstance<Array>(object)) return nb::cast<const Array&>(object);
   std::optional<Array> array;
   if (PyObject_CheckBuffer(object.ptr()) != 0) {
-    // A subclass, such as a masked array, may mean more than its bytes say.
-    if (std::string_view(Py_TYPE(object.ptr())->tp_name) != "MaskedArray")
-      array = from_buffer(object, use);
+    array = from_faithful_buffer(object, use);
   } else if (const auto* api = torch_exchange(object)) {
     array = from_torch(object, *api, use);
   }

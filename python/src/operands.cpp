@@ -6,11 +6,7 @@ namespace sennit::python {
 
 bool is_host_number(nb::handle value) {
   if (is_number(value) || PyFloat_Check(value.ptr())) return true;
-  if (nb::isinstance<Array>(value)) return false;
-  for (const PyTypeObject* type = Py_TYPE(value.ptr()); type != nullptr; type = type->tp_base) {
-    if (std::string_view(type->tp_name) == "numpy.generic") return true;
-  }
-  return false;
+  return !nb::isinstance<Array>(value) && derives_from(value, "numpy.generic");
 }
 
 std::optional<DType> type_of_number(nb::handle value) {

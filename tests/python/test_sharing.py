@@ -120,3 +120,40 @@ def test_an_owner_lives_as_long_as_any_view():
     assert watcher() is not None and view.tolist() == [1, 2, 3]
     del view
     assert watcher() is None
+
+
+def test_what_means_more_than_its_bytes_is_refused(device):
+    class Subclass(np.ma.MaskedArray):
+        pass
+
+    class Holder:
+        def __array__(self, dtype=None, copy=None):
+            return masked
+
+    masked = np.ma.array([1.0, 2.0], mask=[True, False]).view(Subclass)
+    x = sn.zeros(2, device=device)
+    for value in (masked, np.ma.masked, [masked], [[1.0, np.ma.masked]], Holder()):
+        for use in (sn.asarray, x.__add__, lambda value: x.__setitem__(..., value)):
+            with pytest.raises(TypeError, match="no masked arrays"):
+                use(value)
+    for value in (np.datetime64(1, "ns"), np.timedelta64(1, "ns"), np.ma.masked):
+        for use in (sn.asarray, x.__add__, lambda value: sn.full(1, value, device=device)):
+            with pytest.raises(TypeError):
+                use(value)
+    assert x.tolist() == [0, 0]
+
+
+@pytest.mark.parametrize("dtype", TYPES)
+def test_a_numpy_scalar_keeps_its_type(device, dtype):
+    scalar = np.dtype(dtype).type(1)
+    assert_same(sn.asarray(scalar, device=device), scalar)
+    with pytest.raises(ValueError, match="read-only"):
+        sn.copy(0, scalar)
+
+
+def test_a_list_that_holds_itself_is_refused():
+    endless = []
+    endless += [endless, endless]
+    np.ma.array(0)  # lists are searched only once NumPy's masked arrays are loaded
+    with pytest.raises(ValueError, match="at most 32 axes"):
+        sn.asarray(endless)
