@@ -13,6 +13,7 @@
 #include "sennit/interop.hpp"
 #include "sennit/io.hpp"
 #include "sennit/maths.hpp"
+#include "sennit/print.hpp"
 #include "sennit/products.hpp"
 #include "sennit/random.hpp"
 #include "sennit/reductions.hpp"

@@ -3,6 +3,7 @@
 import sys as _sys
 
 from sennit import _core
+from sennit import _methods as _methods
 from sennit import random as random
 from sennit._core import *
 from sennit._fusion import fuse as fuse

@@ -205,6 +205,8 @@ void bind_array(nb::module_& module) {
   array.def(
       "view", [](const Array& self, const DTypeLike& type) { return self.view(to_dtype(type)); },
       "dtype"_a, "A view of the same bytes as another type.");
+  // NumPy's scalars leave an operator to an operand of higher priority. Its arrays have priority 0.
+  array.attr("__array_priority__") = -1.0;
   bind_conversions(array);
   bind_export(array);
   bind_view_functions(module);

@@ -45,9 +45,16 @@ Array as_array(const ArrayLike& object, const DTypeLike& dtype, const DeviceLike
   return call.run([&] { return copy(src, empty(src.shape(), type, device)); });
 }
 
+[[noreturn]] void refuse_random_call() {
+  fail<TypeError>(
+      "random.uniform and random.normal take (shape, seed, dtype, device), as in normal((3,), "
+      "seed=0); for NumPy's arguments, call them on random.default_rng(seed)");
+}
+
 template <Array (*make)(const Dims&, u64, DType, const Device&)>
 Array random_array(const Ints& shape, const Anything& seed, const DTypeLike& dtype,
                    const DeviceLike& given) {
+  if (is_list(dtype) || is_number(dtype) || PyFloat_Check(shape.ptr())) refuse_random_call();
   const Dims dims = to_dims("shape", shape);
   const Scalar number = to_scalar("seed", seed);
   if (!is_integer(dtype_of(number)))
@@ -74,6 +81,9 @@ void bind_generators(nb::module_& module) {
   const auto define = [&](const char* name, auto function, const char* doc) {
     module.def(name, function, "shape"_a, "seed"_a, "dtype"_a = nb::none(), "device"_a = nb::none(),
                doc);
+    module.def(name, [](const nb::args& /*args*/, const nb::kwargs& /*keywords*/) -> Array {
+      refuse_random_call();
+    });
   };
   define("_uniform", random_array<random::uniform>,
          "Random values in [0, 1), the same bits on every device.");

@@ -1,5 +1,7 @@
 """Every element-wise function against NumPy, special values included."""
 
+import itertools
+
 import numpy as np
 import pytest
 import scipy.special
@@ -206,3 +208,50 @@ def test_integers_meet_numbers_outside_their_range():
         sn.clip(np.arange(3), 0.5)
     with pytest.raises(ValueError, match="300"):
         sn.zeros(1, "uint8", "cpu")[:] = [300]
+
+
+@pytest.mark.parametrize("name", ["hypot", "atan2", "copysign", "logaddexp", "nextafter"])
+def test_two_integer_types_each_become_a_float(device, name):
+    for types in (("uint16", "int16"), ("int8", "uint8")):
+        a, b = (np.array([3, 4], each) for each in types)
+        actual = getattr(sn, name)(sn.asarray(a, device=device), sn.asarray(b[::-1], device=device))
+        expected = getattr(np, name)(a, b[::-1])
+        assert actual.dtype == expected.dtype
+        np.testing.assert_allclose(actual, expected, rtol=4 * np.finfo(expected.dtype).eps)
+
+
+def test_every_binary_function_has_numpys_type():
+    types = [t for t in TYPES if "float8" not in t and t != "bfloat16"]
+    for name in filter(is_binary, FUNCTIONS):
+        for a, b in itertools.product([np.ones(0, t) for t in types], repeat=2):
+            try:
+                actual = getattr(sn, name)(a, b)
+            except TypeError:
+                continue
+            assert actual.dtype == getattr(np, name)(a, b).dtype, (name, a.dtype, b.dtype)
+
+
+def test_a_numpy_scalar_on_the_left_leaves_the_array_on_its_device(device):
+    x = sn.ones(2, "float32", device)
+    for result, expected in (
+        (np.sqrt(4.0) * x, np.full(2, 2.0)),
+        (np.float32(3) - x, np.full(2, 2, "float32")),
+        (np.int8(0) < x, np.ones(2, bool)),
+    ):
+        assert (type(result), result.device) == (sn.Array, device)
+        assert_same(result, expected)
+    assert type(np.ones(2) * x) is np.ndarray
+
+
+def test_a_result_with_no_axes_formats_and_rounds_as_a_number(device):
+    x = sn.asarray([1.0, 2.14159], device=device)
+    assert f"{sn.sum(x):.3f} {sn.argmax(x):03d} {x}" == f"3.142 001 {x!r}"
+    assert (round(sn.sum(x), 2), repr(round(sn.sum(x)))) == (3.14, "3")
+    with pytest.raises(TypeError, match="only an array with no axes"):
+        format(x, ".3f")
+
+
+def test_a_random_call_in_another_form_is_told_the_right_ones():
+    for args, keywords in (([(3,)], {}), ([0, 1, 5], {}), ([0.0, 1.0], {}), ([0, 1], {"size": 3})):
+        with pytest.raises(TypeError, match=r"seed=0.*default_rng"):
+            sn.random.normal(*args, **keywords)
