@@ -7,7 +7,7 @@
 #include "bindings.hpp"
 #include "cli/commands.hpp"
 #include "cli/timing.hpp"
-#include "gpu/cuda/nvrtc.hpp"
+#include "gpu/cuda/libraries.hpp"
 
 namespace sennit::python {
 namespace {

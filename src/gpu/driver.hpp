@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "core/function_ref.hpp"
+#include "core/gemm.hpp"
 #include "core/storage.hpp"
 
 namespace sennit::gpu {
@@ -122,6 +123,11 @@ class Driver {
   virtual void download(Queue queue, Location from, std::span<std::byte> pinned) = 0;
   /// The driver's own copy, which benchmarks take as the roof.
   virtual void copy(Queue queue, Location from, Location to, i64 bytes) = 0;
+
+  /// Whether the device's maker has a BLAS installed. The first call opens it.
+  virtual bool has_blas() { return false; }
+  /// Runs a product in that BLAS, from within `Gpu::submit`. The workspace may be empty.
+  virtual void gemm(Queue /*queue*/, const Gemm& /*gemm*/, std::span<std::byte> /*workspace*/) {}
 
   /// Refuses a caller's queue that cannot be used. Returns null if it is the default one.
   virtual Queue checked_queue(Queue queue) = 0;

@@ -33,7 +33,13 @@ typedef uint4 u32x4;
 // Brings a line into the cache that all groups share.
 #define prefetch_line(pointer) asm volatile("prefetch.global.L2 [%0];" : : "l"(pointer))
 
+// Atomic operations on 32-bit integers, in global or shared memory. Each returns the old value.
 #define keep_maximum atomicMax
+#define keep_minimum atomicMin
+#define add_atomically atomicAdd
+#define compare_and_swap atomicCAS
+// The same for 64 bits in global memory, which is defined only where the device has it.
+#define add_wide_atomically atomicAdd
 
 #define float_bits __float_as_uint
 #define bits_float __uint_as_float

@@ -5,6 +5,7 @@
 #include <mutex>
 
 #include "gpu/cuda/api.hpp"
+#include "gpu/cuda/cublas.hpp"
 #include "gpu/cuda/nvrtc.hpp"
 
 namespace sennit::gpu::cuda {
@@ -140,7 +141,8 @@ class CudaKernel final : public Kernel {
 
 class CudaDriver final : public Driver {
  public:
-  CudaDriver(int device, int driver_version) : device_(device), context_(device) {
+  CudaDriver(int device, int driver_version)
+      : device_(device), version_(driver_version), context_(device) {
     std::array<char, 256> name{};
     std::size_t memory = 0;
     call(api().device_name, name.data(), name.size(), device);
@@ -209,6 +211,19 @@ class CudaDriver final : public Driver {
     call(api().copy, pointer_to(to), pointer_to(from), static_cast<std::size_t>(bytes), queue);
   }
 
+  bool has_blas() override {
+    std::call_once(cublas_opened_, [&] {
+      const Current current(context_);
+      cublas_ = Cublas::open(version_);
+    });
+    return cublas_ != nullptr;
+  }
+
+  void gemm(Queue queue, const Gemm& gemm, std::span<std::byte> workspace) override {
+    const Current current(context_);
+    cublas_->multiply(queue, gemm, workspace);
+  }
+
   Queue checked_queue(Queue queue) override {
     constexpr i64 legacy_default_stream = 1;
     return reinterpret_cast<i64>(queue) == legacy_default_stream ? nullptr : queue;
@@ -268,8 +283,11 @@ class CudaDriver final : public Driver {
   }
 
   int device_;
+  int version_;
   Context context_;
   std::unique_ptr<Compiler> compiler_;
+  std::once_flag cublas_opened_;
+  std::unique_ptr<Cublas> cublas_;
 };
 
 }  // namespace

@@ -1,9 +1,9 @@
 #include "gpu/cuda/nvrtc.hpp"
 
 #include <algorithm>
-#include <mutex>
 
 #include "core/settings.hpp"
+#include "gpu/cuda/libraries.hpp"
 #include "gpu/shared_library.hpp"
 #include "gpu/source.hpp"
 
@@ -32,27 +32,6 @@ struct Nvrtc {
   Function<void*, std::size_t*> ptx_size{library, "nvrtcGetPTXSize"};
   Function<void*, char*> ptx{library, "nvrtcGetPTX"};
 };
-
-std::mutex folders_mutex;
-std::vector<fs::path> package_folders;
-
-/// The empty path stands for the loader's own search.
-std::vector<fs::path> candidate_folders(int major) {
-  std::vector<fs::path> folders;
-  {
-    const std::scoped_lock lock(folders_mutex);
-    for (const fs::path& packages : package_folders) {
-      folders.push_back(packages / "nvidia" / fmt::format("cu{}", major) / "lib");
-      folders.push_back(packages / "nvidia" / "cuda_nvrtc" / "lib");
-    }
-  }
-  folders.emplace_back();
-  for (const std::string& toolkit :
-       {setting("CUDA_HOME"), setting("CUDA_PATH"), std::string("/usr/local/cuda")}) {
-    if (!toolkit.empty()) folders.push_back(fs::path(toolkit) / "lib64");
-  }
-  return folders;
-}
 
 class NvrtcCompiler final : public Compiler {
  public:
@@ -114,30 +93,20 @@ class NvrtcCompiler final : public Compiler {
 
 }  // namespace
 
-void add_package_folder(const fs::path& site_packages) {
-  const std::scoped_lock lock(folders_mutex);
-  package_folders.push_back(site_packages);
-}
-
 std::unique_ptr<Compiler> make_compiler(int capability, int driver_version) {
-  // A driver runs the output of compilers up to its own major version.
-  const int newest = std::min(driver_version / 1000, 13);
-  for (int major = newest; major >= 12; --major) {
-    for (const fs::path& folder : candidate_folders(major)) {
-      try {
-        const fs::path path = folder / fmt::format("libnvrtc.so.{}", major);
-        auto compiler = std::make_unique<NvrtcCompiler>(path, capability, driver_version);
-        log("using {}", path.string());
-        return compiler;
-      } catch (const DeviceError& error) {
-        log("{}", error.what());
-      }
+  for (const fs::path& path : library_paths("nvrtc", "cuda_nvrtc", driver_version)) {
+    try {
+      auto compiler = std::make_unique<NvrtcCompiler>(path, capability, driver_version);
+      log("using {}", path.string());
+      return compiler;
+    } catch (const DeviceError& error) {
+      log("{}", error.what());
     }
   }
   fail<DeviceError>(
       "found no NVRTC that suits this GPU and its driver (CUDA {0}); install the CUDA toolkit and "
       "set CUDA_HOME, or in Python run pip install 'sennit[cuda{0}]'",
-      newest);
+      newest_library_version(driver_version));
 }
 
 }  // namespace sennit::gpu::cuda

@@ -1,15 +1,11 @@
 // NVIDIA's run-time compiler.
 #pragma once
 
-#include <filesystem>
 #include <memory>
 
 #include "gpu/driver.hpp"
 
 namespace sennit::gpu::cuda {
-
-/// Also looks for NVRTC among the pip packages in this folder. Call before CUDA is first used.
-void add_package_folder(const std::filesystem::path& site_packages);
 
 /// A compiler for a compute capability, such as 90, and a driver version, such as 13000.
 /// Throws DeviceError, with advice, if there is no NVRTC that suits them.

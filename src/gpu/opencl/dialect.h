@@ -34,6 +34,13 @@ typedef uint4 u32x4;
 #define store_stream(pointer, value) (*(pointer) = (value))
 
 #define keep_maximum atomic_max
+#define keep_minimum atomic_min
+#define add_atomically atomic_add
+#define compare_and_swap atomic_cmpxchg
+#ifdef cl_khr_int64_base_atomics
+#pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable
+#define add_wide_atomically atom_add
+#endif
 
 #define float_bits as_uint
 #define bits_float as_float
