@@ -4,6 +4,7 @@
 #include "gpu/cuda/nvrtc.hpp"
 #include "support/fake_driver.hpp"
 #include "support/matrices.hpp"
+#include "support/selection_kernels.hpp"
 #include "support/targets.hpp"
 
 namespace sennit::testing {
@@ -157,6 +158,7 @@ TEST_F(Fake, EveryKernelFamilyCompilesWithNvrtc) {
   csr(Coo{ones({2}, float32, Device()), asarray({1, 0}), asarray({0, 0})}, {2, 2},
       {.device = device})
       .update_values(empty({2}, float32, device));
+  use_selection_kernels(device);
 
   std::string all;
   for (const std::string& source : driver.sources) {

@@ -1,37 +1,182 @@
 // Matrix products.
+#include <nanobind/stl/filesystem.h>
+
+#include "array/dense/cblas.hpp"
 #include "bindings.hpp"
+#include "core/types.hpp"
 
 namespace sennit::python {
 namespace {
 
 SENNIT_PYTHON_TYPE(MatrixLike, "SparseMatrix | typing.Any");
+SENNIT_PYTHON_TYPE(AxisPairs,
+                   "int | collections.abc.Sequence[int | collections.abc.Sequence[int]]");
 
-SparseMatrix to_matrix(nb::handle object) {
-  if (nb::isinstance<SparseMatrix>(object)) return nb::cast<SparseMatrix>(object);
-  if (!nb::cast<bool>(helper("_sparse", "is_sparse")(object))) {
-    fail<TypeError>("the matrix must be sparse, not {}; sennit.csr makes one", class_name(object));
-  }
-  return nb::cast<SparseMatrix>(helper("_sparse", "csr")(object));
+bool is_sparse_matrix(nb::handle object) {
+  if (nb::isinstance<Array>(object)) return false;
+  return nb::isinstance<SparseMatrix>(object) ||
+         nb::cast<bool>(helper("_sparse", "is_sparse")(object));
 }
 
-Anything multiply(const MatrixLike& matrix, const ArrayLike& operand, const ArrayLike& out,
-                  const Number& alpha, const Number& beta) {
-  const MatmulOptions options{to_scalar("alpha", alpha), to_scalar("beta", beta)};
-  Call call;
-  const SparseMatrix a = call.input(to_matrix(matrix));
-  const Array x = call.input(operand);
+SparseMatrix to_matrix(nb::handle object) {
+  return nb::cast<SparseMatrix>(
+      nb::isinstance<SparseMatrix>(object) ? nb::borrow(object) : helper("_sparse", "csr")(object));
+}
+
+void refuse_tracing(std::string_view operation) {
+  if (!is_tracing()) return;
+  fail<TypeError>(
+      "{} cannot be traced inside a fused function; call it outside, or use vecdot or sum",
+      operation);
+}
+
+/// Both operands as arrays. A list or a number has no device of its own, so it goes to the other's.
+std::pair<Array, Array> dense_operands(Call& call, std::string_view operation, nb::handle first,
+                                       nb::handle second) {
+  refuse_tracing(operation);
+  Array a = call.input(first);
+  Array b = call.input(second);
+  const auto is_literal = [](nb::handle value) { return is_list(value) || is_host_number(value); };
+  if (is_literal(first)) {
+    a = call.run([&] { return a.to(b.device()); });
+  } else if (is_literal(second)) {
+    b = call.run([&] { return b.to(a.device()); });
+  }
+  return {a, b};
+}
+
+template <class Matrix>
+Anything run_matmul(Call& call, const Matrix& a, const Array& x, nb::handle out,
+                    const MatmulOptions& options) {
   return call.run_into(
       out, [&](const Array& into) { matmul(a, x, into, options); },
       [&] { return matmul(a, x, options); });
 }
 
+Anything dense_matmul(nb::handle first, nb::handle second, nb::handle out = nb::none(),
+                      const MatmulOptions& options = {}) {
+  Call call;
+  const auto [a, b] = dense_operands(call, "matmul", first, second);
+  return run_matmul(call, a, b, out, options);
+}
+
+Anything any_matmul(nb::handle matrix, nb::handle operand, nb::handle out = nb::none(),
+                    const MatmulOptions& options = {}) {
+  if (!is_sparse_matrix(matrix)) {
+    if (is_sparse_matrix(operand))
+      fail<TypeError>("matmul: a sparse matrix must be the first operand; or write x @ matrix");
+    return dense_matmul(matrix, operand, out, options);
+  }
+  Call call;
+  const SparseMatrix a = call.input(to_matrix(matrix));
+  return run_matmul(call, a, call.input(operand), out, options);
+}
+
+ContractedAxes to_contracted_axes(nb::handle axes) {
+  if (!is_list(axes)) return *optional_axis(nb::int_(to_integer("axes", axes)));
+  if (nb::len(axes) != 2)
+    fail("tensordot: axes must be a number or a pair, not {} items", nb::len(axes));
+  return {to_dims("axes", axes[0]), to_dims("axes", axes[1])};
+}
+
+/// `function(a, b)`, copied to `out` if there is one.
+Anything product_of(std::string_view name, Array (*function)(const Array&, const Array&),
+                    nb::handle first, nb::handle second, nb::handle out) {
+  Call call;
+  const std::pair operands = dense_operands(call, name, first, second);
+  const auto result = [&] { return function(operands.first, operands.second); };
+  const auto write = [&](const Array& into) {
+    const Array product = result();
+    if (product.shape() != into.shape()) {
+      fail("{}: the result has shape {}, but the output has {}", name, to_string(product.shape()),
+           to_string(into.shape()));
+    }
+    copy(product, into);
+  };
+  return call.run_into(out, write, result);
+}
+
+void bind_product_operators(nb::class_<Array>& array) {
+  array
+      .def(
+          "__matmul__",
+          [](nb::handle self, const MatrixLike& other) -> Anything {
+            if (is_sparse_matrix(other))
+              return nb::cast(to_matrix(other)).attr("__rmatmul__")(self);
+            return dense_matmul(self, other);
+          },
+          "other"_a)
+      .def(
+          "__rmatmul__",
+          [](nb::handle self, const MatrixLike& other) { return any_matmul(other, self); },
+          "other"_a)
+      .def(
+          "__imatmul__",
+          [](nb::handle self, const ArrayLike& other) -> Result {
+            const DType type = nb::cast<const Array&>(self).dtype();
+            const DType wider = result_type(type, to_array(other).dtype());
+            if (is_floating(wider) != is_floating(type) || is_integer(wider) != is_integer(type)) {
+              fail<TypeError>("@=: the result is {}, which an array of {} cannot take",
+                              to_string(wider), to_string(type));
+            }
+            return nb::object(dense_matmul(self, other, self));
+          },
+          "other"_a);
+  for (const char* name : {"__matmul__", "__rmatmul__", "__imatmul__"}) {
+    const nb::handle traced = nb::type<Traced>();
+    traced.attr(name) = nb::cpp_function(
+        [](nb::handle /*self*/, nb::handle /*other*/) {
+          fail<TypeError>("@ cannot be traced inside a fused function; use it outside");
+        },
+        nb::is_method());
+  }
+}
+
 }  // namespace
 
-void bind_products(nb::module_& module, nb::class_<Array>& /*array*/) {
-  module.def("matmul", multiply, "m"_a, "x"_a, "out"_a = nb::none(), nb::kw_only(), "alpha"_a = 1,
-             "beta"_a = 0,
-             "out = alpha * m @ x + beta * out, for a vector or a matrix x. With beta 0, out is "
-             "never read.");
+void bind_products(nb::module_& module, nb::class_<Array>& array) {
+  module.def(
+      "matmul",
+      [](const MatrixLike& m, const ArrayLike& x, const ArrayLike& out, const Number& alpha,
+         const Number& beta) {
+        return any_matmul(m, x, out, {to_scalar("alpha", alpha), to_scalar("beta", beta)});
+      },
+      "m"_a, "x"_a, "out"_a = nb::none(), nb::kw_only(), "alpha"_a = 1, "beta"_a = 0,
+      "out = alpha * m @ x + beta * out. With beta 0, out is never read.\n\n"
+      "A sparse m takes a vector or a matrix x. Dense arrays multiply over their last two "
+      "axes,\nand the others broadcast.");
+  module.def(
+      "tensordot",
+      [](const ArrayLike& x1, const ArrayLike& x2, const AxisPairs& axes) {
+        const TensordotOptions options{to_contracted_axes(axes)};
+        Call call;
+        const std::pair operands = dense_operands(call, "tensordot", x1, x2);
+        return call.run([&] { return tensordot(operands.first, operands.second, options); });
+      },
+      "x1"_a, "x2"_a, "axes"_a = 2,
+      "Sums products over the last axes of x1 and the first of x2, or over a pair of lists of "
+      "axes.");
+  module.def(
+      "dot",
+      [](const Operand& a, const Operand& b, const ArrayLike& out) -> Anything {
+        if (is_sparse_matrix(a)) return any_matmul(a, b, out);
+        return product_of("dot", dot, a, b, out);
+      },
+      "a"_a, "b"_a, "out"_a = nb::none(),
+      "Sums products over the last axis of a and the last but one of b, or its only one.");
+  module.def(
+      "outer",
+      [](const ArrayLike& a, const ArrayLike& b, const ArrayLike& out) {
+        return product_of("outer", outer, a, b, out);
+      },
+      "a"_a, "b"_a, "out"_a = nb::none(),
+      "The matrix of each element of a times each element of b.");
+  bind_product_operators(array);
+
+  // Finding the package does not import it.
+  const nb::object numpy = nb::module_::import_("importlib.util").attr("find_spec")("numpy");
+  if (!numpy.is_none() && !numpy.attr("origin").is_none())
+    dense::use_blas_of_numpy(nb::cast<std::filesystem::path>(numpy.attr("origin")).parent_path());
 }
 
 }  // namespace sennit::python

@@ -1,0 +1,33 @@
+// The dense kernels' arguments. The host and the kernels compile this same file.
+
+#define MOST_BATCH_AXES 3
+
+// Where an array's matrices lie. The offset is in bytes, and the strides are in elements.
+typedef struct {
+  i64 offset;
+  i64 row;
+  i64 column;
+  i64 batch[MOST_BATCH_AXES];
+} MatrixLayout;
+
+typedef struct {
+  MatrixLayout a;
+  MatrixLayout b;
+  MatrixLayout out;
+  i64 rows;
+  i64 columns;
+  i64 depth;
+  // Work is numbered by the tile's column, its row, its part of the sums, then the batch.
+  Extent column_tiles;
+  Extent row_tiles;
+  Extent splits;
+  Extent batch[MOST_BATCH_AXES];
+  i64 tiles;
+  i64 first_group;
+  // The terms in each part of a split sum, and the distance between the parts' results.
+  i64 span;
+  i64 split_stride;
+  // The bits of the working type.
+  u64 alpha[2];
+  u64 beta[2];
+} DenseArguments;
