@@ -5,6 +5,7 @@
 #include "support/fake_driver.hpp"
 #include "support/matrices.hpp"
 #include "support/selection_kernels.hpp"
+#include "support/sorting_kernels.hpp"
 #include "support/targets.hpp"
 
 namespace sennit::testing {
@@ -159,6 +160,7 @@ TEST_F(Fake, EveryKernelFamilyCompilesWithNvrtc) {
       {.device = device})
       .update_values(empty({2}, float32, device));
   use_selection_kernels(device);
+  use_sorting_kernels(device);
 
   std::string all;
   for (const std::string& source : driver.sources) {

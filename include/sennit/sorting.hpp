@@ -63,7 +63,8 @@ struct SearchOptions {
 };
 
 /// Where each element of `x2` would go in the ascending vector `x1`.
-SENNIT_API Array searchsorted(const Array& x1, const Expr& x2, const SearchOptions& options = {});
+SENNIT_API Array searchsorted(const Array& x1, const Array& x2, const SearchOptions& options = {});
+SENNIT_API Array searchsorted(const Array& x1, const Scalar& x2, const SearchOptions& options = {});
 
 /// Parts that were not asked for are empty.
 struct UniqueResult {
@@ -100,7 +101,9 @@ struct IsinOptions {
 };
 
 /// Whether each element of `x1` equals some element of `x2`.
-SENNIT_API Array isin(const Expr& x1, const Expr& x2, const IsinOptions& options = {});
+SENNIT_API Array isin(const Array& x1, const Array& x2, const IsinOptions& options = {});
+SENNIT_API Array isin(const Array& x1, const Scalar& x2, const IsinOptions& options = {});
+SENNIT_API Array isin(const Scalar& x1, const Array& x2, const IsinOptions& options = {});
 
 /// For each axis, the coordinates of the elements that are not zero, in row-major order.
 SENNIT_API std::vector<Array> nonzero(const Array& x);

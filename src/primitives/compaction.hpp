@@ -12,8 +12,8 @@ class Compaction {
   /// Chooses the elements that are not zero. The mask may have any type and layout.
   static Compaction of_nonzero(const Array& mask);
   /// Chooses the first element, and each that differs from the one before it. A NaN differs from
-  /// everything.
-  static Compaction of_run_starts(const Array& keys);
+  /// everything, unless `equal_nan` makes it equal other NaNs.
+  static Compaction of_run_starts(const Array& keys, bool equal_nan = false);
 
   i64 count() const { return count_; }
 
@@ -25,7 +25,7 @@ class Compaction {
   Array coordinates(i64 stride, i64 extent, DType type = DType::int64) const;
 
  private:
-  Compaction(const Array& x, bool run_starts);
+  Compaction(const Array& x, bool run_starts, bool equal_nan = false);
 
   i64 size_;
   i64 count_ = 0;

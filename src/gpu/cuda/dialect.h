@@ -13,8 +13,12 @@ typedef uint4 u32x4;
 
 #define HAS_FLOAT64 1
 #define HAS_SUBNORMALS 1
+#define HAS_WARPS 1
 
 #define KERNEL(threads) extern "C" __global__ void __launch_bounds__(threads)
+// Asks for few enough registers that a processor holds this many groups at once.
+#define KERNEL_FITTING(threads, groups) \
+  extern "C" __global__ void __launch_bounds__(threads, groups)
 #define FUNCTION __device__ __forceinline__
 #define GLOBAL
 #define RESTRICT __restrict__
@@ -37,15 +41,23 @@ typedef uint4 u32x4;
 #define keep_maximum atomicMax
 #define keep_minimum atomicMin
 #define add_atomically atomicAdd
+#define or_atomically atomicOr
 #define compare_and_swap atomicCAS
 // The same for 64 bits in global memory, which is defined only where the device has it.
 #define add_wide_atomically atomicAdd
+
+// All 32 threads of a warp must call these together. See gpu/kernels/warp.h.
+#define warp_barrier() __syncwarp()
+#define warp_shuffle(word, lane) __shfl_sync(~0U, word, lane)
+#define PTX asm volatile
 
 #define float_bits __float_as_uint
 #define bits_float __uint_as_float
 #define double_bits(x) ((u64)__double_as_longlong(x))
 #define bits_double(x) __longlong_as_double((i64)(x))
 #define multiply_high __umulhi
+#define count_ones(word) ((u32)__popc(word))
+#define lowest_one(word) ((u32)__ffs(word) - 1)
 #define leading_zeros(x) __clzll((i64)(x))
 // The low word of the pair (high, low) shifted right by `bits` mod 32.
 #define shift_pair __funnelshift_r

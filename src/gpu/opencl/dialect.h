@@ -18,6 +18,7 @@ typedef uint2 u32x2;
 typedef uint4 u32x4;
 
 #define KERNEL(threads) __kernel __attribute__((reqd_work_group_size(threads, 1, 1))) void
+#define KERNEL_FITTING(threads, groups) KERNEL(threads)
 #define FUNCTION static inline __attribute__((always_inline))
 #define GLOBAL __global
 #define RESTRICT restrict
@@ -36,6 +37,7 @@ typedef uint4 u32x4;
 #define keep_maximum atomic_max
 #define keep_minimum atomic_min
 #define add_atomically atomic_add
+#define or_atomically atomic_or
 #define compare_and_swap atomic_cmpxchg
 #ifdef cl_khr_int64_base_atomics
 #pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable
@@ -47,11 +49,23 @@ typedef uint4 u32x4;
 #define double_bits as_ulong
 #define bits_double as_double
 #define multiply_high mul_hi
+#define count_ones(word) popcount((u32)(word))
+#define lowest_one(word) (31 - clz((u32)(word) & (0 - (u32)(word))))
 #define leading_zeros(x) ((int)clz((u64)(x)))
 
 #define make_pair(low, high) ((u32x2)(low, high))
 
+#define HAS_WARPS HAS_PTX
+
 #if HAS_PTX
+#define PTX __asm__ volatile
+#define warp_barrier() PTX("bar.warp.sync -1;" : : : "memory")
+
+FUNCTION u32 warp_shuffle(u32 word, u32 lane) {
+  PTX("shfl.sync.idx.b32 %0, %0, %1, 31, -1;" : "+r"(word) : "r"(lane));
+  return word;
+}
+
 #define prefetch_line(pointer) __asm__ volatile("prefetch.global.L2 [%0];" : : "l"(pointer))
 
 FUNCTION u64 join_words(u32 low, u32 high) {

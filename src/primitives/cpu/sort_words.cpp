@@ -1,0 +1,216 @@
+#include "primitives/cpu/sort_words.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <vector>
+
+#include "cpu/targets.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "primitives/cpu/sort_words.cpp"
+#include <hwy/contrib/sort/vqsort.h>
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace sennit::primitives::HWY_NAMESPACE {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+/// The bits that a NaN's key gives back: the positive quiet NaN, or true.
+template <class Bits>
+Bits usual_nan(KeyOrder order) {
+  const u64 quiet_bit = (order.infinity & -order.infinity) / 2;
+  return static_cast<Bits>(order.infinity + std::max<u64>(quiet_bit, 1));
+}
+
+// The compiler vectorises the next three for each instruction set.
+
+template <class Bits, bool is_float>
+void survey_elements(const Bits* x, i64 count, KeyOrder order, bool continues, KeySurvey& survey) {
+  const Bits nan = usual_nan<Bits>(order);
+  // Signed, since AVX2 has no unsigned comparison of 64-bit lanes.
+  using Signed = std::make_signed_t<Bits>;
+  constexpr Bits bias = Bits{1} << (8 * sizeof(Bits) - 1);
+  order.flip ^= bias;
+  const auto key_at = [&](i64 i) {
+    return static_cast<Signed>(KEY_OF_BITS(Bits, is_float, x[i], order));
+  };
+  Signed least = std::numeric_limits<Signed>::max();
+  Signed greatest = std::numeric_limits<Signed>::min();
+  Bits inexact = 0;
+  for (i64 i = 0; i < count; ++i) {
+    const Signed key = key_at(i);
+    least = std::min(least, key);
+    greatest = std::max(greatest, key);
+    if constexpr (is_float) {
+      const Bits bits = x[i];
+      inexact |= IS_NAN_BITS(Bits, bits, order)          ? bits ^ nan
+                 : bits == static_cast<Bits>(order.sign) ? bits
+                                                         : 0;
+    }
+  }
+  survey.least = std::min<u64>(survey.least, static_cast<Bits>(least ^ bias));
+  survey.greatest = std::max<u64>(survey.greatest, static_cast<Bits>(greatest ^ bias));
+  survey.is_exact = survey.is_exact && inexact == 0;
+  if (!survey.is_sorted) return;
+  Bits falls = 0;
+  for (i64 i = continues ? 0 : 1; i < count; ++i) falls |= key_at(i) < key_at(i - 1) ? 1 : 0;
+  survey.is_sorted = falls == 0;
+}
+
+template <class Bits, bool is_float, class Word>
+void pack_words(const std::byte* elements, i64 count, const WordLayout& given, i64 first_position,
+                Word* HWY_RESTRICT words) {
+  using Wide = std::common_type_t<Bits, Word>;
+  const auto* x = reinterpret_cast<const Bits*>(elements);
+  const WordLayout layout = given;
+  const Word step = layout.position_bits > 0 ? 1 : 0;
+  auto position = static_cast<Word>(first_position * step);
+  for (i64 i = 0; i < count; ++i, position += step) {
+    const Wide key = static_cast<Bits>(KEY_OF_BITS(Bits, is_float, x[i], layout.order) -
+                                       static_cast<Bits>(layout.least));
+    words[i] = static_cast<Word>(key >> layout.dropped_bits) << layout.position_bits | position;
+  }
+}
+
+template <class Bits, bool is_float, class Word>
+void unpack_words(const Word* words, i64 count, const WordLayout& given, std::byte* elements) {
+  auto* HWY_RESTRICT x = reinterpret_cast<Bits*>(elements);
+  const WordLayout layout = given;
+  const Bits nan = usual_nan<Bits>(layout.order);
+  for (i64 i = 0; i < count; ++i) {
+    const auto above = static_cast<Bits>(words[i] >> layout.position_bits);
+    const Bits key = static_cast<Bits>(above + static_cast<Bits>(layout.least)) ^
+                     static_cast<Bits>(layout.order.flip);
+    const bool is_nan = key == std::numeric_limits<Bits>::max();
+    x[i] = !is_float ? key : is_nan ? nan : FLOAT_BITS(Bits, key, layout.order);
+  }
+}
+
+template <class Word>
+i64 split_words(const Word* words, i64 count, Word pivot, Word* less, Word* others) {
+  const hn::CappedTag<Word, spare_words> d;
+  const auto lanes = static_cast<i64>(hn::Lanes(d));
+  i64 below = 0;
+  i64 i = 0;
+  for (; i + lanes <= count; i += lanes) {
+    const auto vector = hn::LoadU(d, words + i);
+    const auto is_less = hn::Lt(vector, hn::Set(d, pivot));
+    hn::StoreU(hn::Compress(vector, hn::Not(is_less)), d, others + i - below);
+    hn::StoreU(hn::Compress(vector, is_less), d, less + below);
+    below += static_cast<i64>(hn::CountTrue(d, is_less));
+  }
+  for (; i < count; ++i) (words[i] < pivot ? less[below++] : others[i - below]) = words[i];
+  return below;
+}
+
+/// Up to this length, a network across the lanes of vectors beats one call of Highway's sort a row.
+constexpr i64 longest_network = 256;
+
+/// The pairs that Batcher's merge exchange compares.
+std::vector<std::pair<u8, u8>> merge_exchange(int length) {
+  std::vector<std::pair<u8, u8>> pairs;
+  const int top = static_cast<int>(std::bit_ceil(static_cast<u32>(length))) / 2;
+  for (int bit = top; bit > 0; bit /= 2) {
+    for (int span = 2 * top, distance = bit, side = 0; span > bit;) {
+      for (int i = 0; i + distance < length; ++i) {
+        if ((i & bit) == side) pairs.emplace_back(i, i + distance);
+      }
+      span /= 2;
+      distance = span - bit;
+      side = bit;
+    }
+  }
+  return pairs;
+}
+
+/// Sorts as many rows at once as a cache line has words, one in each lane.
+template <class Word>
+void sort_rows_across_lanes(Word* words, i64 rows, i64 length) {
+  // Signed, since AVX2 has no unsigned comparison of 64-bit lanes.
+  using Signed = std::make_signed_t<Word>;
+  constexpr Word bias = Word{1} << (8 * sizeof(Word) - 1);
+  constexpr i64 together = 64 / sizeof(Word);
+  const hn::CappedTag<Signed, together> d;
+  thread_local std::pair<i64, std::vector<std::pair<u8, u8>>> network;
+  if (network.first != length) network = {length, merge_exchange(static_cast<int>(length))};
+  HWY_ALIGN Signed columns[longest_network][together];
+  for (i64 first = 0; first < rows; first += together) {
+    // The last rows overlap those before, and sorting those again changes nothing.
+    Word* block = words + std::min(first, rows - together) * length;
+    for (i64 i = 0; i < length; ++i) {
+      for (i64 row = 0; row < together; ++row) columns[i][row] = block[row * length + i] ^ bias;
+    }
+    for (const auto& [low, high] : network.second) {
+      for (std::size_t lane = 0; lane < together; lane += hn::Lanes(d)) {
+        const auto a = hn::Load(d, columns[low] + lane);
+        const auto b = hn::Load(d, columns[high] + lane);
+        hn::Store(hn::Min(a, b), d, columns[low] + lane);
+        hn::Store(hn::Max(a, b), d, columns[high] + lane);
+      }
+    }
+    for (i64 i = 0; i < length; ++i) {
+      for (i64 row = 0; row < together; ++row) block[row * length + i] = columns[i][row] ^ bias;
+    }
+  }
+}
+
+template <class Word>
+void sort_word_rows(Word* words, i64 rows, i64 length) {
+  if (length <= longest_network && rows * sizeof(Word) >= 64)
+    return sort_rows_across_lanes(words, rows, length);
+  thread_local const hwy::Sorter sorter;
+  for (Word* row = words; row < words + rows * length; row += length) {
+    if (!std::is_sorted(row, row + length)) sorter(row, length, hwy::SortAscending());
+  }
+}
+
+template <class Word>
+WordLoops<Word> loops_for(DType type) {
+  return visit_key_type(type, [](auto bits, auto is_float) {
+    using Bits = decltype(bits);
+    return WordLoops<Word>{pack_words<Bits, is_float, Word>, unpack_words<Bits, is_float, Word>,
+                           split_words<Word>, sort_word_rows<Word>};
+  });
+}
+
+WordLoops<u32> narrow_word_loops(DType type) { return loops_for<u32>(type); }
+WordLoops<u64> wide_word_loops(DType type) { return loops_for<u64>(type); }
+
+void survey_any(DType type, const std::byte* elements, i64 count, KeyOrder order, bool continues,
+                KeySurvey& survey) {
+  visit_key_type(type, [&](auto bits, auto is_float) {
+    using Bits = decltype(bits);
+    survey_elements<Bits, is_float>(reinterpret_cast<const Bits*>(elements), count, order,
+                                    continues, survey);
+  });
+}
+
+}  // namespace sennit::primitives::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace sennit::primitives {
+
+HWY_EXPORT(narrow_word_loops);
+HWY_EXPORT(wide_word_loops);
+HWY_EXPORT(survey_any);
+
+template <>
+WordLoops<u32> word_loops(DType type) {
+  return HWY_DYNAMIC_DISPATCH(narrow_word_loops)(type);
+}
+
+template <>
+WordLoops<u64> word_loops(DType type) {
+  return HWY_DYNAMIC_DISPATCH(wide_word_loops)(type);
+}
+
+void survey_keys(DType type, const std::byte* elements, i64 count, KeyOrder order, bool continues,
+                 KeySurvey& survey) {
+  HWY_DYNAMIC_DISPATCH(survey_any)(type, elements, count, order, continues, survey);
+}
+
+}  // namespace sennit::primitives
+#endif

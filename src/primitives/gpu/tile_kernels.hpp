@@ -1,0 +1,75 @@
+// What the kernels of scans, sorts, compactions and searches share on the host.
+#pragma once
+
+#include <optional>
+
+#include "core/settings.hpp"
+#include "gpu/divisor.hpp"
+#include "gpu/gpu.hpp"
+#include "primitives/ordered_jobs.hpp"
+
+namespace sennit::primitives {
+
+inline i64 tuned(const char* name, i64 value) {
+  const char* t = std::getenv(name);
+  return t ? std::atoll(t) : value;
+}  // TUNING
+
+using gpu::Divisor;
+#include "primitives/gpu/tile_arguments.h"
+
+/// Whether the device runs NVIDIA's warp instructions, under CUDA or OpenCL.
+bool has_warps(gpu::Gpu& gpu);
+
+/// For tests: overrides `allows_single_pass`.
+inline std::optional<bool> forced_single_pass;
+
+/// Whether a group may wait for one that started before it, which OpenCL does not promise.
+inline bool allows_single_pass(gpu::Gpu& gpu) {
+  if (const i64 f = tuned("T_SINGLE", -1); f >= 0) return f != 0;  // TUNING
+  return forced_single_pass.value_or(has_warps(gpu));
+}
+
+/// The part of a kernel's variant that depends on the device alone.
+struct GroupShape {
+  explicit GroupShape(gpu::Gpu& gpu)
+      : log_threads(gpu.limits().log_threads()), unrolls(gpu.driver().is_real_gpu) {}
+
+  /// Starts a source with warp.h and the arguments.
+  gpu::Source source(std::string name) const;
+  /// The same, with the keys of this type, which only its width and `has_float_keys` affect.
+  gpu::Source source(std::string name, DType keys) const;
+
+  u8 log_threads;
+  bool unrolls;
+};
+
+/// One type for all those that share their key kernels.
+constexpr DType key_class(DType type) {
+  constexpr DType floats[] = {DType::bool_, DType::float16, DType::float32, DType::float64};
+  return has_float_keys(type) ? floats[std::countr_zero(static_cast<u64>(size_of(type)))]
+                              : raw_type(size_of(type));
+}
+
+/// The kernel takes the buffers of `reads` and then of `writes`. Each launch gets its own
+/// `arguments.first_group`.
+template <class Variant, class Arguments>
+void launch_tiles(const Variant& variant, i64 groups, std::initializer_list<const Array*> reads,
+                  std::initializer_list<const Array*> writes, Arguments arguments) {
+  gpu::Gpu& gpu = gpu::gpu_of(**writes.begin());
+  gpu::Kernel& kernel = gpu.kernels().get(variant);
+  std::array<void*, gpu::max_buffers> buffers{};
+  std::size_t count = 0;
+  for (const auto& arrays : {reads, writes}) {
+    for (const Array* array : arrays) buffers[count++] = array->native_handle();
+  }
+  gpu.submit(reads, writes, [&](gpu::Queue queue) {
+    gpu.limits().for_each_launch(groups, [&](Range part) {
+      arguments.first_group = part.begin;
+      kernel.launch(queue, {part.size(), gpu.limits().threads, std::span(buffers).first(count),
+                            gpu::argument_bytes(arguments)});
+    });
+  });
+}
+
+}  // namespace sennit::primitives
