@@ -10,7 +10,7 @@ import tempfile
 from pathlib import Path
 
 import sennit as sn
-from bench import copies, expressions, overheads, products, solves
+from bench import copies, dense, expressions, overheads, products, selection, solves
 from bench.run import Run
 from bench.timing import Stopwatch
 from sennit import _core
@@ -35,6 +35,8 @@ SUITES = {
         products.reading,
         expressions.expressions,
         solves.solves,
+        selection.selection,
+        dense.dense,
     )
 }
 

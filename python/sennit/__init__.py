@@ -7,7 +7,6 @@ from sennit import _methods as _methods
 from sennit import random as random
 from sennit._core import *
 from sennit._fusion import fuse as fuse
-from sennit._selection import *
 from sennit._solve import Solution as Solution
 from sennit._solve import Solver as Solver
 from sennit._solve import solve as solve
