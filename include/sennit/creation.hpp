@@ -26,6 +26,38 @@ SENNIT_API Array ones(const Dims& shape, DType type = DType::float64,
 SENNIT_API Array full(const Dims& shape, const Scalar& value, std::optional<DType> type = {},
                       const Device& device = default_device(), Order order = Order::c);
 
+/// Row-major, with the shape of `x`, and by default its type and device.
+SENNIT_API Array empty_like(const Array& x, std::optional<DType> type = {},
+                            const std::optional<Device>& device = {});
+SENNIT_API Array full_like(const Array& x, const Scalar& value, std::optional<DType> type = {},
+                           const std::optional<Device>& device = {});
+inline Array zeros_like(const Array& x, std::optional<DType> type = {},
+                        const std::optional<Device>& device = {}) {
+  return full_like(x, 0, type, device);
+}
+inline Array ones_like(const Array& x, std::optional<DType> type = {},
+                       const std::optional<Device>& device = {}) {
+  return full_like(x, 1, type, device);
+}
+
+/// Ones on the `k`-th diagonal, and zeros elsewhere. Without `n_cols`, it is square.
+SENNIT_API Array eye(std::int64_t n_rows, std::optional<std::int64_t> n_cols = {},
+                     std::int64_t k = 0, DType type = DType::float64,
+                     const Device& device = default_device());
+
+/// With `xy`, the first two axes of a grid are swapped.
+enum class GridIndexing : std::uint8_t { xy, ij };
+
+struct MeshgridOptions {
+  GridIndexing indexing = GridIndexing::xy;
+  /// The results only broadcast to the grid.
+  bool sparse = false;
+};
+
+/// For each vector, a new array that repeats it over the grid that they all span.
+SENNIT_API std::vector<Array> meshgrid(const std::vector<Array>& arrays,
+                                       const MeshgridOptions& options = {});
+
 /// `start, start + step, ...` short of `stop`: int64 if all three are integers, else float64.
 SENNIT_API Array arange(const Scalar& start, const Scalar& stop, const Scalar& step = 1,
                         std::optional<DType> type = {}, const Device& device = default_device());

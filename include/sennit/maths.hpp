@@ -1,4 +1,5 @@
-// The Array API standard's element-wise functions and operators, with `erf`. Each builds an Expr.
+// The Array API standard's element-wise functions and operators, and some of NumPy's. Each builds
+// an Expr.
 #pragma once
 
 #include <optional>
@@ -75,6 +76,39 @@ SENNIT_API Expr not_equal(const Expr& x1, const Expr& x2);
 SENNIT_API Expr pow(const Expr& x1, const Expr& x2);
 SENNIT_API Expr remainder(const Expr& x1, const Expr& x2);
 SENNIT_API Expr subtract(const Expr& x1, const Expr& x2);
+
+// NumPy's functions of these names.
+SENNIT_API Expr angle(const Expr& x);
+SENNIT_API Expr deg2rad(const Expr& x);
+SENNIT_API Expr exp2(const Expr& x);
+SENNIT_API Expr rad2deg(const Expr& x);
+SENNIT_API Expr fmax(const Expr& x1, const Expr& x2);
+SENNIT_API Expr fmin(const Expr& x1, const Expr& x2);
+SENNIT_API Expr fmod(const Expr& x1, const Expr& x2);
+
+/// To so many decimal places. A negative number of them rounds to tens, hundreds and so on.
+SENNIT_API Expr round(const Expr& x, int decimals);
+
+struct NanToNumOptions {
+  double nan = 0;
+  /// By default the type's greatest and least finite values.
+  std::optional<double> posinf = std::nullopt;
+  std::optional<double> neginf = std::nullopt;
+};
+
+/// Replaces NaNs and infinities.
+SENNIT_API Expr nan_to_num(const Expr& x, const NanToNumOptions& options = {});
+
+struct CloseOptions {
+  double rtol = 1e-5;
+  double atol = 1e-8;
+  bool equal_nan = false;
+};
+
+/// Whether `abs(a - b) <= atol + rtol * abs(b)`. An infinity is close only to itself.
+SENNIT_API Expr isclose(const Expr& a, const Expr& b, const CloseOptions& options = {});
+/// Runs at once, and waits for the answer.
+SENNIT_API bool allclose(const Expr& a, const Expr& b, const CloseOptions& options = {});
 
 /// Converts by `copy`'s rules. It rounds even in the middle of an expression.
 SENNIT_API Expr astype(const Expr& x, DType type);

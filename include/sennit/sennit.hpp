@@ -12,6 +12,8 @@
 #include "sennit/index.hpp"
 #include "sennit/interop.hpp"
 #include "sennit/io.hpp"
+#include "sennit/limits.hpp"
+#include "sennit/manipulation.hpp"
 #include "sennit/maths.hpp"
 #include "sennit/print.hpp"
 #include "sennit/products.hpp"

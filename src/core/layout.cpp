@@ -27,7 +27,7 @@ void check_shape(std::string_view operation, const Dims& shape, i64 element_size
 
 int checked_axis(std::string_view operation, i64 axis, int rank) {
   if (axis < -rank || axis >= rank) {
-    fail("{}: there is no axis {} in {} dimensions", operation, axis, rank);
+    fail<IndexError>("{}: there is no axis {} in {} dimensions", operation, axis, rank);
   }
   return static_cast<int>(axis < 0 ? axis + rank : axis);
 }

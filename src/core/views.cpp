@@ -27,6 +27,14 @@ Dims distinct_axes(std::string_view operation, const Dims& axes, int rank) {
   return result;
 }
 
+Dims other_axes(const Array& x, const Dims& axes) {
+  Dims others;
+  for (const i64 axis : all_axes(x)) {
+    if (std::ranges::count(axes, axis) == 0) others.push_back(axis);
+  }
+  return others;
+}
+
 Array complex_part(const Array& x, int which) {
   const DType part = part_of(x.dtype());
   Dims strides = x.strides();
@@ -82,13 +90,54 @@ Array broadcast_to(const Array& x, const Dims& shape) {
   return restride(x, x.dtype(), shape, *strides);
 }
 
+Dims broadcast_shapes(const std::vector<Dims>& shapes) {
+  Dims result;
+  for (const Dims& shape : shapes) {
+    check_shape("broadcast_shapes", shape, 1);
+    Dims wider = result;
+    while (wider.size() < shape.size()) wider.insert(0, 1);
+    for (int axis = 0; axis < shape.size(); ++axis) {
+      i64& length = wider[wider.size() - shape.size() + axis];
+      if (length == 1) length = shape[axis];
+      if (length != shape[axis] && shape[axis] != 1)
+        fail("cannot broadcast shapes {} and {} together", to_string(result), to_string(shape));
+    }
+    result = wider;
+  }
+  return result;
+}
+
+std::vector<Array> broadcast_arrays(const std::vector<Array>& arrays) {
+  Dims shape;
+  for (const Array& array : arrays) shape = broadcast_shapes({shape, array.shape()});
+  std::vector<Array> views = arrays;
+  for (Array& view : views) view = broadcast_to(view, shape);
+  return views;
+}
+
 Array permute_dims(const Array& x, const Dims& axes) { return x.permute(axes); }
 
 Array moveaxis(const Array& x, int source, int destination) {
-  source = checked_axis("moveaxis", source, x.ndim());
+  return moveaxis(x, Dims{source}, Dims{destination});
+}
+
+Array moveaxis(const Array& x, const Dims& source, const Dims& destination) {
+  if (source.size() != destination.size())
+    fail("moveaxis: cannot move axes {} to {}", to_string(source), to_string(destination));
+  const Dims from = distinct_axes("moveaxis", source, x.ndim());
+  const Dims to = distinct_axes("moveaxis", destination, x.ndim());
+  Dims order = other_axes(x, from);
+  for (int axis = 0; axis < x.ndim(); ++axis) {
+    if (const auto* moved = std::ranges::find(to, axis); moved != to.end())
+      order.insert(axis, from[moved - to.begin()]);
+  }
+  return x.permute(order);
+}
+
+Array swapaxes(const Array& x, int axis1, int axis2) {
   Dims order = all_axes(x);
-  order.erase(source);
-  order.insert(checked_axis("moveaxis", destination, x.ndim()), source);
+  std::swap(order[checked_axis("swapaxes", axis1, x.ndim())],
+            order[checked_axis("swapaxes", axis2, x.ndim())]);
   return x.permute(order);
 }
 
@@ -97,13 +146,39 @@ Array matrix_transpose(const Array& x) {
   return moveaxis(x, -1, -2);
 }
 
-Array expand_dims(const Array& x, int axis) {
-  axis = checked_axis("expand_dims", axis, x.ndim() + 1);
+Array expand_dims(const Array& x, int axis) { return expand_dims(x, Dims{axis}); }
+
+Array expand_dims(const Array& x, const Dims& axes) {
+  Dims added = distinct_axes("expand_dims", axes, x.ndim() + axes.size());
+  std::ranges::sort(added);
   Dims shape = x.shape();
   Dims strides = x.strides();
-  shape.insert(axis, 1);
-  strides.insert(axis, 0);
+  for (const i64 axis : added) {
+    shape.insert(axis, 1);
+    strides.insert(axis, 0);
+  }
   return restride(x, x.dtype(), shape, strides);
+}
+
+std::vector<Array> unstack(const Array& x, int axis) {
+  const Array rows = moveaxis(x, checked_axis("unstack", axis, x.ndim()), 0);
+  std::vector<Array> views(rows.shape(0));
+  for (i64 i = 0; i < rows.shape(0); ++i) views[i] = rows[i];
+  return views;
+}
+
+Array diagonal(const Array& x, const DiagonalOptions& options) {
+  const Dims axes = distinct_axes("diagonal", {options.axis1, options.axis2}, x.ndim());
+  const i64 offset = std::clamp(options.offset, -max_bytes, max_bytes);
+  const Array corner = moveaxis(x, axes, {-2, -1}).slice(offset < 0 ? -2 : -1, {std::abs(offset)});
+  Dims shape = corner.shape();
+  Dims strides = corner.strides();
+  const int last = x.ndim() - 1;
+  shape[last - 1] = std::min(shape[last - 1], shape[last]);
+  strides[last - 1] += strides[last];
+  shape.pop_back();
+  strides.pop_back();
+  return restride(corner, x.dtype(), shape, strides);
 }
 
 Array flip(const Array& x) { return flip(x, all_axes(x)); }
@@ -126,14 +201,11 @@ Array squeeze(const Array& x) {
 
 Array squeeze(const Array& x, const Dims& axes) {
   const Dims dropped = distinct_axes("squeeze", axes, x.ndim());
-  Dims kept;
-  for (const i64 axis : all_axes(x)) {
-    if (std::ranges::count(dropped, axis) == 0) {
-      kept.push_back(axis);
-    } else if (x.shape()[axis] != 1) {
+  for (const i64 axis : dropped) {
+    if (x.shape()[axis] != 1)
       fail("squeeze: axis {} of shape {} is not of length 1", axis, to_string(x.shape()));
-    }
   }
+  const Dims kept = other_axes(x, dropped);
   return restride(x, x.dtype(), permuted(x.shape(), kept), permuted(x.strides(), kept));
 }
 

@@ -113,13 +113,14 @@ Expr exp(const Expr& z) {
     const Expr spoiled = angle * 0;
     return where(isnan(spoiled), spoiled, grown(size, x, factor, 1));
   };
-  return from_parts(or_infinite(size, angle, part(re::cos(angle))), part(re::sin(angle)));
+  return from_parts(or_infinite(x, angle, part(re::cos(angle))), part(re::sin(angle)));
 }
 
 Expr expm1(const Expr& z) {
   const auto [x, y] = parts(z);
   const Expr whole = complex::exp(z);
-  const Expr near = re::expm1(x) * re::cos(y) - 2 * square(re::sin(y / 2));
+  // Adding 0 makes the result of either zero +0, as the standard asks.
+  const Expr near = re::expm1(x) * re::cos(y) - 2 * square(re::sin(y / 2)) + 0;
   return from_parts(where(abs(x) < 1, near, real(whole) - 1), imag(whole));
 }
 
@@ -159,7 +160,9 @@ Expr tanh(const Expr& z) {
   const Expr beta = 1 + t * t;
   const Expr divisor = 1 + beta * s * s;
   const Expr far = abs(x) > 20;
-  const Expr fading = strict_times(re::exp(-2 * abs(x)), 4 * t / beta);
+  // At an infinite x the standard takes the zero's sign from y, where C takes it from sin(2 y).
+  const Expr fading =
+      where(isinf(x), copysign(0, y), strict_times(re::exp(-2 * abs(x)), 4 * t / beta));
   return from_parts(where(far & (isfinite(y) | isinf(x)), copysign(1, x),
                           where(x == 0, x, beta * re::cosh(x) * s / divisor)),
                     where(y == 0, y, where(far & (isfinite(y) | isinf(x)), fading, t / divisor)));

@@ -7,6 +7,7 @@
 #include "core/fail.hpp"
 #include "expr/complex.hpp"
 #include "expr/graph.hpp"
+#include "sennit/limits.hpp"
 
 namespace sennit {
 namespace {
@@ -134,6 +135,12 @@ Expr reinterpreted(const Expr& x, DType type) {
   return make(std::move(value));
 }
 
+Expr ignoring_nan(Expr (*choose)(const Expr&, const Expr&), const Expr& x1, const Expr& x2) {
+  const Expr a = promoted(x1, common_type(x1, x2));
+  const Expr b = promoted(x2, a.dtype());
+  return where(isnan(a), b, where(isnan(b), a, choose(a, b)));
+}
+
 Expr truth(const Expr& x) { return x.dtype() == DType::bool_ ? promoted(x, DType::bool_) : x != 0; }
 
 }  // namespace
@@ -168,6 +175,15 @@ Expr copysign(const Expr& x1, const Expr& x2) {
   return binary_float("copysign", Op::copysign, x1, x2);
 }
 Expr hypot(const Expr& x1, const Expr& x2) { return binary_float("hypot", Op::hypot, x1, x2); }
+
+Expr angle(const Expr& x) { return is_complex(x.dtype()) ? atan2(imag(x), real(x)) : atan2(0, x); }
+Expr exp2(const Expr& x) { return pow(2, promoted(x, floating_type(x.dtype()))); }
+Expr deg2rad(const Expr& x) {
+  return promoted(x, floating_type(real_type("deg2rad", x.dtype()))) * (std::numbers::pi / 180);
+}
+Expr rad2deg(const Expr& x) {
+  return promoted(x, floating_type(real_type("rad2deg", x.dtype()))) * (180 / std::numbers::pi);
+}
 
 Expr ceil(const Expr& x) { return rounded("ceil", Op::ceil, x); }
 Expr floor(const Expr& x) { return rounded("floor", Op::floor, x); }
@@ -241,6 +257,10 @@ Expr divide(const Expr& x1, const Expr& x2) {
 Expr floor_divide(const Expr& x1, const Expr& x2) { return divmod("floor_divide", x1, x2).first; }
 Expr remainder(const Expr& x1, const Expr& x2) { return divmod("remainder", x1, x2).second; }
 
+Expr fmod(const Expr& x1, const Expr& x2) {
+  return binary("fmod", Op::modulo, counting_type(real_type("fmod", common_type(x1, x2))), x1, x2);
+}
+
 Expr pow(const Expr& x1, const Expr& x2) {
   const DType type = counting_type(common_type(x1, x2));
   const Expr base = promoted(x1, type);
@@ -258,6 +278,9 @@ Expr minimum(const Expr& x1, const Expr& x2) {
 Expr maximum(const Expr& x1, const Expr& x2) {
   return binary("maximum", Op::maximum, real_type("maximum", common_type(x1, x2)), x1, x2);
 }
+
+Expr fmin(const Expr& x1, const Expr& x2) { return ignoring_nan(minimum, x1, x2); }
+Expr fmax(const Expr& x1, const Expr& x2) { return ignoring_nan(maximum, x1, x2); }
 
 Expr logaddexp(const Expr& x1, const Expr& x2) {
   const Expr a = promoted(x1, floating_type("logaddexp", x1, x2));
@@ -326,9 +349,8 @@ Expr clip(const Expr& x, const std::optional<Expr>& min, const std::optional<Exp
   if (is_floating(result.dtype()) || type == DType::bool_) {
     fail<TypeError>("clip: {} cannot hold these bounds; convert with astype", to_string(type));
   }
-  const i64 bits = 8 * size_of(type) - (kind_of(type) == Kind::signed_integer ? 1 : 0);
-  const i64 highest = (i64{1} << bits) - 1;
-  return astype(minimum(maximum(result, bits % 8 == 0 ? 0 : ~highest), highest), type);
+  const IntegerInfo limits = iinfo(type);
+  return astype(minimum(maximum(result, limits.min), limits.max), type);
 }
 
 Expr detail::updated(const Expr& x, const Expr& result) {
