@@ -2,7 +2,9 @@
 // and its row-major position.
 #pragma once
 
-#include "sennit/array.hpp"
+#include <optional>
+
+#include "sennit/expr.hpp"
 
 namespace sennit::random {
 
@@ -13,5 +15,77 @@ SENNIT_API Array uniform(const Dims& shape, std::uint64_t seed, DType type = DTy
 /// With mean 0 and variance 1. Devices agree as far as their `log` and `cos` do.
 SENNIT_API Array normal(const Dims& shape, std::uint64_t seed, DType type = DType::float64,
                         const Device& device = default_device());
+
+struct DrawOptions {
+  /// By default the shape that the parameters broadcast to.
+  std::optional<Dims> size = std::nullopt;
+  DType dtype = DType::float64;
+};
+
+struct IntegersOptions {
+  Dims size = {};
+  DType dtype = DType::int64;
+  /// Whether `high` itself may be drawn.
+  bool endpoint = false;
+};
+
+struct ChoiceOptions {
+  Dims size = {};
+  bool replace = true;
+  /// Each item's probability; by default all are equal. Checking them waits for a GPU.
+  std::optional<Array> p = std::nullopt;
+  int axis = 0;
+};
+
+/// NumPy's Generator, with other numbers. Each draw takes streams of its seed that no other has
+/// taken, so its values do not depend on the sizes of earlier draws. Threads may share one.
+class SENNIT_API Generator {
+ public:
+  /// It continues as one of the same seed would after so many draws.
+  explicit Generator(std::uint64_t seed, const Device& device = default_device(),
+                     std::uint64_t draws = 0)
+      : seed_(seed), device_(device), draws_(draws) {}
+
+  std::uint64_t seed() const { return seed_; }
+  Device device() const { return device_; }
+  std::uint64_t draws() const { return draws_; }
+
+  /// In [0, 1).
+  Array random(const Dims& size = {}, DType type = DType::float64) {
+    return uniform(0, 1, {size, type});
+  }
+  Array standard_normal(const Dims& size = {}, DType type = DType::float64) {
+    return normal(0, 1, {size, type});
+  }
+
+  /// A parameter is a number, or an array on the generator's device.
+  Array uniform(const Expr& low, const Expr& high, const DrawOptions& options = {});
+  Array normal(const Expr& loc, const Expr& scale, const DrawOptions& options = {});
+  Array lognormal(const Expr& mean, const Expr& sigma, const DrawOptions& options = {});
+  Array exponential(const Expr& scale, const DrawOptions& options = {});
+
+  /// From `low`, short of `high`. Their probabilities are equal to within a part in 2^32.
+  Array integers(const Scalar& low, const Scalar& high, const IntegersOptions& options = {});
+
+  /// The numbers below `n`, or the slices of `x` along an axis, in a random order.
+  Array permutation(std::int64_t n);
+  Array permutation(const Array& x, int axis = 0);
+  void shuffle(const Output& x, int axis = 0);
+
+  /// A sample of the numbers below `n`, or of the slices of `a` along an axis.
+  Array choice(std::int64_t n, const ChoiceOptions& options = {});
+  Array choice(const Array& a, const ChoiceOptions& options = {});
+
+ private:
+  class Draw;
+
+  std::uint64_t seed_;
+  Device device_;
+  std::uint64_t draws_;
+};
+
+inline Generator default_rng(std::uint64_t seed, const Device& device = default_device()) {
+  return Generator(seed, device);
+}
 
 }  // namespace sennit::random

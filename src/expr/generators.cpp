@@ -1,54 +1,62 @@
-// Random arrays, whose elements are functions of a seed and their positions.
+#include "expr/generators.hpp"
+
 #include <cmath>
 #include <numbers>
 
 #include "core/fail.hpp"
 #include "expr/graph.hpp"
 #include "sennit/creation.hpp"
+#include "sennit/limits.hpp"
 #include "sennit/maths.hpp"
 #include "sennit/random.hpp"
 
 namespace sennit {
-namespace {
+namespace expr {
 
-using namespace expr;
-
-/// The bits of a float type's significand.
-int precision_of(std::string_view name, DType type) {
-  switch (type) {
-    case DType::float64: return 53;
-    case DType::float32: return 24;
-    case DType::float16: return 11;
-    case DType::bfloat16: return 8;
-    default:
-      fail<TypeError>("{}: the type must be float16, bfloat16, float32 or float64, not {}", name,
-                      to_string(type));
+void check_random_type(DType type) {
+  if (kind_of(type) != Kind::real || size_of(type) < 2) {
+    fail<TypeError>("random: the type must be float16, bfloat16, float32 or float64, not {}",
+                    to_string(type));
   }
 }
 
-/// In [0, 1), in steps that `type` holds exactly.
-Expr fractions(const Dims& shape, u64 seed, u64 stream, DType type) {
-  check_shape("random", shape, size_of(type));
-  const int precision = precision_of("random", type);
-  const Expr counter = astype(positions(shape, row_major_strides(shape)), DType::uint64);
-  const Expr bits = apply("random", Op::random_bits, DType::uint64,
-                          {counter, astype(stream, DType::uint64), astype(seed, DType::uint64)});
-  return astype(bits >> (64 - precision), working_type(type)) * std::ldexp(1, -precision);
+Expr random_words(const Dims& shape, const RandomStream& stream) {
+  check_shape("random", shape, 1);
+  const auto word = [](const Expr& value) { return astype(value, DType::uint64); };
+  return apply(
+      "random", Op::random_bits, DType::uint64,
+      {word(positions(shape, row_major_strides(shape))), word(stream.number), word(stream.seed)});
 }
 
-}  // namespace
+Expr random_fractions(const Dims& shape, const RandomStream& stream, DType type) {
+  check_random_type(type);
+  const int precision = 1 - std::ilogb(finfo(type).eps);
+  return astype(random_words(shape, stream) >> (64 - precision), working_type(type)) *
+         std::ldexp(1, -precision);
+}
 
-Array random::uniform(const Dims& shape, u64 seed, DType type, const Device& device) {
-  const Expr values = fractions(shape, seed, 0, type);
-  return copy(values, empty(shape, type, device));
+Expr random_exponentials(const Dims& shape, const RandomStream& stream, DType type) {
+  check_random_type(type);
+  return -log(1 - random_fractions(shape, stream, working_type(type)));
 }
 
 // The Box-Muller transform.
+Expr random_normals(const Dims& shape, const RandomStream& stream, DType type) {
+  const Expr radius = sqrt(2 * random_exponentials(shape, stream, type));
+  const Expr turns = random_fractions(shape, stream.next(), working_type(type));
+  return radius * cos(2 * std::numbers::pi * turns);
+}
+
+}  // namespace expr
+
+Array random::uniform(const Dims& shape, u64 seed, DType type, const Device& device) {
+  const Expr values = expr::random_fractions(shape, {seed, 0}, type);
+  return copy(values, empty(shape, type, device));
+}
+
 Array random::normal(const Dims& shape, u64 seed, DType type, const Device& device) {
-  precision_of("random", type);
-  const Expr radius = sqrt(-2 * log(1 - fractions(shape, seed, 1, working_type(type))));
-  const Expr angle = 2 * std::numbers::pi * fractions(shape, seed, 2, working_type(type));
-  return copy(radius * cos(angle), empty(shape, type, device));
+  const Expr values = expr::random_normals(shape, {seed, 1}, type);
+  return copy(values, empty(shape, type, device));
 }
 
 }  // namespace sennit

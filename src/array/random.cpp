@@ -1,0 +1,210 @@
+// The distributions of a Generator.
+#include "sennit/random.hpp"
+
+#include <atomic>
+#include <cmath>
+
+#include "core/fail.hpp"
+#include "expr/generators.hpp"
+#include "expr/graph.hpp"
+#include "sennit/creation.hpp"
+#include "sennit/limits.hpp"
+#include "sennit/maths.hpp"
+#include "sennit/selection.hpp"
+#include "sennit/sorting.hpp"
+#include "sennit/views.hpp"
+
+namespace sennit::random {
+namespace {
+
+using expr::RandomStream;
+
+/// Streams below this one are left to the functions that take a seed.
+constexpr u64 first_generator_stream = u64{1} << 32;
+constexpr u64 streams_in_a_draw = 2;
+constexpr u64 low_half = 0xFFFF'FFFF;
+
+void check_not_negative(std::string_view name, const Expr& scale) {
+  if (const auto& number = scale.value().weak; number && to_complex(number->value).real() < 0)
+    fail("{}: the scale cannot be {}", name, to_string(number->value));
+}
+
+/// The upper 64 bits of a 128-bit product.
+Expr high_product(const Expr& words, u64 factor) {
+  const Expr low = words & low_half;
+  const Expr high = words >> 32;
+  const Expr middle = high * (factor & low_half) + (low * (factor & low_half) >> 32);
+  if (factor <= low_half) return middle >> 32;
+  return high * (factor >> 32) + (middle >> 32) +
+         ((low * (factor >> 32) + (middle & low_half)) >> 32);
+}
+
+/// From 0 to `greatest`: the whole part of their count times a random fraction. The fraction has at
+/// least 32 bits more than the count, which bounds the bias without rejecting any.
+Expr random_offsets(const Dims& shape, const RandomStream& stream, u64 greatest) {
+  const Expr words = expr::random_words(shape, stream);
+  const u64 count = greatest + 1;
+  if (count == 0) return words;
+  if (count <= low_half) return high_product(words, count);
+  const Expr fraction = words * count;
+  const Expr carry =
+      fraction + high_product(expr::random_words(shape, stream.next()), count) < fraction;
+  return high_product(words, count) + carry;
+}
+
+/// Wide enough for any int64 or uint64, and their differences.
+__extension__ using Whole = __int128;
+
+Whole whole_number(const Scalar& bound) {
+  if (is_floating(dtype_of(bound)))
+    fail<TypeError>("integers: the bounds must be integers, not {}", to_string(bound));
+  if (const auto* natural = std::get_if<u64>(&bound.value())) return *natural;
+  if (const auto* truth = std::get_if<bool>(&bound.value())) return *truth ? 1 : 0;
+  return std::get<i64>(bound.value());
+}
+
+/// The probabilities in the widest type that the device has, once they are known to be some.
+Array checked_probabilities(const Array& p, i64 n, const Device& device) {
+  if (p.shape() != Dims{n}) fail("choice: p has shape {}, for {} items", to_string(p.shape()), n);
+  if (p.device() != device)
+    fail("choice: p is on {}, but the generator is on {}", to_string(p.device()),
+         to_string(device));
+  const DType type = device.has_float64() ? DType::float64 : DType::float32;
+  Array weights = copy(p, {.dtype = type});
+  const auto total = sum(where(weights >= 0, weights, std::nan(""))).item<double>();
+  if (std::isnan(total)) fail("choice: a probability is negative or NaN");
+  const double eps = std::max(finfo(type).eps, is_floating(p.dtype()) ? finfo(p.dtype()).eps : 0);
+  if (std::abs(total - 1) > std::sqrt(eps)) fail("choice: the probabilities sum to {}", total);
+  return weights;
+}
+
+}  // namespace
+
+/// One draw of real numbers: its checked parameters, and then its streams.
+class Generator::Draw {
+ public:
+  Draw(std::string_view name, Generator& generator, std::initializer_list<Expr> parameters,
+       const DrawOptions& options)
+      : shape(options.size.value_or(Dims())), type_(options.dtype), device_(generator.device_) {
+    expr::check_random_type(type_);
+    for (const Expr& parameter : parameters) {
+      if (parameter.value().device.value_or(device_) != device_) {
+        fail("{}: a parameter is on {}, but the generator is on {}", name,
+             to_string(*parameter.value().device), to_string(device_));
+      }
+      shape = broadcast_shapes({shape, parameter.shape()});
+      if (options.size && shape != *options.size) {
+        fail("{}: a parameter of shape {} does not broadcast to size {}", name,
+             to_string(parameter.shape()), to_string(*options.size));
+      }
+    }
+    stream = take_streams(generator);
+  }
+
+  static RandomStream take_streams(Generator& generator) {
+    const u64 draw = std::atomic_ref(generator.draws_).fetch_add(1);
+    return {generator.seed_, first_generator_stream + draw * streams_in_a_draw};
+  }
+
+  Expr operator()(const Expr& parameter) const {
+    return astype(parameter, expr::working_type(type_));
+  }
+  Array run(const Expr& values) const { return copy(values, empty(shape, type_, device_)); }
+
+  Dims shape;
+  RandomStream stream{};
+
+ private:
+  DType type_;
+  Device device_;
+};
+
+Array Generator::uniform(const Expr& low, const Expr& high, const DrawOptions& options) {
+  const Draw draw("uniform", *this, {low, high}, options);
+  const Expr fractions = expr::random_fractions(draw.shape, draw.stream, options.dtype);
+  // In halves, since the distance between the bounds may overflow.
+  return draw.run((draw(low) * 0.5 + (draw(high) * 0.5 - draw(low) * 0.5) * fractions) * 2);
+}
+
+Array Generator::normal(const Expr& loc, const Expr& scale, const DrawOptions& options) {
+  check_not_negative("normal", scale);
+  const Draw draw("normal", *this, {loc, scale}, options);
+  return draw.run(draw(loc) +
+                  draw(scale) * expr::random_normals(draw.shape, draw.stream, options.dtype));
+}
+
+Array Generator::lognormal(const Expr& mean, const Expr& sigma, const DrawOptions& options) {
+  check_not_negative("lognormal", sigma);
+  const Draw draw("lognormal", *this, {mean, sigma}, options);
+  return draw.run(
+      exp(draw(mean) + draw(sigma) * expr::random_normals(draw.shape, draw.stream, options.dtype)));
+}
+
+Array Generator::exponential(const Expr& scale, const DrawOptions& options) {
+  check_not_negative("exponential", scale);
+  const Draw draw("exponential", *this, {scale}, options);
+  return draw.run(draw(scale) *
+                  abs(expr::random_exponentials(draw.shape, draw.stream, options.dtype)));
+}
+
+Array Generator::integers(const Scalar& low, const Scalar& high, const IntegersOptions& options) {
+  const DType type = options.dtype;
+  if (is_floating(type)) fail<TypeError>("integers: the type cannot be {}", to_string(type));
+  const IntegerInfo limits = type == DType::bool_ ? IntegerInfo{1, 1, 0, type} : iinfo(type);
+  const Whole least = whole_number(low);
+  const Whole greatest = whole_number(high) - (options.endpoint ? 0 : 1);
+  if (least > greatest)
+    fail("integers: there are none from {} to {}", to_string(low), to_string(high));
+  if (least < limits.min || greatest > limits.max) {
+    fail("integers: {} cannot hold those from {} to {}", to_string(type), to_string(low),
+         to_string(high));
+  }
+  const Expr offsets =
+      random_offsets(options.size, Draw::take_streams(*this), static_cast<u64>(greatest - least));
+  return copy(offsets + static_cast<u64>(least), empty(options.size, type, device_));
+}
+
+// Ties between 64-bit keys are too rare for their order to matter.
+Array Generator::permutation(i64 n) {
+  if (n < 0) fail("permutation: the length cannot be {}", n);
+  const Expr keys = expr::random_words({n}, Draw::take_streams(*this));
+  return argsort(copy(keys, empty({n}, DType::uint64, device_)));
+}
+
+Array Generator::permutation(const Array& x, int axis) {
+  const i64 length = x.shape(checked_axis("permutation", axis, x.ndim()));
+  return take(x, permutation(length), {axis, IndexMode::clip});
+}
+
+void Generator::shuffle(const Output& x, int axis) { copy(permutation(x, axis), x); }
+
+Array Generator::choice(i64 n, const ChoiceOptions& options) {
+  check_shape("choice", options.size, sizeof(i64));
+  const i64 count = product(options.size);
+  if (n < (options.replace ? std::min<i64>(count, 1) : count))
+    fail("choice: cannot take {} of {} items{}", count, n,
+         options.replace ? "" : " without replacing them");
+  if (count == 0) return empty(options.size, DType::int64, device_);
+  if (!options.p) {
+    return options.replace ? integers(0, n, {options.size})
+                           : copy(permutation(n).slice(0, {0, count})).reshape(options.size);
+  }
+  const Array weights = checked_probabilities(*options.p, n, device_);
+  if (options.replace) {
+    const Array totals = cumulative_sum(weights);
+    return searchsorted(totals / totals[-1], random(options.size, weights.dtype()),
+                        {.side = SearchSide::right});
+  }
+  if (sum(weights > 0).item<i64>() < count) fail("choice: fewer than {} items can be drawn", count);
+  // Items arrive at random times, at rates that are their weights (Efraimidis and Spirakis, 2006).
+  const Array waits = exponential(1, {Dims{n}, weights.dtype()});
+  const Expr log_arrivals = where(weights > 0, log(waits) - log(weights), std::nan(""));
+  return top_k(log_arrivals, count, {.mode = TopKMode::smallest}).indices.reshape(options.size);
+}
+
+Array Generator::choice(const Array& a, const ChoiceOptions& options) {
+  const i64 length = a.shape(checked_axis("choice", options.axis, a.ndim()));
+  return take(a, choice(length, options), {options.axis, IndexMode::clip});
+}
+
+}  // namespace sennit::random
