@@ -1,17 +1,25 @@
 """Memory-bound array computing at the speed of memory, on CUDA, OpenCL and the CPU."""
 
 import sys as _sys
+import typing as _typing
 
-from sennit import _core
+from sennit import _core, _hints, _standard
 from sennit import _methods as _methods
 from sennit import random as random
 from sennit._core import *
 from sennit._fusion import fuse as fuse
+from sennit._numerical import *
+from sennit._selection import *
+from sennit._shapes import *
 from sennit._solve import Solution as Solution
 from sennit._solve import Solver as Solver
 from sennit._solve import solve as solve
 from sennit._sorting import *
 from sennit._sparse import csr as csr
+from sennit._standard import *
+from sennit._standard import __array_api_version__ as __array_api_version__
+from sennit._standard import __array_namespace_info__ as __array_namespace_info__
+from sennit._statistics import *
 from sennit._streams import stream as stream
 from sennit._types import DeviceError as DeviceError
 from sennit._types import DType as DType
@@ -36,8 +44,24 @@ float64 = DType.float64
 complex64 = DType.complex64
 complex128 = DType.complex128
 
+# NumPy's other names.
+ndarray = _core.Array
+dtype = DType
+bool_ = DType.bool
+int_ = intp = DType.int64
+amax = _core.max
+amin = _core.min
+
+if not _typing.TYPE_CHECKING:
+    # scikit-learn reads the signatures of these two.
+    matmul = _standard.inspectable(_core.matmul)
+    sum = _standard.inspectable(_core.sum)
+    # A type checker would take this to supply every name.
+    __getattr__ = _hints.missing_function
+
 # NVIDIA's pip packages may hold the CUDA compiler.
 for _folder in _sys.path:
     _core._add_package_folder(_folder)
 
-__all__ = [_name for _name in dir() if not _name.startswith("_")]
+# Every name here has a docstring, which None cannot.
+__all__ = [_name for _name in dir() if not _name.startswith("_") and _name != "newaxis"]

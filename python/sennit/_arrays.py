@@ -1,16 +1,59 @@
-"""The methods of Array that are simplest through NumPy."""
+"""Turning objects into arrays, and arrays into NumPy's, text and pickles."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from typing import Any
+import operator
+from collections.abc import Iterator, Sequence
+from typing import Any, cast
 
 from sennit import _core
 from sennit._foreign import NARROW_TYPES
-from sennit._types import DType
+from sennit._types import ArrayLike, AxesLike, DType, OutOfRange
 
 _EDGE_ITEMS = 3
 _MOST_SHOWN = 1000
+
+
+def is_traced(value: object) -> bool:
+    """Whether it stands for an array inside a fused function."""
+    return isinstance(value, _core._Traced)
+
+
+def as_array(value: ArrayLike) -> _core.Array:
+    return cast(_core.Array, value) if is_traced(value) else _core.asarray(value)
+
+
+def as_arrays(*values: ArrayLike) -> list[_core.Array]:
+    """Lists, numbers and host arrays with no axes go to the GPU that another is on."""
+    if any(map(is_traced, values)):
+        return [as_array(value) for value in values]
+    return _core._together(*values)
+
+
+def as_floats(value: ArrayLike) -> _core.Array:
+    array = as_array(value)
+    return array if array.dtype.kind in "fc" else _core.astype(array, DType.float64)
+
+
+def copy_of(value: ArrayLike) -> _core.Array:
+    return cast(_core.Array, _core.positive(value) if is_traced(value) else _core.copy(value))
+
+
+def axis_of(array: _core.Array, axis: int) -> int:
+    """Counted from the start."""
+    if not -array.ndim <= axis < array.ndim:
+        raise OutOfRange(f"there is no axis {axis} in {array.ndim} dimensions")
+    return operator.index(axis) % array.ndim
+
+
+def axes_of(array: _core.Array, axis: AxesLike) -> list[int]:
+    if axis is None:
+        return list(range(array.ndim))
+    return [axis_of(array, each) for each in (axis if isinstance(axis, Sequence) else [axis])]
+
+
+def sliced(array: _core.Array, axis: int, start: int | None, stop: int | None) -> _core.Array:
+    return array[(slice(None),) * axis_of(array, axis) + (slice(start, stop),)]
 
 
 def to_numpy(array: _core.Array, dtype: Any = None, copy: bool | None = None) -> Any:
@@ -47,9 +90,11 @@ def describe(array: _core.Array) -> str:
     abridged = array.size > _MOST_SHOWN
     for axis, length in enumerate(array.shape):
         if abridged and length > 2 * _EDGE_ITEMS + 1:
-            lead = (slice(None),) * axis
-            ends = [slice(_EDGE_ITEMS + 1), slice(-_EDGE_ITEMS, None)]
-            shown = _core.concat([shown[(*lead, end)] for end in ends], axis=axis)
+            ends = [
+                sliced(shown, axis, 0, _EDGE_ITEMS + 1),
+                sliced(shown, axis, -_EDGE_ITEMS, None),
+            ]
+            shown = _core.concat(ends, axis=axis)
     values = _core.asarray(shown, DType.float32 if array.dtype in NARROW_TYPES else None, "cpu")
     prefix = "sennit.Array("
     text = np.array2string(

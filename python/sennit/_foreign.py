@@ -17,10 +17,10 @@ from sennit._types import DType, DTypeLike, dtype_name
 INPUT, SHARED_INPUT, OUTPUT = range(3)
 
 _DLPACK_CUDA_DEVICES = (2, 13)
-_MOST_AXES = 32
 _NO_SYNCHRONISATION = -1
 _LEGACY_DEFAULT_STREAM = 1
 _IMMUTABLE_LIBRARIES = ("jax", "jaxlib", "tensorflow")
+_NUMBERS = {bool, int, float, complex}
 NARROW_TYPES = (DType.bfloat16, DType.float8_e4m3fn, DType.float8_e5m2)
 
 
@@ -122,7 +122,7 @@ def types_within(obj: Any) -> set[type]:
     """The types of the items of nested lists and tuples."""
     types: set[type] = set()
     rows = [[obj]]
-    for _ in range(_MOST_AXES + 1):
+    for _ in range(_core._max_rank + 1):
         found = set(map(type, itertools.chain.from_iterable(rows)))
         leaves = {kind for kind in found if not issubclass(kind, list | tuple)}
         types |= leaves
@@ -132,7 +132,7 @@ def types_within(obj: Any) -> set[type]:
         rows = list(
             {id(item): item for row in rows for item in row if type(item) not in leaves}.values()
         )
-    raise ValueError(f"an array may have at most {_MOST_AXES} axes")
+    raise ValueError(f"an array may have at most {_core._max_rank} axes")
 
 
 def _refuse_masks(obj: Any) -> None:
@@ -147,7 +147,11 @@ def from_literal(obj: Any, dtype: DTypeLike | None) -> Any:
     _refuse_masks(obj)
     name = None if dtype is None else dtype_name(dtype)
     try:
-        return np.asarray(obj, name if name is not None and "int" in name else None)
+        array = np.asarray(obj, name if name is not None and "int" in name else None)
+        # NumPy keeps an integer of over 64 bits as an object, but a float can take it.
+        if array.dtype == object and name is not None and types_within(obj) <= _NUMBERS:
+            return array.astype(complex if "complex" in name else float)
+        return array
     except OverflowError as error:
         raise ValueError(str(error)) from None
 

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import builtins
+import numbers
+from collections.abc import Sequence
 from enum import Enum
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias, cast
 
 if TYPE_CHECKING:
     from sennit._core import Device
@@ -13,6 +15,8 @@ if TYPE_CHECKING:
 ArrayLike: TypeAlias = Any
 #: A DType, its name, or a NumPy, PyTorch or Python type.
 DTypeLike: TypeAlias = Any
+#: One axis, several, or None for all.
+AxesLike: TypeAlias = int | Sequence[int] | None
 
 
 class DeviceError(RuntimeError):
@@ -59,6 +63,25 @@ class DType(str, Enum):
         """The size of one element in bytes."""
         bits = self.name.partition("_")[0].lstrip("abcdefghijklmnopqrstuvwxyz")
         return int(bits or 8) // 8
+
+    @property
+    def kind(self) -> str:
+        """NumPy's letter: 'b'ool, signed 'i'nteger, 'u'nsigned integer, 'f'loat or 'c'omplex."""
+        return "f" if self is DType.bfloat16 else self.name[0]
+
+    @classmethod
+    def _missing_(cls, value: object) -> DType | None:
+        return cls.__members__.get(dtype_name(value))
+
+    def __call__(self, value: Any = 0, /) -> Any:
+        """A number as a NumPy scalar of this type, which is not weak; or an array converted."""
+        from sennit import _core
+
+        if isinstance(value, _core._Traced):
+            return _core.astype(value, self)
+        if isinstance(value, numbers.Number):
+            return _core.full((), cast(complex, value), self, "cpu").numpy()[()]
+        return _core.asarray(value, self)
 
     def __eq__(self, other: object) -> builtins.bool:
         return self.name == dtype_name(other)

@@ -78,8 +78,19 @@ i64 to_integer(std::string_view name, nb::handle value) {
   return result;
 }
 
+i64 to_clamped_integer(std::string_view name, nb::handle value) {
+  if (PyIndex_Check(value.ptr()) == 0)
+    fail<TypeError>("{} takes integers, not {}", name, class_name(value));
+  const i64 result = PyNumber_AsSsize_t(value.ptr(), nullptr);
+  if (PyErr_Occurred() != nullptr) throw nb::python_error();
+  return result;
+}
+
 Dims to_dims(std::string_view name, nb::handle value) {
-  if (PySequence_Check(value.ptr()) == 0) return {to_integer(name, value)};
+  const bool is_sequence =
+      is_list(value) || (PySequence_Check(value.ptr()) != 0 &&
+                         nb::getattr(value, "ndim", nb::none()).not_equal(nb::int_(0)));
+  if (!is_sequence) return {to_integer(name, value)};
   Dims dims;
   for (const nb::handle item : value) dims.push_back(to_integer(name, item));
   return dims;
@@ -118,8 +129,7 @@ double to_real(std::string_view name, nb::handle value) {
 }
 
 OutAndAxis out_and_axis(std::string_view operation, nb::handle positional, nb::handle named_axis) {
-  const bool is_axis = PyTuple_Check(positional.ptr()) || (PyIndex_Check(positional.ptr()) != 0 &&
-                                                           !nb::hasattr(positional, "__len__"));
+  const bool is_axis = PyTuple_Check(positional.ptr()) || is_integer_argument(positional);
   if (!is_axis) return {positional, named_axis};
   if (!named_axis.is_none()) fail<TypeError>("{}: the axis is given twice", operation);
   return {Py_None, positional};

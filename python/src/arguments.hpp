@@ -28,6 +28,7 @@ SENNIT_PYTHON_TYPE(ArrayLike, "sennit._types.ArrayLike");
 SENNIT_PYTHON_TYPE(DTypeLike, "sennit._types.DTypeLike");
 SENNIT_PYTHON_TYPE(DTypeObject, "sennit._types.DType");
 SENNIT_PYTHON_TYPE(DeviceLike, "Device | str");
+SENNIT_PYTHON_TYPE(Integer, "int");
 SENNIT_PYTHON_TYPE(Ints, "int | collections.abc.Sequence[int]");
 SENNIT_PYTHON_TYPE(IntTuple, "tuple[int, ...]");
 SENNIT_PYTHON_TYPE(Number, "complex");
@@ -45,6 +46,8 @@ DType to_dtype(nb::handle value);
 DTypeObject to_python(DType type);
 Device to_device(nb::handle value);
 i64 to_integer(std::string_view name, nb::handle value);
+/// For an integer of which all that are far enough out mean the same. It stops at int64's ends.
+i64 to_clamped_integer(std::string_view name, nb::handle value);
 /// An integer or a sequence of them.
 Dims to_dims(std::string_view name, nb::handle value);
 IntTuple to_python(const Dims& dims);
@@ -64,6 +67,11 @@ inline std::optional<Device> optional_device(nb::handle value) {
   return value.is_none() ? std::nullopt : std::optional(to_device(value));
 }
 
+/// Whether a value is an integer, and so cannot be an output. Every array has `__len__`.
+inline bool is_integer_argument(nb::handle value) {
+  return PyIndex_Check(value.ptr()) != 0 && !nb::hasattr(value, "__len__");
+}
+
 struct OutAndAxis {
   nb::handle out;
   nb::handle axis;
@@ -73,6 +81,8 @@ struct OutAndAxis {
 OutAndAxis out_and_axis(std::string_view operation, nb::handle positional, nb::handle named_axis);
 /// Nothing for None.
 std::optional<int> optional_axis(nb::handle axis);
+/// All of them for None.
+inline Axes to_axes(nb::handle axis) { return axis.is_none() ? Axes() : to_dims("axis", axis); }
 
 /// The position of `value` among `names`.
 int to_choice(std::string_view option, std::string_view value,
@@ -82,6 +92,10 @@ template <class Work>
 auto without_gil(const Work& work) {
   const nb::gil_scoped_release release;
   return work();
+}
+
+inline Device device_or_default(nb::handle given) {
+  return given.is_none() ? without_gil(default_device) : to_device(given);
 }
 
 }  // namespace sennit::python

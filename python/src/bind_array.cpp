@@ -1,4 +1,5 @@
 // The Array class, and the functions that make views.
+#include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 
 #include "bindings.hpp"
@@ -41,6 +42,20 @@ Result reshaped(nb::handle x, const Dims& shape) {
   return nb::cast(Traced{expr::reshaped(array, shape), true});
 }
 
+Result reshape_function(const ArrayLike& x, const Ints& given, std::optional<bool> copies) {
+  const Dims shape = to_dims("shape", given);
+  if (copies == true) return reshaped(helper("_arrays", "copy_of")(x), shape);
+  if (copies == false && !nb::isinstance<Traced>(x)) {
+    const Array array = to_array(x, Use::shared_input);
+    const Dims resolved = Expr(array).reshape(shape).shape();
+    if (!reshaped_strides(array.shape(), array.strides(), resolved)) {
+      fail("reshape: turning shape {} with strides {} into {} needs a copy",
+           to_string(array.shape()), to_string(array.strides()), to_string(resolved));
+    }
+  }
+  return reshaped(x, shape);
+}
+
 template <bool imaginary>
 Result part(nb::handle x) {
   const auto take = [](const auto& whole) { return imaginary ? imag(whole) : real(whole); };
@@ -79,6 +94,7 @@ void bind_view_methods(nb::class_<Class>& type) {
             return view_of(self, [](const Array& a) { return matrix_transpose(a); });
           },
           "A view with the last two axes swapped.")
+      .def_prop_ro("itemsize", [](nb::handle self) { return size_of(Calculation()(self).dtype()); })
       .def_prop_ro("real", part<false>)
       .def_prop_ro("imag", part<true>)
       .def(
@@ -163,12 +179,27 @@ void bind_view_functions(nb::module_& module) {
       module, "permute_dims",
       [](const Array& x, const Ints& axes) { return x.permute(to_dims("axes", axes)); }, "axes"_a,
       "A view whose axis i is the array's axis axes[i].");
-  define_view<int, int>(module, "moveaxis", moveaxis, "source"_a, "destination"_a,
-                        "A view with one axis moved.");
+  define_view<Ints, Ints>(
+      module, "moveaxis",
+      [](const Array& x, const Ints& source, const Ints& destination) {
+        return moveaxis(x, to_dims("source", source), to_dims("destination", destination));
+      },
+      "source"_a, "destination"_a, "A view with one axis moved, or several.");
+  define_view<int, int>(module, "swapaxes", swapaxes, "axis1"_a, "axis2"_a,
+                        "A view with two axes swapped.");
+  define_view<i64, int, int>(
+      module, "diagonal",
+      [](const Array& x, i64 offset, int axis1, int axis2) {
+        return diagonal(x, {offset, axis1, axis2});
+      },
+      "offset"_a = 0, "axis1"_a = 0, "axis2"_a = 1,
+      "A view of a diagonal, which takes the place of the two axes after all the others.");
   define_view(module, "matrix_transpose", matrix_transpose,
               "A view with the last two axes swapped.");
-  define_view<int>(module, "expand_dims", expand_dims, "axis"_a = 0,
-                   "A view with a new axis of length 1.");
+  define_view<Ints>(
+      module, "expand_dims",
+      [](const Array& x, const Ints& axis) { return expand_dims(x, to_dims("axis", axis)); },
+      "axis"_a = 0, "A view with a new axis of length 1, or several, counted in the result.");
   define_view<Ints>(
       module, "flip",
       [](const Array& x, const Ints& axis) {
@@ -181,11 +212,9 @@ void bind_view_functions(nb::module_& module) {
         return axis.is_none() ? squeeze(x) : squeeze(x, to_dims("axis", axis));
       },
       "axis"_a = nb::none(), "A view without the given axes of length 1, or all of them.");
-  module.def(
-      "reshape",
-      [](const ArrayLike& x, const Ints& shape) { return reshaped(x, to_dims("shape", shape)); },
-      "x"_a, "shape"_a,
-      "A view where the strides allow it, otherwise a copy. One length may be -1.");
+  module.def("reshape", reshape_function, "x"_a, "shape"_a, nb::kw_only(), "copy"_a = nb::none(),
+             "A view where the strides allow it, otherwise a copy. One length may be -1.\n\n"
+             "copy=True always copies, and copy=False raises ValueError rather than copy.");
   module.def(
       "real", [](const ArrayLike& x) { return part<false>(x); }, "x"_a,
       "A view of the real parts.");

@@ -36,13 +36,17 @@ std::vector<PadWidth> to_widths(nb::handle given) {
   return widths;
 }
 
-Anything pad_array(const ArrayLike& source, const Widths& given, const ArrayLike& out,
-                   const std::string& mode, const Number& value, const DTypeLike& dtype,
-                   const Number& scale) {
+Anything pad_array(const ArrayLike& source, const Widths& given, const ArrayLike& out_or_mode,
+                   std::string mode, const Number& value, const DTypeLike& dtype,
+                   const Number& scale, const Number& constant_values) {
+  // NumPy takes `mode` where Sennit takes `out`.
+  const bool is_mode = nb::isinstance<nb::str>(out_or_mode);
+  if (is_mode) mode = nb::cast<std::string>(out_or_mode);
+  const nb::handle out = is_mode ? nb::none() : nb::handle(out_or_mode);
   const PadOptions options{static_cast<PadMode>(to_choice(
                                "mode", mode, {"constant", "edge", "reflect", "symmetric", "wrap"})),
-                           to_scalar("value", value), optional_dtype(dtype),
-                           to_real("scale", scale)};
+                           to_scalar("value", constant_values.is_none() ? value : constant_values),
+                           optional_dtype(dtype), to_real("scale", scale)};
   const std::vector<PadWidth> widths = to_widths(given);
   Call call;
   const Array src = call.input(source);
@@ -59,8 +63,10 @@ Anything join(const Arrays& given, const ArrayLike& out_or_axis, const Ints& nam
                    axis_is_default ? nb::none() : nb::handle(named_axis));
   const int axis = optional_axis(positional_axis).value_or(0);
   Call call;
-  std::vector<Array> arrays;
-  for (const nb::handle each : given) arrays.push_back(call.input(each));
+  std::vector<Array> arrays = inputs_together(call, nb::tuple(given));
+  if (named_axis.is_none() && positional_axis.is_none()) {
+    for (Array& array : arrays) array = call.run([&] { return array.reshape({-1}); });
+  }
   return call.run_into(
       out,
       [&](const Array& into) {
@@ -82,9 +88,15 @@ void bind_copy(nb::module_& module) {
       "Returns `out`, or without one a contiguous Array on the device of `src`.");
   module.def("pad", pad_array, "src"_a, "widths"_a, "out"_a = nb::none(), nb::kw_only(),
              "mode"_a = "constant", "value"_a = 0, "dtype"_a = nb::none(), "scale"_a = 1,
-             "Pads by NumPy's widths, in its mode constant, edge, reflect, symmetric or wrap.");
-  module.def("concat", join<false>, "arrays"_a, "out"_a = nb::none(), nb::kw_only(), "axis"_a = 0,
-             "Joins arrays along an existing axis, promoting their types.");
+             "constant_values"_a = nb::none(),
+             "Pads by NumPy's widths, in its mode constant, edge, reflect, symmetric or wrap.\n\n"
+             "`constant_values` is NumPy's name for `value`.");
+  for (const char* name : {"concat", "concatenate"}) {
+    module.def(name, join<false>, "arrays"_a, "out"_a = nb::none(), nb::kw_only(),
+               "axis"_a.none() = 0,
+               "Joins arrays along an existing axis, promoting their types. With axis=None it "
+               "flattens them.");
+  }
   module.def("stack", join<true>, "arrays"_a, "out"_a = nb::none(), nb::kw_only(), "axis"_a = 0,
              "Joins arrays of one shape along a new axis, promoting their types.");
 }

@@ -4,16 +4,13 @@
 
 #include "bindings.hpp"
 #include "core/types.hpp"
+#include "expr/graph.hpp"
 
 namespace sennit::python {
 namespace {
 
 Order to_order(const std::string& order) {
   return static_cast<Order>(to_choice("order", order, {"C", "F"}));
-}
-
-Device device_or_default(nb::handle given) {
-  return given.is_none() ? without_gil(default_device) : to_device(given);
 }
 
 template <Array (*make)(const Dims&, DType, const Device&, Order)>
@@ -45,27 +42,6 @@ Array as_array(const ArrayLike& object, const DTypeLike& dtype, const DeviceLike
   return call.run([&] { return copy(src, empty(src.shape(), type, device)); });
 }
 
-[[noreturn]] void refuse_random_call() {
-  fail<TypeError>(
-      "random.uniform and random.normal take (shape, seed, dtype, device), as in normal((3,), "
-      "seed=0); for NumPy's arguments, call them on random.default_rng(seed)");
-}
-
-template <Array (*make)(const Dims&, u64, DType, const Device&)>
-Array random_array(const Ints& shape, const Anything& seed, const DTypeLike& dtype,
-                   const DeviceLike& given) {
-  if (is_list(dtype) || is_number(dtype) || PyFloat_Check(shape.ptr())) refuse_random_call();
-  const Dims dims = to_dims("shape", shape);
-  const Scalar number = to_scalar("seed", seed);
-  if (!is_integer(dtype_of(number)))
-    fail<TypeError>("the seed must be an integer of at most 64 bits, not {}", to_string(number));
-  const auto* large = std::get_if<u64>(&number.value());
-  const u64 key = large != nullptr ? *large : static_cast<u64>(std::get<i64>(number.value()));
-  const DType type = optional_dtype(dtype).value_or(DType::float64);
-  const Device device = device_or_default(given);
-  return without_gil([&] { return make(dims, key, type, device); });
-}
-
 Array spaced(const Number& start, const Number& stop, i64 num, const DTypeLike& dtype,
              const DeviceLike& given, bool endpoint) {
   const std::array ends{to_scalar("start", start), to_scalar("stop", stop)};
@@ -74,26 +50,50 @@ Array spaced(const Number& start, const Number& stop, i64 num, const DTypeLike& 
   return without_gil([&] { return linspace(ends[0], ends[1], num, type, device, endpoint); });
 }
 
-void bind_generators(nb::module_& module) {
-  module.def("linspace", spaced, "start"_a, "stop"_a, "num"_a, "dtype"_a = nb::none(),
-             "device"_a = nb::none(), "endpoint"_a = true,
-             "num evenly spaced values from start, up to stop or, without endpoint, short of it.");
-  const auto define = [&](const char* name, auto function, const char* doc) {
-    module.def(name, function, "shape"_a, "seed"_a, "dtype"_a = nb::none(), "device"_a = nb::none(),
-               doc);
-    module.def(name, [](const nb::args& /*args*/, const nb::kwargs& /*keywords*/) -> Array {
-      refuse_random_call();
-    });
+/// Without a value, the elements are not set. Inside a fused function it takes no memory.
+Result array_like(nb::handle x, const std::optional<Scalar>& value, const DTypeLike& dtype,
+                  const DeviceLike& given) {
+  const Expr model = Calculation()(x);
+  const DType type = optional_dtype(dtype).value_or(model.dtype());
+  const Device device = optional_device(given).value_or(model.value().device.value_or(Device()));
+  if (is_tracing()) {
+    expr::Value constant = expr::spread(astype(value.value_or(0), type), model.shape()).value();
+    constant.device = device;
+    return nb::cast(Traced{expr::make(std::move(constant))});
+  }
+  return nb::cast(without_gil([&] {
+    return value ? full(model.shape(), *value, type, device) : empty(model.shape(), type, device);
+  }));
+}
+
+void bind_likenesses(nb::module_& module) {
+  constexpr const char* doc = "Row-major, with the shape of x, and by default its type and device.";
+  const auto define = [&](const char* name, const std::optional<Scalar>& value) {
+    module.def(
+        name,
+        [value](const ArrayLike& x, const DTypeLike& dtype, const DeviceLike& device) {
+          return array_like(x, value, dtype, device);
+        },
+        "x"_a, "dtype"_a = nb::none(), "device"_a = nb::none(), doc);
   };
-  define("_uniform", random_array<random::uniform>,
-         "Random values in [0, 1), the same bits on every device.");
-  define("_normal", random_array<random::normal>, "Random values with mean 0 and variance 1.");
+  define("empty_like", std::nullopt);
+  define("zeros_like", 0);
+  define("ones_like", 1);
+  module.def(
+      "full_like",
+      [](const ArrayLike& x, const Number& fill_value, const DTypeLike& dtype,
+         const DeviceLike& device) {
+        return array_like(x, to_scalar("fill_value", fill_value), dtype, device);
+      },
+      "x"_a, "fill_value"_a, "dtype"_a = nb::none(), "device"_a = nb::none(), doc);
 }
 
 }  // namespace
 
 void bind_creation(nb::module_& module) {
-  bind_generators(module);
+  module.def("linspace", spaced, "start"_a, "stop"_a, "num"_a = 50, "dtype"_a = nb::none(),
+             "device"_a = nb::none(), "endpoint"_a = true,
+             "num evenly spaced values from start, up to stop or, without endpoint, short of it.");
   module.def("asarray", as_array, "obj"_a, "dtype"_a = nb::none(), "device"_a = nb::none(),
              "copy"_a = nb::none(),
              "Any array, buffer, list or number as an Array, sharing its memory where it can.\n\n"
@@ -134,11 +134,17 @@ void bind_creation(nb::module_& module) {
       "device"_a = nb::none(),
       "start, start + step, ... short of stop. With one argument, from 0.");
   module.def(
-      "result_type",
-      [](const DTypeLike& a, const DTypeLike& b) {
-        return to_python(result_type(to_dtype(a), to_dtype(b)));
+      "eye",
+      [](i64 n_rows, std::optional<i64> n_cols, const Integer& diagonal, const DTypeLike& dtype,
+         const DeviceLike& given) {
+        const DType type = optional_dtype(dtype).value_or(DType::float64);
+        const Device device = device_or_default(given);
+        const i64 k = to_clamped_integer("k", diagonal);
+        return without_gil([&] { return eye(n_rows, n_cols, k, type, device); });
       },
-      "a"_a, "b"_a, "The type that two types promote to.");
+      "n_rows"_a, "n_cols"_a = nb::none(), "k"_a = 0, "dtype"_a = nb::none(),
+      "device"_a = nb::none(), "Ones on the k-th diagonal, and zeros elsewhere.");
+  bind_likenesses(module);
 }
 
 }  // namespace sennit::python

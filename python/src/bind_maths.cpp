@@ -1,6 +1,9 @@
 // Element-wise functions and operators.
+#include <nanobind/stl/optional.h>
+
 #include "bindings.hpp"
 #include "core/types.hpp"
+#include "expr/graph.hpp"
 
 namespace sennit::python {
 namespace {
@@ -17,7 +20,7 @@ constexpr std::pair<const char*, Unary> unary_functions[] = {
     NAMED(bitwise_invert), NAMED(ceil), NAMED(conj), NAMED(cos), NAMED(cosh), NAMED(erf),
     NAMED(exp), NAMED(expm1), NAMED(floor), NAMED(isfinite), NAMED(isinf), NAMED(isnan),
     NAMED(log), NAMED(log10), NAMED(log1p), NAMED(log2), NAMED(logical_not), NAMED(negative),
-    NAMED(positive), NAMED(reciprocal), NAMED(round), NAMED(sign), NAMED(signbit), NAMED(sin),
+    NAMED(positive), NAMED(reciprocal), NAMED(sign), NAMED(signbit), NAMED(sin),
     NAMED(sinh), NAMED(sqrt), NAMED(square), NAMED(tan), NAMED(tanh), NAMED(trunc)};
 
 constexpr std::pair<const char*, Binary> binary_functions[] = {
@@ -27,6 +30,17 @@ constexpr std::pair<const char*, Binary> binary_functions[] = {
     NAMED(less_equal), NAMED(logaddexp), NAMED(logical_and), NAMED(logical_or),
     NAMED(logical_xor), NAMED(maximum), NAMED(minimum), NAMED(multiply), NAMED(nextafter),
     NAMED(not_equal), NAMED(pow), NAMED(remainder), NAMED(subtract)};
+
+constexpr std::pair<const char*, Unary> numpy_unary_functions[] = {
+    NAMED(angle), NAMED(deg2rad), NAMED(exp2), NAMED(rad2deg),
+    {"absolute", abs}, {"arccos", acos}, {"arccosh", acosh}, {"arcsin", asin}, {"arcsinh", asinh},
+    {"arctan", atan}, {"arctanh", atanh}, {"bitwise_not", bitwise_invert}, {"conjugate", conj},
+    {"degrees", rad2deg}, {"invert", bitwise_invert}, {"radians", deg2rad}};
+
+constexpr std::pair<const char*, Binary> numpy_binary_functions[] = {
+    NAMED(fmax), NAMED(fmin), NAMED(fmod),
+    {"arctan2", atan2}, {"left_shift", bitwise_left_shift}, {"mod", remainder}, {"power", pow},
+    {"right_shift", bitwise_right_shift}, {"true_divide", divide}};
 
 constexpr std::pair<const char*, Binary> arithmetic[] = {
     {"add", add}, {"sub", subtract}, {"mul", multiply}, {"truediv", divide},
@@ -49,14 +63,14 @@ nb::object calculate(Unary function, nb::handle x, nb::handle out = nb::none()) 
 
 nb::object calculate(Binary function, nb::handle x1, nb::handle x2, nb::handle out = nb::none()) {
   Calculation operand;
-  const Expr first = operand(x1);
-  return operand.finish(function(first, operand(x2)), out);
+  const auto [a, b] = operand.together(x1, x2);
+  return operand.finish(function(a, b), out);
 }
 
 Result update(Binary function, nb::handle self, nb::handle other) {
   Calculation operand;
-  const Expr before = operand(self);
-  const Expr after = detail::updated(before, function(before, operand(other)));
+  const auto [before, change] = operand.together(self, other);
+  const Expr after = detail::updated(before, function(before, change));
   if (!nb::isinstance<Traced>(self)) return operand.finish(after, self);
   auto& traced = nb::cast<Traced&>(self);
   if (traced.is_argument) {
@@ -103,57 +117,129 @@ void add_operators(nb::class_<Class>& type) {
   type.attr("__hash__") = nb::none();
 }
 
+void define_function(nb::module_& module, const char* name, Unary function, const char* doc) {
+  module.def(
+      name,
+      [function](const Operand& x, const ArrayLike& out) -> Anything {
+        return calculate(function, x, out);
+      },
+      "x"_a, "out"_a = nb::none(),
+      function == static_cast<Unary>(erf) ? "The error function." : doc);
+}
+
+void define_function(nb::module_& module, const char* name, Binary function, const char* doc) {
+  module.def(
+      name,
+      [function](const Operand& x1, const Operand& x2, const ArrayLike& out) -> Anything {
+        return calculate(function, x1, x2, out);
+      },
+      "x1"_a, "x2"_a, "out"_a = nb::none(), doc);
+}
+
+Result convert(const Operand& x, const DTypeLike& dtype, bool copies, const DeviceLike& given) {
+  Calculation operand;
+  const Expr values = operand(x);
+  const DType type = to_dtype(dtype);
+  const std::optional<Device> device = optional_device(given);
+  if (device && *device != values.value().device.value_or(Device())) {
+    const Array out = operand.call.run([&] { return empty(values.shape(), type, *device); });
+    return operand.finish(astype(values, type), nb::cast(out));
+  }
+  if (copies || type != values.dtype()) return operand.finish(astype(values, type));
+  return nb::isinstance<Traced>(x) || nb::isinstance<Array>(x) ? nb::object(x)
+                                                               : nb::cast(to_array(x));
+}
+
+Anything round_to(const Operand& x, const ArrayLike& out_or_decimals, int named_decimals) {
+  // NumPy takes `decimals` where Sennit takes `out`.
+  const bool is_decimals = is_integer_argument(out_or_decimals);
+  if (is_decimals && named_decimals != 0) fail<TypeError>("round: decimals is given twice");
+  constexpr i64 past_any_digit = 1000;
+  const i64 decimals = is_decimals ? to_integer("decimals", out_or_decimals) : named_decimals;
+  Calculation operand;
+  return operand.finish(round(operand(x), std::clamp(decimals, -past_any_digit, past_any_digit)),
+                        is_decimals ? nb::none() : nb::handle(out_or_decimals));
+}
+
+Anything limit(const Operand& x, const Operand& min, const Operand& max, const ArrayLike& out) {
+  Calculation operand;
+  const auto [values, low, high] =
+      operand.together(x, min.is_none() ? x : min, max.is_none() ? x : max);
+  return operand.finish(clip(values, min.is_none() ? std::nullopt : std::optional(low),
+                             max.is_none() ? std::nullopt : std::optional(high)),
+                        out);
+}
+
+Result compare_closely(const Operand& a, const Operand& b, double rtol, double atol,
+                       bool equal_nan) {
+  Calculation operand;
+  const auto [value, reference] = operand.together(a, b);
+  return operand.finish(isclose(value, reference, {rtol, atol, equal_nan}));
+}
+
+bool are_all_close(const Operand& a, const Operand& b, double rtol, double atol, bool equal_nan) {
+  Calculation operand;
+  const std::array pair = operand.together(a, b);
+  return operand.call.run([&] { return allclose(pair[0], pair[1], {rtol, atol, equal_nan}); });
+}
+
+void bind_approximations(nb::module_& module) {
+  module.def("round", round_to, "x"_a, "out"_a = nb::none(), nb::kw_only(), "decimals"_a = 0,
+             "The element-wise function of this name in the Array API standard.\n\n"
+             "As in NumPy, round(x, 2) keeps two decimal places.");
+  const auto define = [&](const char* name, auto function, const char* doc) {
+    module.def(name, function, "a"_a, "b"_a, "rtol"_a = CloseOptions().rtol,
+               "atol"_a = CloseOptions().atol, "equal_nan"_a = false, doc);
+  };
+  define("isclose", compare_closely,
+         "Whether abs(a - b) <= atol + rtol * abs(b). An infinity is close only to itself.");
+  define("allclose", are_all_close, "Whether isclose holds everywhere. It waits for a GPU.");
+  module.def(
+      "nan_to_num",
+      [](const Operand& x, double nan, std::optional<double> posinf,
+         std::optional<double> neginf) -> Result {
+        Calculation operand;
+        return operand.finish(nan_to_num(operand(x), {nan, posinf, neginf}));
+      },
+      "x"_a, nb::kw_only(), "nan"_a = 0.0, "posinf"_a = nb::none(), "neginf"_a = nb::none(),
+      "Replaces NaNs and infinities, the latter by default with the type's extremes.");
+}
+
 }  // namespace
 
 void bind_maths(nb::module_& module, nb::class_<Array>& array, nb::class_<Traced>& traced) {
-  constexpr const char* doc = "The element-wise function of this name in the Array API standard.";
-  for (const auto& [name, function] : unary_functions) {
-    module.def(
-        name,
-        [f = function](const Operand& x, const ArrayLike& out) -> Anything {
-          return calculate(f, x, out);
-        },
-        "x"_a, "out"_a = nb::none(),
-        function == static_cast<Unary>(erf) ? "The error function." : doc);
-  }
-  for (const auto& [name, function] : binary_functions) {
-    module.def(
-        name,
-        [f = function](const Operand& x1, const Operand& x2, const ArrayLike& out) -> Anything {
-          return calculate(f, x1, x2, out);
-        },
-        "x1"_a, "x2"_a, "out"_a = nb::none(), doc);
-  }
-  module.def(
-      "astype",
-      [](const Operand& x, const DTypeLike& type) -> Result {
-        Calculation operand;
-        return operand.finish(astype(operand(x), to_dtype(type)));
-      },
-      "x"_a, "dtype"_a, "Converts by copy's rules. It rounds even inside a fused function.");
+  const auto define_all = [&](const auto& functions, const char* doc) {
+    for (const auto& [name, function] : functions) define_function(module, name, function, doc);
+  };
+  constexpr const char* standard =
+      "The element-wise function of this name in the Array API standard.";
+  constexpr const char* numpy = "The element-wise function of this name in NumPy.";
+  define_all(unary_functions, standard);
+  define_all(binary_functions, standard);
+  define_all(numpy_unary_functions, numpy);
+  define_all(numpy_binary_functions, numpy);
+  bind_approximations(module);
+  module.def("astype", convert, "x"_a, "dtype"_a, nb::kw_only(), "copy"_a = true,
+             "device"_a = nb::none(),
+             "Converts by copy's rules. It rounds even inside a fused function.\n\n"
+             "With copy=False, an array that needs no change is returned as it is.");
   module.def(
       "where",
       [](const Operand& condition, const Operand& x1, const Operand& x2,
          const ArrayLike& out) -> Anything {
         Calculation operand;
-        const std::array args{operand(condition), operand(x1), operand(x2)};
-        return operand.finish(where(args[0], args[1], args[2]), out);
+        const auto [test, a, b] = operand.together(condition, x1, x2);
+        return operand.finish(where(test, a, b), out);
       },
       "condition"_a, "x1"_a, "x2"_a, "out"_a = nb::none(),
-      "x1 where the condition holds, and x2 elsewhere.");
+      "x1 where the condition holds, and x2 elsewhere. Given only the condition, its nonzero.");
   module.def(
-      "clip",
-      [](const Operand& x, const Operand& min, const Operand& max,
-         const ArrayLike& out) -> Anything {
-        Calculation operand;
-        const Expr values = operand(x);
-        const auto bound = [&](nb::handle given) {
-          return given.is_none() ? std::nullopt : std::optional(operand(given));
-        };
-        return operand.finish(clip(values, bound(min), bound(max)), out);
+      "where",
+      [](const ArrayLike& condition) -> Anything {
+        return nb::module_::import_("sennit").attr("nonzero")(condition);
       },
-      "x"_a, "min"_a = nb::none(), "max"_a = nb::none(), "out"_a = nb::none(),
-      "Limits x to a range, keeping its type.");
+      "condition"_a);
+  module.def("_clip", limit, "x"_a, "min"_a.none(), "max"_a.none(), "out"_a.none());
   add_operators(array);
   add_operators(traced);
 }

@@ -1,10 +1,9 @@
 // Reductions.
 #include "bindings.hpp"
+#include "core/types.hpp"
 
 namespace sennit::python {
 namespace {
-
-Axes to_axes(nb::handle axis) { return axis.is_none() ? Axes() : to_dims("axis", axis); }
 
 /// Broadcasting would hide a wrong axis, or `max(a, b)` for `maximum(a, b)`.
 nb::object finish_exactly(std::string_view name, Calculation& calculation, const Expr& result,
@@ -45,6 +44,26 @@ auto with_dtype(Expr (*function)(const Expr&, const SumOptions&)) {
   };
 }
 
+Expr converted_to(const Expr& x, const DTypeLike& given) {
+  const std::optional<DType> type = optional_dtype(given);
+  if (type && !is_floating(*type))
+    fail<TypeError>("a mean or a variance needs a floating-point type, not {}", to_string(*type));
+  return type ? astype(x, *type) : x;
+}
+
+/// NumPy's name for `correction` is `ddof`.
+auto with_correction(Expr (*function)(const Expr&, const VarianceOptions&)) {
+  return [function](const Expr& x, const Axes& axis, bool keepdims, double correction, double ddof,
+                    const DTypeLike& type) {
+    if (correction != 0 && ddof != 0) fail("ddof is another name for correction; give one of them");
+    return function(converted_to(x, type), {axis, keepdims, correction + ddof});
+  };
+}
+
+Expr mean_as(const Expr& x, const Axes& axis, bool keepdims, const DTypeLike& type) {
+  return mean(converted_to(x, type), {axis, keepdims});
+}
+
 }  // namespace
 
 void bind_reductions(nb::module_& module) {
@@ -54,25 +73,27 @@ void bind_reductions(nb::module_& module) {
                     "The product. Integers widen to 64 bits.");
   define(module, "min", with_options(min), "The least element; NaN if there is one.");
   define(module, "max", with_options(max), "The greatest element; NaN if there is one.");
-  define(module, "mean", with_options(mean), "The arithmetic mean.");
+  define<DTypeLike>(module, "mean", mean_as, "dtype"_a = nb::none(), "The arithmetic mean.");
   define(module, "any", with_options(any), "Whether any element is not zero.");
   define(module, "all", with_options(all), "Whether no element is zero.");
   define(module, "argmin", with_options(argmin),
          "The first position of the least element, or of a NaN.");
   define(module, "argmax", with_options(argmax),
          "The first position of the greatest element, or of a NaN.");
-  define<double>(module, "var", with_options(var), "correction"_a = 0,
-                 "The variance, over the count less `correction`.");
-  define<double>(module, "std", with_options(stddev), "correction"_a = 0,
-                 "The square root of var.");
+  define<double, double, DTypeLike>(
+      module, "var", with_correction(var), "correction"_a = 0, "ddof"_a = 0, "dtype"_a = nb::none(),
+      "The variance, over the count less `correction`, which NumPy calls `ddof`.");
+  define<double, double, DTypeLike>(module, "std", with_correction(stddev), "correction"_a = 0,
+                                    "ddof"_a = 0, "dtype"_a = nb::none(),
+                                    "The square root of var.");
   define<double>(module, "vector_norm", with_options(vector_norm), "ord"_a = 2,
                  "The norm of any order, infinities included.");
   module.def(
       "vecdot",
       [](const Operand& x1, const Operand& x2, const ArrayLike& out, int axis) -> Anything {
         Calculation operand;
-        const Expr first = operand(x1);
-        return finish_exactly("vecdot", operand, vecdot(first, operand(x2), {axis}), out);
+        const auto [a, b] = operand.together(x1, x2);
+        return finish_exactly("vecdot", operand, vecdot(a, b, {axis}), out);
       },
       "x1"_a, "x2"_a, "out"_a = nb::none(), nb::kw_only(), "axis"_a = -1,
       "The sum of conj(x1) * x2 along an axis.");

@@ -16,6 +16,9 @@ void bind_selection(nb::module_& module);
 void bind_sorting(nb::module_& module);
 void bind_creation(nb::module_& module);
 void bind_copy(nb::module_& module);
+void bind_manipulation(nb::module_& module);
+void bind_random(nb::module_& module);
+void bind_types(nb::module_& module);
 void bind_solve(nb::module_& module);
 void bind_sparse(nb::module_& module);
 

@@ -105,6 +105,9 @@ NB_MODULE(_core, module) {
   bind_import(module);
   bind_creation(module);
   bind_copy(module);
+  bind_manipulation(module);
+  bind_random(module);
+  bind_types(module);
   bind_reductions(module);
   bind_selection(module);
   bind_sorting(module);

@@ -3,6 +3,19 @@
 #include "expr/graph.hpp"
 
 namespace sennit::python {
+namespace {
+
+/// A list has no device of its own, and an array with no axes is as good as a number. A trace
+/// would keep a copy of that array, though, and miss later changes to it.
+bool follows_other_operands(nb::handle given, int ndim) {
+  return is_list(given) || (ndim == 0 && !is_tracing());
+}
+
+bool is_gpu(const std::optional<Device>& device) {
+  return device && device->backend() != Backend::cpu;
+}
+
+}  // namespace
 
 bool is_host_number(nb::handle value) {
   if (is_number(value) || PyFloat_Check(value.ptr())) return true;
@@ -29,6 +42,28 @@ Expr Calculation::operator()(nb::handle operand) {
   if (is_tracing() && nb::isinstance(operand, helper("_numbers", "TracedNumber")))
     return (*this)(operand.attr("as_operand")());
   return call.input(operand);
+}
+
+void Calculation::follow_to_gpu(std::span<const nb::handle> given, std::span<Expr> operands) {
+  const auto device_of = [](const Expr& operand) { return operand.value().device; };
+  const auto leader = std::ranges::find_if(operands, is_gpu, device_of);
+  if (leader == operands.end()) return;
+  for (std::size_t i = 0; i < operands.size(); ++i) {
+    if (device_of(operands[i]) == Device() && follows_other_operands(given[i], operands[i].ndim()))
+      operands[i] = without_gil([&] { return Array(operands[i]).to(*device_of(*leader)); });
+  }
+}
+
+std::vector<Array> inputs_together(Call& call, const nb::tuple& given) {
+  std::vector<Array> arrays;
+  for (const nb::handle each : given) arrays.push_back(call.input(each));
+  const auto leader = std::ranges::find_if(arrays, is_gpu, &Array::device);
+  if (leader == arrays.end()) return arrays;
+  for (std::size_t i = 0; i < arrays.size(); ++i) {
+    if (!is_gpu(arrays[i].device()) && follows_other_operands(given[i], arrays[i].ndim()))
+      arrays[i] = without_gil([&] { return arrays[i].to(leader->device()); });
+  }
+  return arrays;
 }
 
 nb::object Calculation::finish(const Expr& result, nb::handle out) {

@@ -34,11 +34,24 @@ Expr typed_like(nb::handle number, const Expr& weak);
 class Calculation {
  public:
   Expr operator()(nb::handle operand);
+  /// The same for several. Lists, and host arrays with no axes, go to the GPU that another is on.
+  template <class... Objects>
+  auto together(const Objects&... given) {
+    std::array operands{(*this)(given)...};
+    follow_to_gpu(std::array{nb::handle(given)...}, operands);
+    return operands;
+  }
   /// Returns `out`, a new Array or a Traced.
   nb::object finish(const Expr& result, nb::handle out = nb::none());
 
   Call call;
+
+ private:
+  static void follow_to_gpu(std::span<const nb::handle> given, std::span<Expr> operands);
 };
+
+/// Each of these objects as an array, placed as by `Calculation::together`.
+std::vector<Array> inputs_together(Call& call, const nb::tuple& given);
 
 /// Applies a function that makes views to an array, or to a Traced.
 Result view_of(nb::handle x, FunctionRef<Array(const Array&)> view);

@@ -58,6 +58,12 @@ def definitions(node, prefix):
         yield prefix + name + ("" if is_property else f"({ast.unparse(each.args)})")
 
 
+def source_of(value):
+    if value.__module__ == "sennit._core":
+        return f"def {value.__doc__.splitlines()[0]}: ..."
+    return inspect.getsource(value)
+
+
 def python_signatures():
     package = Path(sn.__file__).parent
     yield from definitions(ast.parse((package / "_core.pyi").read_text()), "python ")
@@ -65,9 +71,8 @@ def python_signatures():
         value = getattr(sn, name)
         if name == "random":
             for each in value.__all__:
-                parameters = ast.parse(f"def {getattr(value, each).__doc__.splitlines()[0]}: ...")
-                yield from definitions(parameters, "python random.")
-        elif not callable(value):
+                yield from definitions(ast.parse(source_of(getattr(value, each))), "python random.")
+        elif not callable(value) or isinstance(value, sn.DType):
             yield f"python {name}"
         elif value.__module__ != "sennit._core":
             yield f"python {name}"

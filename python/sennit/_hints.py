@@ -1,0 +1,109 @@
+"""What to use in place of well-known names that Sennit lacks."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import NoReturn
+
+_ON_THE_HOST = "use NumPy's on x.numpy(), which copies from a GPU"
+
+# Each key holds names that share their advice.
+_FUNCTIONS = {
+    "linalg": "use vector_norm, matmul, vecdot, tensordot, outer, cross, trace, diagonal, or solve "
+    f"for a sparse system; for factorisations, {_ON_THE_HOST}",
+    "norm": "use vector_norm",
+    "fft convolve correlate polyfit polynomial kron unwrap histogram2d histogramdd": _ON_THE_HOST,
+    "testing": "numpy.testing takes Sennit's arrays",
+    "ma": "use where, a boolean index, or nansum and its kin",
+    "einsum": "use matmul or tensordot, or multiply and sum inside sennit.fuse",
+    "inner vdot": "use vecdot, which conjugates its first operand, or tensordot",
+    "matrix asmatrix": "use array, and @ for products",
+    "asanyarray frombuffer": "use asarray",
+    "fromiter fromfunction": "use array on a list, or compute from arange",
+    "loadtxt genfromtxt fromfile": "read it with NumPy, and pass the result to sennit.array",
+    "savetxt savez savez_compressed": "use save, or pass the arrays to NumPy's function",
+    "rint": "use round",
+    "fix": "use trunc",
+    "fabs": "use abs",
+    "divmod": "use Python's divmod",
+    "cbrt": "use sign(x) * abs(x) ** (1 / 3)",
+    "product": "use prod",
+    "trapz": "use trapezoid",
+    "in1d": "use isin",
+    "intersect1d setdiff1d union1d": "use unique, with isin or concat",
+    "partition argpartition": "use top_k, or sort and argsort",
+    "lexsort": "use argsort, which is stable, on each key in turn",
+    "nanargmax nanargmin nanprod nancumsum": "replace the NaNs with where or nan_to_num first",
+    "nanmedian nanquantile nanpercentile": "use median or quantile on x[~isnan(x)]",
+    "select choose piecewise heaviside": "use where",
+    "putmask place": "use x[mask] = values",
+    "put_along_axis": "assign through index arrays: x[rows[:, None], indices] = values",
+    "delete": "use a boolean index, or concat of slices",
+    "insert block r_ c_ dstack row_stack": "use concat, stack, hstack or vstack",
+    "hsplit vsplit dsplit": "use split, with an axis",
+    "mgrid ogrid indices ix_": "use meshgrid",
+    "tri triu_indices tril_indices": "use tril or triu of ones, and nonzero",
+    "geomspace": "use logspace",
+    "rollaxis": "use moveaxis",
+    "resize": "use reshape, tile or pad",
+    "vectorize frompyfunc apply_along_axis nditer": "write it on whole arrays, inside sennit.fuse",
+    "errstate seterr": "Sennit never warns of NaNs or overflow, so leave it out",
+    "set_printoptions printoptions": "use NumPy's, which Sennit's arrays obey",
+    "issubdtype floating integer number complexfloating iscomplexobj isrealobj": "use isdtype",
+    "isscalar": "use ndim(x) == 0",
+    "promote_types": "use result_type",
+    "float float_ double": "use float64",
+    "single": "use float32",
+    "half": "use float16",
+    "int": "use int64",
+    "complex complex_": "use complex128",
+    "NaN NAN": "use nan",
+    "Inf Infinity infty": "use inf",
+    "asnumpy": "use x.numpy()",
+}
+
+_METHODS = {
+    "flat": "use ravel()",
+    "flags": "use is_contiguous and read_only",
+    "get cpu": "use numpy() or to('cpu')",
+    "cuda": "use to('cuda')",
+    "clone contiguous": "use copy()",
+    "unsqueeze": "use sennit.expand_dims",
+    "data ctypes data_ptr": "use __dlpack__ or the buffer protocol",
+    "tobytes tofile": _ON_THE_HOST,
+    "put": "use sennit.put, which goes along an axis",
+    "partition argpartition": "use sennit.top_k",
+    "resize": "use reshape",
+    "ptp median": "use Sennit's function of that name",
+}
+
+_RANDOM = {
+    "seed RandomState get_state set_state": "there is no global state; use rng = default_rng(seed)",
+    "rand random random_sample": "use default_rng(seed).random(shape)",
+    "randn standard_normal": "use default_rng(seed).standard_normal(shape)",
+    "randint integers": "use default_rng(seed).integers(low, high, shape)",
+    "choice permutation shuffle exponential lognormal": "it is a method of default_rng(seed)",
+}
+
+_GENERATOR = {
+    "rand random_sample": "use random(shape)",
+    "randn": "use standard_normal(shape)",
+    "randint": "use integers",
+    "beta binomial chisquare dirichlet gamma multinomial multivariate_normal poisson": "draw with "
+    "NumPy, and pass the result to sennit.array",
+}
+
+
+def _refusal(owner: str, table: dict[str, str]) -> Callable[[str], NoReturn]:
+    advice = {name: f"; {text}" for names, text in table.items() for name in names.split()}
+
+    def refuse(name: str) -> NoReturn:
+        raise AttributeError(f"{owner} has no attribute {name!r}{advice.get(name, '')}")
+
+    return refuse
+
+
+missing_function = _refusal("module 'sennit'", _FUNCTIONS)
+missing_method = _refusal("'Array' object", _METHODS)
+missing_random_function = _refusal("module 'sennit.random'", _RANDOM)
+missing_distribution = _refusal("'Generator' object", _GENERATOR)

@@ -1,0 +1,3 @@
+"""Selecting and counting elements."""
+
+__all__: list[str] = []
