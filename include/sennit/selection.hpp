@@ -1,7 +1,10 @@
-// Reading and writing at indices along an axis.
+// Reading and writing at indices and under masks, and counting.
 #pragma once
 
 #include <optional>
+#include <utility>
+#include <variant>
+#include <vector>
 
 #include "sennit/expr.hpp"
 
@@ -16,10 +19,15 @@ enum class IndexMode : std::uint8_t {
   drop,
 };
 
+/// How a value is combined with the element that it is written to. A NaN wins `min` and `max`.
+enum class Reduce : std::uint8_t { replace, add, min, max };
+
 struct SelectOptions {
   /// May be left out only for a vector.
   std::optional<int> axis = std::nullopt;
   IndexMode mode = IndexMode::raise;
+  /// Only for `put`.
+  Reduce reduce = Reduce::replace;
 };
 
 /// `x`, with the axis replaced by the shape of `indices`.
@@ -27,8 +35,60 @@ SENNIT_API Array take(const Array& x, const Array& indices, const SelectOptions&
 SENNIT_API Array take(const Array& x, const Array& indices, const Output& out,
                       const SelectOptions& options = {});
 
-/// Writes `values` where `take` would read. Of equal indices, the last wins.
+/// Writes `values` where `take` would read. Of equal indices the last wins, unless values are
+/// combined, when every one counts.
+SENNIT_API void put(const Output& x, const Array& indices, const Array& values,
+                    const SelectOptions& options = {});
 SENNIT_API void put(const Output& x, const Array& indices, const Expr& values,
                     const SelectOptions& options = {});
+
+struct TakeAlongOptions {
+  int axis = -1;
+  IndexMode mode = IndexMode::raise;
+};
+
+/// Each line of `x` along the axis, at the indices in the same line of `indices`. The two arrays
+/// have the same rank, and their other axes broadcast.
+SENNIT_API Array take_along_axis(const Array& x, const Array& indices,
+                                 const TakeAlongOptions& options = {});
+
+/// What goes between Python's square brackets: a basic index, an array of integers, or a mask.
+using Subscript = std::variant<std::int64_t, Slice, Ellipsis, NewAxis, Array>;
+
+/// Python's `x[key]`, by NumPy's rules: `getitem(x, {rows, Slice{}, columns})`. The result is a
+/// copy if the key holds an array, and otherwise a view.
+SENNIT_API Array getitem(const Array& x, const std::vector<Subscript>& key);
+
+/// Python's `x[key] = values`. Of equal indices, the last wins.
+SENNIT_API void setitem(const Output& x, const std::vector<Subscript>& key, const Array& values);
+SENNIT_API void setitem(const Output& x, const std::vector<Subscript>& key, const Expr& values);
+
+struct BincountOptions {
+  /// Added up in place of ones, in float64 where the device has it.
+  std::optional<Array> weights = std::nullopt;
+  std::int64_t minlength = 0;
+};
+
+/// How often each number from 0 to the largest occurs in a vector of integers.
+SENNIT_API Array bincount(const Array& x, const BincountOptions& options = {});
+
+struct HistogramOptions {
+  /// A number of equal bins, or their rising edges.
+  std::variant<std::int64_t, Array> bins = 10;
+  /// What equal bins cover; by default, from the least element to the greatest.
+  std::optional<std::pair<double, double>> range = std::nullopt;
+  /// Divides by the total and by each bin's width, so that the result integrates to 1.
+  bool density = false;
+  /// Of the shape of `x`. They are added up as in `bincount`.
+  std::optional<Array> weights = std::nullopt;
+};
+
+struct HistogramResult {
+  Array counts;
+  Array edges;
+};
+
+/// How many elements fall in each bin. A bin holds its left edge, and the last its right one too.
+SENNIT_API HistogramResult histogram(const Array& x, const HistogramOptions& options = {});
 
 }  // namespace sennit

@@ -9,7 +9,6 @@ from sennit import random as random
 from sennit._core import *
 from sennit._fusion import fuse as fuse
 from sennit._numerical import *
-from sennit._selection import *
 from sennit._shapes import *
 from sennit._solve import Solution as Solution
 from sennit._solve import Solver as Solver

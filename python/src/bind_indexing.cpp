@@ -1,10 +1,26 @@
 // Reading and writing with square brackets.
 #include "bindings.hpp"
+#include "selecting.hpp"
 
 namespace sennit::python {
 namespace {
 
-Index to_index(nb::handle item) {
+/// Whether an item of a key is an array, a list or a truth value, rather than a basic index. An
+/// integer array with no axes counts as an integer.
+bool is_array_index(nb::handle item) {
+  PyObject* object = item.ptr();
+  if (PyLong_CheckExact(object) || PySlice_Check(object) || item.is_none() || item.is(Py_Ellipsis))
+    return false;
+  if (PyBool_Check(object) || is_list(item) || PyRange_Check(object)) return true;
+  if (nb::isinstance<Traced>(item)) return true;
+  const nb::object rank = nb::getattr(item, "ndim", nb::none());
+  if (rank.is_none()) return false;
+  return rank.not_equal(nb::int_(0)) || to_array(item).dtype() == DType::bool_;
+}
+
+/// `Item` is Index or Subscript.
+template <class Item>
+Item to_basic_index(nb::handle item) {
   if (item.is_none()) return newaxis;
   if (item.is(Py_Ellipsis)) return ellipsis;
   if (PySlice_Check(item.ptr())) {
@@ -14,31 +30,74 @@ Index to_index(nb::handle item) {
     if (PySlice_Unpack(item.ptr(), &start, &stop, &step) != 0) throw nb::python_error();
     return Slice{start, stop, step};
   }
-  if (PyIndex_Check(item.ptr()) == 0 || PyBool_Check(item.ptr()) ||
-      nb::getattr(item, "ndim", nb::int_(0)).not_equal(nb::int_(0))) {
-    fail<TypeError>(
-        "an index is made of integers, slices, None and ..., not {}; for arrays and masks, use "
-        "take, put or where",
-        class_name(item));
+  if (PyIndex_Check(item.ptr()) == 0) {
+    fail<TypeError>("an index is made of integers, slices, None, ..., arrays and masks, not {}",
+                    class_name(item));
   }
   const i64 position = PyNumber_AsSsize_t(item.ptr(), nullptr);
   if (PyErr_Occurred() != nullptr) throw nb::python_error();
   return position;
 }
 
-std::vector<Index> to_indices(nb::handle key) {
-  if (!nb::isinstance<nb::tuple>(key)) return {to_index(key)};
+/// Nothing if the key holds an array.
+std::optional<std::vector<Index>> to_basic_key(nb::handle key) {
+  if (!nb::isinstance<nb::tuple>(key)) {
+    if (is_array_index(key)) return std::nullopt;
+    return std::vector{to_basic_index<Index>(key)};
+  }
   std::vector<Index> indices;
-  for (const nb::handle item : key) indices.push_back(to_index(item));
+  for (const nb::handle item : key) {
+    if (is_array_index(item)) return std::nullopt;
+    indices.push_back(to_basic_index<Index>(item));
+  }
   return indices;
 }
 
+std::vector<Subscript> to_key(Call& call, const Array& x, nb::handle key) {
+  std::vector<Subscript> items;
+  for (const nb::handle item :
+       nb::isinstance<nb::tuple>(key) ? nb::borrow<nb::tuple>(key) : nb::make_tuple(key)) {
+    if (!is_array_index(item)) {
+      items.push_back(to_basic_index<Subscript>(item));
+      continue;
+    }
+    const Array array = beside(call, x, item);
+    // An empty list has no type of its own.
+    const bool is_untyped = array.size() == 0 && (is_list(item) || PyRange_Check(item.ptr()));
+    items.emplace_back(is_untyped ? empty(array.shape(), DType::int64, x.device()) : array);
+  }
+  return items;
+}
+
 Result indexed(nb::handle self, const Anything& key) {
-  return view_of(self, [indices = to_indices(key)](const Array& a) { return a[indices]; });
+  if (const auto indices = to_basic_key(key))
+    return view_of(self, [&](const Array& a) { return a[*indices]; });
+  refuse_tracing("indexing with an array or a mask");
+  Call call;
+  const Array x = call.input(self);
+  const std::vector<Subscript> items = to_key(call, x, key);
+  return nb::cast(call.run([&] { return getitem(x, items); }));
+}
+
+void assign_selected(const Array& x, nb::handle key, nb::handle value) {
+  refuse_tracing("assigning with an array or a mask");
+  Calculation operand;
+  Call& call = operand.call;
+  call.output(x);
+  const std::vector<Subscript> items = to_key(call, x, key);
+  if (is_host_number(value)) {
+    const Expr number = operand(value);
+    return call.run([&] { setitem(x, items, number); });
+  }
+  // As with a basic key, the values may be on any device.
+  const Array values = beside(call, x, value, to_python(x.dtype()));
+  call.run([&] { setitem(x, items, values.to(x.device())); });
 }
 
 void assign(const Array& self, const Anything& key, const ArrayLike& value) {
-  const Array out = self[to_indices(key)];
+  const auto indices = to_basic_key(key);
+  if (!indices) return assign_selected(self, key, value);
+  const Array out = self[*indices];
   Call call;
   call.output(out);
   if (is_number(value)) {

@@ -4,6 +4,7 @@
 #include "array/dense/cblas.hpp"
 #include "bindings.hpp"
 #include "core/types.hpp"
+#include "selecting.hpp"
 
 namespace sennit::python {
 namespace {
@@ -21,13 +22,6 @@ bool is_sparse_matrix(nb::handle object) {
 SparseMatrix to_matrix(nb::handle object) {
   return nb::cast<SparseMatrix>(
       nb::isinstance<SparseMatrix>(object) ? nb::borrow(object) : helper("_sparse", "csr")(object));
-}
-
-void refuse_tracing(std::string_view operation) {
-  if (!is_tracing()) return;
-  fail<TypeError>(
-      "{} cannot be traced inside a fused function; call it outside, or use vecdot or sum",
-      operation);
 }
 
 /// Both operands as arrays. A list or a number has no device of its own, so it goes to the other's.

@@ -1,5 +1,7 @@
 #include "support/selection_kernels.hpp"
 
+#include "primitives/segments.hpp"
+
 namespace sennit::testing {
 
 void use_selection_kernels(const Device& device) {
@@ -10,6 +12,14 @@ void use_selection_kernels(const Device& device) {
     matmul(matrix, matrix.T());
     matmul(matrix.reshape({-1, 4, 4}), matrix.reshape({-1, 4, 4}));
   }
+  const Array indices = empty({100}, DType::int16, device);
+  const SelectOptions adding{.axis = 0, .mode = IndexMode::drop, .reduce = Reduce::add};
+  take(empty({9, 4}, DType::float32, device), indices, {.axis = 0, .mode = IndexMode::clip});
+  put(empty({9}, DType::uint8, device), indices, indices, {.mode = IndexMode::drop});
+  put(empty({1'000'000}, DType::int64, device), indices, indices, adding);
+  put(empty({9, 4}, DType::complex64, device), indices, indices[{ellipsis, newaxis}], adding);
+  primitives::reduce_segments(empty({100}, DType::float16, device),
+                              empty({5}, DType::int32, device), {.reduce = Reduce::max});
 }
 
 }  // namespace sennit::testing

@@ -1,3 +1,0 @@
-"""Selecting and counting elements."""
-
-__all__: list[str] = []

@@ -1,0 +1,26 @@
+// What the bindings of indexing, selection and products share.
+#pragma once
+
+#include "operands.hpp"
+
+namespace sennit::python {
+
+/// Refuses an operation that has no place in a fused function's graph.
+inline void refuse_tracing(std::string_view operation) {
+  if (!is_tracing()) return;
+  fail<TypeError>(
+      "{} cannot be traced inside a fused function; do it outside, and pass the result in",
+      operation);
+}
+
+/// An operand as an array. Lists, numbers and other libraries' host arrays are sent to the device
+/// of `x`. A list is read as `type`, if that is given.
+inline Array beside(Call& call, const Array& x, nb::handle given, nb::handle type = nb::none()) {
+  Array array = call.input(is_list(given) ? helper("_foreign", "from_literal")(given, type)
+                                          : nb::borrow(given));
+  if (array.device() == x.device() || array.device() != Device() || nb::isinstance<Array>(given))
+    return array;
+  return call.run([&] { return array.to(x.device()); });
+}
+
+}  // namespace sennit::python

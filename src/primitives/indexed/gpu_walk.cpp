@@ -1,0 +1,223 @@
+// Gathers and scatters on a GPU.
+#include "primitives/indexed/gpu_walk.hpp"
+
+#include <algorithm>
+#include <bit>
+
+#include "core/fail.hpp"
+#include "primitives/indexed/reduction.hpp"
+#include "sennit/creation.hpp"
+
+namespace sennit::primitives {
+namespace {
+
+struct MoveVariant {
+  WalkVariant walk;
+  u8 size;
+  Direction direction;
+  u8 per_thread;
+  u8 streams;
+
+  gpu::Source source() const {
+    return walk.source("move")
+        .define("ELEMENT_BITS", gpu::storage_type(raw_type(size)))
+        .define("SCATTERS", direction == Direction::scatter)
+        .define("PER_THREAD", per_thread)
+        .define("LOAD_INDEX", (streams & 1) != 0 ? "load_stream" : "load_cached")
+        .define("STORE_DENSE", (streams & 2) != 0 ? "store_stream" : "store_cached")
+        .define("LOAD_TABLE", (streams & 4) != 0 ? "load_stream" : "load_cached")
+        .include("primitives/indexed/move.cl");
+  }
+};
+
+struct AtomicVariant {
+  WalkVariant walk;
+  DType target;
+  DType value;
+  Reduce reduce;
+  bool counts;
+  bool hashed;
+  u8 kilo_slots;
+  u8 per_thread;
+  u8 adjacent;
+  bool streams;
+
+  gpu::Source source() const {
+    // Sums are made without a sign, so that they wrap.
+    const bool adds = reduce == Reduce::add;
+    const bool least = reduce == Reduce::min;
+    const std::string type = integer_name(adds ? raw_type(size_of(target)) : target);
+    return walk.source("atomic")
+        .append(gpu::conversion_function("value_to_target", {value, target}))
+        .define("TARGET", type)
+        .define("TARGET_SIZE", size_of(target))
+        .define("VALUE", gpu::storage_type(value))
+        .define("COMBINE(a, b)", adds    ? "((a) + (b))"
+                                 : least ? "min(a, b)"
+                                         : "max(a, b)")
+        .define("COMBINE_WORD", adds    ? "add_atomically"
+                                : least ? "keep_minimum"
+                                        : "keep_maximum")
+        .define("NEUTRAL", fmt::format("((Partial){})", to_string(neutral_value(target, reduce))))
+        .define("COUNTS", counts)
+        .define("HASHED", hashed)
+        .define("SLOTS", kilo_slots * KiB)
+        .define("PER_THREAD", per_thread)
+        .define("ADJACENT", adjacent)
+        .define("LOAD_INDEX", streams ? "load_stream" : "load_cached")
+        .include("primitives/indexed/atomic.cl");
+  }
+};
+
+/// Launches kernels that take a walk's arrays, and a flag that they raise to report an index.
+class WalkLauncher {
+ public:
+  WalkLauncher(const Walk& walk, Outside outside) : gpu(gpu::gpu_of(*walk.indexed_array)) {
+    if (outside == Outside::report) flag_ = zeros({}, DType::int32, walk.indexed_array->device());
+  }
+
+  /// `header` is the part of `arguments` that says where a launch starts.
+  template <class Variant, class Arguments>
+  void launch(const Walk& walk, Direction direction, const Variant& variant, i64 groups,
+              const Arguments& arguments, WalkArguments& header) {
+    gpu::Kernel& kernel = gpu.kernels().get(variant);
+    const bool gathers = direction == Direction::gather;
+    const Array* written = gathers ? walk.dense_array : walk.indexed_array;
+    // A buffer that the kernel will not touch is stood in for by another.
+    const std::array buffers{walk.indexed_array->native_handle(), walk.index_array->native_handle(),
+                             walk.dense_array->native_handle(),
+                             (flag_ ? *flag_ : *written).native_handle()};
+    gpu.submit({gathers ? walk.indexed_array : walk.dense_array, walk.index_array},
+               {written, flag_ ? &*flag_ : nullptr}, [&](gpu::Queue queue) {
+                 gpu.limits().for_each_launch(groups, [&](Range some) {
+                   header.first_group = some.begin;
+                   kernel.launch(queue, {some.size(), gpu.limits().threads, buffers,
+                                         gpu::argument_bytes(arguments)});
+                 });
+               });
+  }
+
+  bool allowed() const { return !flag_ || flag_->item<i32>() == 0; }
+
+  gpu::Gpu& gpu;
+
+ private:
+  std::optional<Array> flag_;
+};
+
+/// The slots for a sample of places, when there are too many places to give each its own.
+constexpr i64 hashed_slots = 2 * KiB;
+/// As many copies of a place as there are banks of shared memory leave no conflicts.
+constexpr i64 most_copies = 32;
+/// A group's count of one place must fit in 32 bits.
+constexpr i64 largest_share = i64{1} << 30;
+
+}  // namespace
+
+std::string integer_name(DType type) {
+  return fmt::format("{}{}", kind_of(type) == Kind::signed_integer ? 'i' : 'u', 8 * size_of(type));
+}
+
+gpu::Source WalkVariant::source(std::string name) const {
+  gpu::Source source(std::move(name));
+  source.define("index_t", wide_indices ? "i64" : "i32")
+      .define("THREADS", i64{1} << log_threads)
+      .define("RANK", rank)
+      .define("INDEX", integer_name(index))
+      .define("OUTSIDE", static_cast<i64>(outside))
+      .include("gpu/kernels/extent.h")
+      .include("primitives/indexed/arguments.h")
+      .include("primitives/indexed/walk.h");
+  return source;
+}
+
+WalkVariant variant_of(const Walk& walk, Outside outside, i64 largest) {
+  const gpu::Limits& limits = gpu::gpu_of(*walk.indexed_array).limits();
+  // Threads count a little past the end, for which doubling leaves room.
+  largest = std::max(
+      {largest, 2 * walk.count(), 2 * walk.length, 2 * walk.reach().size() / walk.size,
+       byte_span(walk.shape, walk.indices, 1).size(), byte_span(walk.shape, walk.dense, 1).size()});
+  return {walk.index_array->dtype(), outside, static_cast<u8>(walk.rank()), limits.log_threads(),
+          largest > limits.max_narrow_offset};
+}
+
+WalkArguments arguments_of(const Walk& walk, i64 dense_size) {
+  WalkArguments arguments{
+      {},           walk.indexed.offset, walk.indices.offset,     walk.dense.offset,
+      walk.count(), walk.length,         walk.stride / walk.size, 0};
+  for (int axis = 0; axis < walk.rank(); ++axis) {
+    arguments.axes[walk.rank() - 1 - axis] = {
+        gpu::make_extent(walk.shape[axis]), walk.indexed.strides[axis] / walk.size,
+        walk.indices.strides[axis] / size_of(walk.index_array->dtype()),
+        walk.dense.strides[axis] / dense_size};
+  }
+  return arguments;
+}
+
+bool move_on_gpu(Walk walk, Direction direction, Outside outside) {
+  walk.widen_elements(true);
+  WalkLauncher launcher(walk, outside);
+  walk.for_each_part(MOST_WALK_AXES, [&](const Walk& part) {
+    const i64 per_thread = tune("T_PER", part.size >= 8 ? 4 : 8);
+    const bool used_once = std::ranges::count(part.indices.strides, 0) == 0;
+    const MoveVariant variant{variant_of(part, outside), static_cast<u8>(part.size), direction,
+                              static_cast<u8>(per_thread),
+                              static_cast<u8>(tune("T_STREAMS", used_once ? 3 : 2))};
+    WalkArguments arguments = arguments_of(part, part.size);
+    launcher.launch(part, direction, variant,
+                    ceil_div(part.count(), launcher.gpu.limits().threads * per_thread), arguments,
+                    arguments);
+  });
+  return launcher.allowed();
+}
+
+bool has_atomics(DType type, Reduce reduce) {
+  return is_integer(type) && (size_of(type) == 4 || reduce == Reduce::add);
+}
+
+bool combine_with_atomics(const Walk& walk, Reduce reduce, Outside outside) {
+  WalkLauncher launcher(walk, outside);
+  const gpu::Limits& limits = launcher.gpu.limits();
+  walk.for_each_part(MOST_WALK_AXES, [&](const Walk& part) {
+    const DType value_type = part.dense_array->dtype();
+    const bool counts =
+        reduce == Reduce::add && std::ranges::count(part.dense.strides, 0) == part.rank();
+    const i64 places = part.reach().size() / part.size;
+    // Some drivers keep a little shared memory for themselves.
+    const i64 room = (std::min(limits.shared_bytes, 48 * KiB) - KiB) / (counts ? 4 : part.size);
+    const bool hashed = places > round_down(room, KiB);
+    const i64 plenty = tune("T_PLENTY", 4) * KiB / (counts ? 1 : part.size / 4);
+    const i64 slots = hashed             ? tune("T_SLOTS", hashed_slots)
+                      : places <= plenty ? plenty
+                                         : round_down(room, KiB);
+    const u64 copies = hashed ? 1 : std::bit_floor<u64>(std::min(slots / places, most_copies));
+    const i64 used = hashed ? slots : places * static_cast<i64>(copies);
+
+    const i64 per_thread = tune("T_APER", 8);
+    const i64 step = limits.threads * per_thread;
+    // Each group clears and empties its slots, which a longer share repays.
+    const i64 share = round_up(
+        std::clamp(
+            ceil_div(part.count(), tune("T_AGROUPS", 8) * std::max<i64>(limits.processors, 1)),
+            tune("T_SHARE", 2) * used, largest_share),
+        step);
+    AtomicArguments arguments{arguments_of(part, size_of(value_type)), share,
+                              (part.reach().begin - part.indexed.offset) / part.size,
+                              static_cast<u32>(used), static_cast<u32>(std::countr_zero(copies))};
+    const AtomicVariant variant{variant_of(part, outside),
+                                part.indexed_array->dtype(),
+                                value_type,
+                                reduce,
+                                counts,
+                                hashed,
+                                static_cast<u8>(slots / KiB),
+                                static_cast<u8>(per_thread),
+                                static_cast<u8>(part.rank() == 1 ? tune("T_ADJ", 1) : 1),
+                                tune("T_ASTREAM", 1) != 0};
+    launcher.launch(part, Direction::scatter, variant, ceil_div(part.count(), share), arguments,
+                    arguments.walk);
+  });
+  return launcher.allowed();
+}
+
+}  // namespace sennit::primitives
