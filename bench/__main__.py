@@ -10,7 +10,7 @@ import tempfile
 from pathlib import Path
 
 import sennit as sn
-from bench import copies, dense, expressions, overheads, products, selection, solves
+from bench import copies, dense, expressions, overheads, products, selection, solves, sorting
 from bench.run import Run
 from bench.timing import Stopwatch
 from sennit import _core
@@ -37,6 +37,8 @@ SUITES = {
         solves.solves,
         selection.selection,
         dense.dense,
+        sorting.scans,
+        sorting.sorts,
     )
 }
 

@@ -12,11 +12,10 @@
 // The length of the shared array of u32 that these functions take.
 #define EXCHANGE_WORDS (HAS_WARPS ? WARPS : THREADS + WARPS)
 
-// A compiler that runs groups on a CPU takes minutes over unrolled barriers.
-#if UNROLLS
-#define PER_ITEM UNROLLED
-#else
-#define PER_ITEM ROLLED
+// A compiler that runs groups on a CPU takes many seconds over unrolled code between barriers.
+#if !UNROLLS
+#undef UNROLLED
+#define UNROLLED ROLLED
 #endif
 
 #if HAS_WARPS

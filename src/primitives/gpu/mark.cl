@@ -42,7 +42,8 @@ mark(GLOBAL const u8* x_bytes, GLOBAL u8* RESTRICT marks, GLOBAL u32* RESTRICT c
       }
     }
   } else {
-    PER_ITEM for (u32 bit = 0; bit < 32; ++bit) {
+    UNROLLED
+    for (u32 bit = 0; bit < 32; ++bit) {
       const u32 at = (bit / RUN * THREADS + thread) * RUN + bit % RUN;
       const BITS before = RUN_STARTS && at < count && (tile > 0 || at > 0) ? (x + at)[-1] : 0;
       const BITS bits = at < count ? x[at] : 0;

@@ -55,8 +55,10 @@ merge_sort(GLOBAL const u8* key_bytes, GLOBAL const u8* value_bytes, GLOBAL BITS
   }
   // Odd-even transposition swaps only neighbours, so it is stable.
   if (active) {
-    PER_ITEM for (u32 step = 0; step < ITEMS; ++step) {
-      PER_ITEM for (u32 i = step % 2; i + 1 < ITEMS; i += 2) {
+    UNROLLED
+    for (u32 step = 0; step < ITEMS; ++step) {
+      UNROLLED
+      for (u32 i = step % 2; i + 1 < ITEMS; i += 2) {
         const KEY left = key[i];
         const u32 left_origin = origin[i];
         const bool swaps = key[i + 1] < left;
@@ -70,7 +72,8 @@ merge_sort(GLOBAL const u8* key_bytes, GLOBAL const u8* value_bytes, GLOBAL BITS
   STORE_ITEMS()
   group_barrier();
 
-  for (u32 width = 1; width < a.team.value; width *= 2) {
+  u32 width = 1;
+  do {
     const u32 row_end = (team + 1) * pitch;
     const u32 skipped = (member & (2 * width - 1)) * ITEMS;
     const u32 begin = thread * ITEMS - skipped;
@@ -105,12 +108,14 @@ merge_sort(GLOBAL const u8* key_bytes, GLOBAL const u8* value_bytes, GLOBAL BITS
       }
     }
     group_barrier();
-    if (merges) STORE_ITEMS()
+    if (merges) STORE_ITEMS();
     group_barrier();
-  }
+    width *= 2;
+  } while (width < a.team.value);
 
   GLOBAL const VALUE* values = (GLOBAL const VALUE*)(value_bytes + a.values_offset) + first;
-  PER_ITEM for (u32 i = 0; i < ITEMS; ++i) {
+  UNROLLED
+  for (u32 i = 0; i < ITEMS; ++i) {
     const u32 at = thread + i * THREADS;
     if (at < count) {
       const u32 row = divide(at, a.length);

@@ -110,9 +110,11 @@ radix_pass(GLOBAL const u8* key_bytes, GLOBAL const u8* value_bytes, GLOBAL BITS
 #endif
 
   BITS key[ITEMS];
-  PER_ITEM for (i32 i = 0; i < ITEMS; ++i) key[i] = i * WARP < ahead ? (keys + start)[i * WARP] : 0;
+  UNROLLED
+  for (i32 i = 0; i < ITEMS; ++i) key[i] = i * WARP < ahead ? (keys + start)[i * WARP] : 0;
   if (only_copies) {
-    PER_ITEM for (i32 i = 0; i < ITEMS; ++i) {
+    UNROLLED
+    for (i32 i = 0; i < ITEMS; ++i) {
       const u32 at = start + i * WARP;
       if (KEYS_OUT && at < count) keys_to[begin + at] = key[i];
       if (PAYLOAD != 0 && at < count) values_out[row_start + begin + at] = value_at(at);
@@ -132,7 +134,8 @@ radix_pass(GLOBAL const u8* key_bytes, GLOBAL const u8* value_bytes, GLOBAL BITS
   // Each item holds its digit, and later its slot in the ordered tile. Padding sorts last.
   u32 item[ITEMS];
   IN_SHARED u32* slots = warp_slots + warp_id() * RADIX;
-  PER_ITEM for (i32 i = 0; i < ITEMS; ++i) {
+  UNROLLED
+  for (i32 i = 0; i < ITEMS; ++i) {
     item[i] = i * WARP < ahead ? digit_of(key_of(key[i]), a.pass) : RADIX - 1;
     add_atomically(slots + item[i], 1U);
   }
@@ -176,7 +179,8 @@ radix_pass(GLOBAL const u8* key_bytes, GLOBAL const u8* value_bytes, GLOBAL BITS
   IN_SHARED BITS* staged_keys = (IN_SHARED BITS*)staged;
   IN_SHARED u32* lanes = warp_lanes + (VOTES == 1 ? 0 : warp_id() * RADIX);
   const u32 lower_lanes = (1U << lane_id()) - 1;
-  PER_ITEM for (i32 i = 0; i < ITEMS; ++i) {
+  UNROLLED
+  for (i32 i = 0; i < ITEMS; ++i) {
     const u32 digit = item[i];
     const bool votes = VOTES != 0 && i % max(VOTES, 1) == 0;
     const u32 peers = lanes_with_digit(digit, lanes, votes);
@@ -191,7 +195,8 @@ radix_pass(GLOBAL const u8* key_bytes, GLOBAL const u8* value_bytes, GLOBAL BITS
   }
 
   VALUE value[ITEMS];
-  PER_ITEM for (i32 i = 0; i < ITEMS; ++i) {
+  UNROLLED
+  for (i32 i = 0; i < ITEMS; ++i) {
     if (PAYLOAD != 0 && i * WARP < ahead) value[i] = value_at(start + i * WARP);
   }
 #if LOOKS_BACK
@@ -205,7 +210,8 @@ radix_pass(GLOBAL const u8* key_bytes, GLOBAL const u8* value_bytes, GLOBAL BITS
 
   // Four digits share a register, for the values to follow their keys.
   u32 digits[(ITEMS + 3) / 4];
-  PER_ITEM for (u32 i = 0; i < ITEMS; ++i) {
+  UNROLLED
+  for (u32 i = 0; i < ITEMS; ++i) {
     const u32 at = thread + i * THREADS;
     const BITS bits = staged_keys[at];
     const u32 digit = digit_of(key_of(bits), a.pass);
@@ -215,11 +221,13 @@ radix_pass(GLOBAL const u8* key_bytes, GLOBAL const u8* value_bytes, GLOBAL BITS
 #if PAYLOAD != 0
   IN_SHARED VALUE* staged_values = (IN_SHARED VALUE*)staged;
   group_barrier();
-  PER_ITEM for (i32 i = 0; i < ITEMS; ++i) {
+  UNROLLED
+  for (i32 i = 0; i < ITEMS; ++i) {
     if (i * WARP < ahead) staged_values[item[i]] = value[i];
   }
   group_barrier();
-  PER_ITEM for (u32 i = 0; i < ITEMS; ++i) {
+  UNROLLED
+  for (u32 i = 0; i < ITEMS; ++i) {
     const u32 at = thread + i * THREADS;
     if (at < count) {
       const PLACE to = digit_places[digits[i / 4] >> i % 4 * 8 & 255] + at;

@@ -41,7 +41,8 @@ FUNCTION TERM term_from_lane(TERM term, u32 lane, IN_SHARED u32* exchange) {
   Chunk mine = EMPTY_CHUNK;
   Chunk theirs = EMPTY_CHUNK;
   PUT(TERM, mine, 0, term);
-  PER_ITEM for (int i = 0; i < WORDS; ++i) {
+  UNROLLED
+  for (int i = 0; i < WORDS; ++i) {
     theirs = u32_into(theirs, i, word_from_lane(u32_in(mine, i), lane, exchange));
   }
   return ELEMENT(TERM, theirs, 0);
@@ -85,13 +86,15 @@ scan_rows(GLOBAL const u8* x_bytes, GLOBAL OUT* RESTRICT out, GLOBAL u64* status
 
   TERM terms[RUNS][RUN];
   if (ALIGNED && count == TILE) {
-    PER_ITEM for (u32 r = 0; r < RUNS; ++r) {
+    UNROLLED
+    for (u32 r = 0; r < RUNS; ++r) {
       const Chunk run = load_chunk_stream(x + start + r * WARP * RUN, RUN * sizeof(IN));
       UNROLLED
       for (u32 i = 0; i < RUN; ++i) terms[r][i] = read_term(ELEMENT(IN, run, i));
     }
   } else {
-    PER_ITEM for (u32 r = 0; r < RUNS; ++r) {
+    UNROLLED
+    for (u32 r = 0; r < RUNS; ++r) {
       UNROLLED
       for (u32 i = 0; i < RUN; ++i) {
         const u32 at = start + r * WARP * RUN + i;
@@ -110,7 +113,8 @@ scan_rows(GLOBAL const u8* x_bytes, GLOBAL OUT* RESTRICT out, GLOBAL u64* status
 
   u32 places[RUNS];
   TERM carry = IDENTITY;
-  PER_ITEM for (u32 r = 0; r < RUNS; ++r) {
+  UNROLLED
+  for (u32 r = 0; r < RUNS; ++r) {
     u32 at = phase + start + r * WARP * RUN;
     u32 within = places[r] = take_digit(&at, a.period);
     UNROLLED
@@ -119,7 +123,8 @@ scan_rows(GLOBAL const u8* x_bytes, GLOBAL OUT* RESTRICT out, GLOBAL u64* status
       if (!RESTARTS || within != 0) terms[r][i] = combine(terms[r][i - 1], terms[r][i]);
     }
     // Sklansky's scan: the second half of each block of lanes takes the first half's last result.
-    PER_ITEM for (u32 level = 0; level < 5; ++level) {
+    UNROLLED
+    for (u32 level = 0; level < 5; ++level) {
       const u32 into_half = lane & ((1U << level) - 1);
       const TERM prefix = term_from_lane(terms[r][RUN - 1], lane - into_half - 1, exchange);
       APPLY(prefix, r, into_half * RUN, (lane >> level & 1) != 0)
@@ -141,7 +146,10 @@ scan_rows(GLOBAL const u8* x_bytes, GLOBAL OUT* RESTRICT out, GLOBAL u64* status
   const bool is_complete = place == 0 || place + TILE > a.length;
   volatile GLOBAL u64* slot = status + (1 + tile) * WORDS;
   if (thread == 0 && !alone) publish(slot, is_complete ? has_prefix : has_total, total);
-  PER_ITEM for (u32 r = 0; r < RUNS; ++r) { APPLY(carry, r, (r * WARP + lane) * RUN, warp > 0) }
+  UNROLLED
+  for (u32 r = 0; r < RUNS; ++r) {
+    APPLY(carry, r, (r * WARP + lane) * RUN, warp > 0)
+  }
 
   if (place > 0) {
     const u32 window = (u32)min((i64)WINDOW, (place + TILE - 1) / TILE);
@@ -164,10 +172,14 @@ scan_rows(GLOBAL const u8* x_bytes, GLOBAL OUT* RESTRICT out, GLOBAL u64* status
       group_barrier();
     } while (nearest == WINDOW);
     const TERM prefix = earlier[0];
-    PER_ITEM for (u32 r = 0; r < RUNS; ++r) { APPLY(prefix, r, start + r * WARP * RUN, true) }
+    UNROLLED
+    for (u32 r = 0; r < RUNS; ++r) {
+      APPLY(prefix, r, start + r * WARP * RUN, true)
+    }
   }
 
-  PER_ITEM for (u32 r = 0; r < RUNS; ++r) {
+  UNROLLED
+  for (u32 r = 0; r < RUNS; ++r) {
     const u32 at = start + r * WARP * RUN;
     if (at + RUN <= count) {
       Chunk run = EMPTY_CHUNK;

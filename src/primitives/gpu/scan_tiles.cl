@@ -56,7 +56,9 @@ scan_tiles(GLOBAL const u8* x_bytes, GLOBAL OUT* RESTRICT out, GLOBAL TERM* REST
   // The earlier pieces' totals are added one by one, so that each prefix is the last result before
   // it.
   TERM before_piece = IDENTITY;
-  for (i64 done = 0; !TOTALS && done < piece; done += rows) {
+#if !TOTALS
+  i64 done = 0;
+  do {
     const u32 count = (u32)min((i64)rows, piece - done);
     for (u32 i = slice; active && i < count; i += slices)
       tile[i * width + in_strip] = totals[(span_index - piece + done + i) * a.columns + column];
@@ -66,10 +68,13 @@ scan_tiles(GLOBAL const u8* x_bytes, GLOBAL OUT* RESTRICT out, GLOBAL TERM* REST
       before_piece = done + i == 0 ? total : combine(before_piece, total);
     }
     group_barrier();
-  }
+    done += rows;
+  } while (done < piece);
+#endif
 
   TERM carry = IDENTITY;
-  for (bool is_first = true; row < end; is_first = false) {
+  bool is_first = true;
+  do {
     if (active) {
       UNROLLED
       for (u32 i = 0; i < RUN; ++i) tile[thread + i * slices * width] = read_term(loaded[i]);
@@ -99,7 +104,8 @@ scan_tiles(GLOBAL const u8* x_bytes, GLOBAL OUT* RESTRICT out, GLOBAL TERM* REST
     }
     // Sklansky's scan: the second half of each block of slices takes the first half's last result.
     u32 side = 0;
-    for (u32 half_block = 1; half_block < slices; half_block *= 2, side ^= 1) {
+    u32 half_block = 1;
+    do {
       lasts[side][thread] = terms[RUN - 1];
       group_barrier();
       if ((slice & half_block) != 0) {
@@ -107,7 +113,9 @@ scan_tiles(GLOBAL const u8* x_bytes, GLOBAL OUT* RESTRICT out, GLOBAL TERM* REST
         const TERM prefix = lasts[side][thread - (into_half + 1) * width];
         APPLY(prefix, into_half * RUN)
       }
-    }
+      half_block *= 2;
+      side ^= 1;
+    } while (half_block < slices);
     if (!is_first) APPLY(carry, slice * RUN)
     lasts[side][thread] = terms[RUN - 1];
     if (!TOTALS && active) {
@@ -123,6 +131,7 @@ scan_tiles(GLOBAL const u8* x_bytes, GLOBAL OUT* RESTRICT out, GLOBAL TERM* REST
       if (!TOTALS && active && at < end)
         out[at * a.columns + column] = write_term(tile[thread + i * slices * width]);
     }
-  }
+    is_first = false;
+  } while (row < end);
   if (TOTALS && active && slice == 0) totals[span_index * a.columns + column] = carry;
 }
