@@ -49,7 +49,8 @@ SENNIT_API std::vector<Device> devices();
 /// The device with this name. "cuda" and "opencl" mean the first of their kind.
 SENNIT_API Device device(std::string_view name);
 
-/// The device that SENNIT_DEVICE names, else a CUDA device, else an OpenCL GPU, else the CPU.
+/// The device that SENNIT_DEVICE names, else a CUDA device, else an OpenCL GPU with float64, else
+/// the CPU.
 SENNIT_API Device default_device();
 
 /// Why a back end has no device; empty when it has one.

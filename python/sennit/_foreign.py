@@ -94,14 +94,9 @@ def _from_cuda_interface(obj: Any, use: int) -> _core.Array:
     pointer, read_only = interface["data"]
     layout = (interface["shape"], interface.get("strides"), read_only, not dtype.isnative)
     stream = interface.get("stream") or 0
-    # The interface does not say which device it means, and only the right one accepts the pointer.
-    *others, last = [d for d in _core.devices() if d.backend == "cuda"] or [_core.device("cuda")]
-    for device in others:
-        try:
-            return _core._from_pointer(obj, use, pointer, dtype, device, *layout, lambda: stream)
-        except ValueError:
-            continue
-    return _core._from_pointer(obj, use, pointer, dtype, last, *layout, lambda: stream)
+    # The interface does not say which device it means. An empty array's pointer means nothing.
+    device = _core._cuda_device_of_pointer(0 if 0 in interface["shape"] else pointer)
+    return _core._from_pointer(obj, use, pointer, dtype, device, *layout, lambda: stream)
 
 
 def _from_numpy(array: Any, use: int) -> _core.Array:

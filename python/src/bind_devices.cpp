@@ -3,6 +3,7 @@
 #include <nanobind/stl/vector.h>
 
 #include "bindings.hpp"
+#include "gpu/cuda/driver.hpp"
 
 namespace sennit::python {
 namespace {
@@ -20,6 +21,16 @@ struct Scope {
   Stream stream;
   std::optional<StreamScope> entered;
 };
+
+template <int (*number_of)(void*)>
+Device cuda_device_of(u64 handle) {
+  return without_gil([&] {
+    const Device first = device("cuda");
+    // An empty array's pointer is null.
+    if (handle == 0 && number_of == gpu::cuda::device_of_pointer) return first;
+    return device(fmt::format("cuda:{}", number_of(std::bit_cast<void*>(handle))));
+  });
+}
 
 }  // namespace
 
@@ -54,9 +65,9 @@ void bind_devices(nb::module_& module) {
   module.def(
       "device", [](const DeviceLike& given) { return to_device(given); }, "name"_a,
       "The device with this name: 'cpu', 'cuda:0', 'opencl:1'.");
-  module.def(
-      "default_device", default_device, Unlocked(),
-      "The device that SENNIT_DEVICE names, else a CUDA device, else an OpenCL GPU, else the CPU.");
+  module.def("default_device", default_device, Unlocked(),
+             "The device that SENNIT_DEVICE names, else a CUDA device, else an OpenCL GPU with "
+             "float64, else the CPU.");
   module.def(
       "unavailable_reason",
       [](const std::string& backend) {
@@ -70,6 +81,8 @@ void bind_devices(nb::module_& module) {
   module.def("release_memory", on_device<release_memory>, "device"_a = nb::none(),
              "Gives a device's pooled, unused memory back to the system.");
 
+  module.def("_cuda_device_of_pointer", cuda_device_of<gpu::cuda::device_of_pointer>, "pointer"_a);
+  module.def("_cuda_device_of_stream", cuda_device_of<gpu::cuda::device_of_stream>, "stream"_a);
   nb::class_<Scope>(module, "_StreamScope")
       .def(
           "__init__",

@@ -1,7 +1,7 @@
 // Throwing with a formatted message.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "sennit/error.hpp"
 

@@ -1,7 +1,7 @@
 // The environment's settings, and the log that one of them turns on.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdio>
 #include <cstdlib>

@@ -40,6 +40,8 @@ class DeviceState {
   virtual ~DeviceState() = default;
 
   virtual std::shared_ptr<Storage> allocate(i64 bytes) = 0;
+  /// For an array that is gone before the call that made it returns.
+  virtual std::shared_ptr<Storage> allocate_scratch(i64 bytes) { return allocate(bytes); }
   /// Storage over the caller's memory, of which the bytes in `used` will be touched.
   virtual std::shared_ptr<Storage> adopt(void* handle, Range used) = 0;
   /// Refuses memory that is not this device's, where that can be told.

@@ -14,6 +14,7 @@
 
 #include "core/fail.hpp"
 #include "core/storage.hpp"
+#include "cpu/allowance.hpp"
 
 namespace sennit {
 namespace cpu {
@@ -65,8 +66,6 @@ class MappingPool {
         if (idle.bytes >= bytes && idle.bytes <= bytes + bytes / 4) return std::exchange(idle, {});
       }
     }
-    if (const Mapping fresh = Mapping::make(bytes); fresh.start != nullptr) return fresh;
-    clear();
     return Mapping::make(bytes);
   }
 
@@ -107,25 +106,21 @@ struct MappedStorage final : Storage {
   Mapping mapping;
 };
 
+i64 usable_memory() {
+  const i64 installed = ::sysconf(_SC_PHYS_PAGES) * ::sysconf(_SC_PAGESIZE);
+  return std::min(installed, group_limits().bytes.value_or(installed));
+}
+
 class Host final : public detail::DeviceState {
  public:
   Host()
-      : DeviceState({Backend::cpu, "host processor",
-                     ::sysconf(_SC_PHYS_PAGES) * ::sysconf(_SC_PAGESIZE), true},
-                    0),
+      : DeviceState({Backend::cpu, "host processor", usable_memory(), true}, 0),
         pool_(std::min(info.memory / 32, GiB)) {}
 
   std::shared_ptr<Storage> allocate(i64 bytes) override {
-    if (bytes < 2 * huge_page) {
-      const auto size = static_cast<std::size_t>(round_up(bytes + 1, cache_line));
-      if (void* start = std::aligned_alloc(cache_line, size)) {
-        return at(start, std::make_shared<HeapStorage>());
-      }
-    } else if (const Mapping mapping = pool_.take(bytes + huge_page); mapping.start != nullptr) {
-      const i64 skip = modulo(-reinterpret_cast<i64>(mapping.start), huge_page);
-      return at(static_cast<std::byte*>(mapping.start) + skip,
-                std::make_shared<MappedStorage>(pool_, mapping));
-    }
+    if (auto storage = try_to_allocate(bytes)) return storage;
+    pool_.clear();
+    if (auto storage = try_to_allocate(bytes)) return storage;
     fail<MemoryError>("cannot allocate {} bytes on cpu: out of memory", bytes);
   }
 
@@ -137,6 +132,19 @@ class Host final : public detail::DeviceState {
   void release_memory() override { pool_.clear(); }
 
  private:
+  std::shared_ptr<Storage> try_to_allocate(i64 bytes) {
+    if (bytes < 2 * huge_page) {
+      const auto size = static_cast<std::size_t>(round_up(bytes + 1, cache_line));
+      void* start = std::aligned_alloc(cache_line, size);
+      return start != nullptr ? at(start, std::make_shared<HeapStorage>()) : nullptr;
+    }
+    const Mapping mapping = pool_.take(bytes + huge_page);
+    if (mapping.start == nullptr) return nullptr;
+    const i64 skip = modulo(-reinterpret_cast<i64>(mapping.start), huge_page);
+    return at(static_cast<std::byte*>(mapping.start) + skip,
+              std::make_shared<MappedStorage>(pool_, mapping));
+  }
+
   std::shared_ptr<Storage> at(void* handle, std::shared_ptr<Storage> storage) {
     storage->device = this;
     storage->handle = handle;

@@ -10,28 +10,18 @@
 #include <chrono>
 #include <condition_variable>
 #include <csignal>
-#include <fstream>
 #include <mutex>
 #include <thread>
 
 #include "core/fail.hpp"
 #include "core/settings.hpp"
+#include "cpu/allowance.hpp"
 #include "cpu/host.hpp"
 
 namespace sennit::cpu {
 namespace {
 
 constexpr int max_threads = 1024;
-
-int quota_in_cores() {
-  i64 quota = 0;
-  i64 period = 0;
-  if (!(std::ifstream("/sys/fs/cgroup/cpu.max") >> quota >> period)) {
-    std::ifstream("/sys/fs/cgroup/cpu/cpu.cfs_quota_us") >> quota;
-    std::ifstream("/sys/fs/cgroup/cpu/cpu.cfs_period_us") >> period;
-  }
-  return quota > 0 && period > 0 ? static_cast<int>(ceil_div(quota, period)) : max_threads;
-}
 
 int default_thread_count() {
   if (const std::string text = setting("SENNIT_THREADS"); !text.empty()) {
@@ -42,11 +32,9 @@ int default_thread_count() {
     }
     return count;
   }
-  cpu_set_t allowed;
-  const int cores = ::sched_getaffinity(0, sizeof(allowed), &allowed) == 0
-                        ? CPU_COUNT(&allowed)
-                        : static_cast<int>(std::thread::hardware_concurrency());
-  return std::clamp(cores, 1, std::min(quota_in_cores(), max_threads));
+  const cpu_set_t allowed = allowed_cores();
+  const i64 quota = std::min<i64>(group_limits().cores.value_or(max_threads), max_threads);
+  return std::clamp(CPU_COUNT(&allowed), 1, static_cast<int>(quota));
 }
 
 class Job {
@@ -125,8 +113,13 @@ class Pool {
     sigset_t previous;
     sigfillset(&all);
     ::pthread_sigmask(SIG_SETMASK, &all, &previous);
+    // A thread inherits its parent's cores, of which OpenMP may have left only one.
+    const cpu_set_t cores = allowed_cores();
     try {
-      while (std::ssize(workers_) < threads_ - 1) workers_.emplace_back([this] { serve(); });
+      while (std::ssize(workers_) < threads_ - 1) {
+        std::thread& worker = workers_.emplace_back([this] { serve(); });
+        ::pthread_setaffinity_np(worker.native_handle(), sizeof(cores), &cores);
+      }
     } catch (const std::system_error& error) {
       log("running on {} threads: {}", workers_.size() + 1, error.what());
     }

@@ -6,7 +6,7 @@
 
 namespace sennit::cpu {
 
-/// SENNIT_THREADS, else as many as the affinity mask and the cgroup's quota allow.
+/// SENNIT_THREADS, else as many as the affinity mask and the control groups' quotas allow.
 int thread_count();
 /// For tests. Call while no work is running.
 void set_thread_count(int count);

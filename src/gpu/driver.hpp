@@ -1,6 +1,7 @@
 // What a GPU back end provides. A driver knows no operation.
 #pragma once
 
+#include <atomic>
 #include <bit>
 #include <functional>
 #include <memory>
@@ -20,6 +21,8 @@ struct Limits {
   /// The threads in a group: a power of two from 32, and 256 where the device allows it.
   int threads = 256;
   i64 shared_bytes = 32 * KiB;
+  /// The most that a kernel's arguments may take. OpenCL promises no more than this.
+  i64 argument_bytes = KiB;
   i64 processors = 1;
   i64 max_groups = (i64{1} << 31) - 1;
   /// The largest byte offset for which kernels use 32-bit indices.
@@ -113,6 +116,9 @@ class Driver {
   /// Null when the device is out of memory.
   virtual void* allocate(i64 bytes) = 0;
   virtual void free(void* handle) noexcept = 0;
+  /// Memory of the graph that the queue is capturing, which each replay takes and gives back.
+  virtual void* allocate_in_graph(Queue /*queue*/, i64 /*bytes*/) { return nullptr; }
+  virtual void free_in_graph(Queue /*queue*/, void* /*handle*/) noexcept {}
   virtual Address address_of(void* handle) = 0;
   /// Refuses a caller's buffer that is not this device's, or that does not hold the bytes `used`.
   virtual void check_buffer(void* handle, Range used) = 0;
@@ -144,6 +150,12 @@ class Driver {
   Limits limits;
   /// False for an OpenCL device that is a CPU or a simulator.
   bool is_real_gpu = true;
+  /// Whether a recorder's event covers every queue, and so ends any graph's capture in an error.
+  bool recorders_break_captures = false;
+  /// Set for good once a queue has been found capturing.
+  std::atomic<bool> has_seen_capture = false;
+  /// Why the device cannot be used, if it cannot. It still takes up its number.
+  std::string obstacle;
 };
 
 /// The devices of one back end, or the reason why there are none.

@@ -34,7 +34,6 @@ thread_local struct FinishAtExit {
 }  // namespace
 
 void watch_for_forks() {
-  check_not_forked();
   [[maybe_unused]] static const int once =
       ::pthread_atfork(nullptr, nullptr, [] { forked = true; });
 }
@@ -52,6 +51,8 @@ struct Gpu::Buffer final : Storage {
 
   Block block;
   bool pooled;
+  /// The capturing queue, if the memory is its graph's.
+  Queue graph = nullptr;
 };
 
 Gpu::Gpu(std::unique_ptr<Driver> driver, int index)
@@ -93,6 +94,17 @@ std::shared_ptr<Storage> Gpu::allocate(i64 bytes) {
   return make_buffer(std::move(block), true);
 }
 
+std::shared_ptr<Storage> Gpu::allocate_scratch(i64 bytes) {
+  const Queue queue = current_queue();
+  void* handle = driver().is_capturing(queue)
+                     ? driver_->allocate_in_graph(queue, round_up(bytes + 1, 512))
+                     : nullptr;
+  if (handle == nullptr) return allocate(bytes);
+  auto buffer = make_buffer({handle, bytes, {}}, false);
+  buffer->graph = queue;
+  return buffer;
+}
+
 void Gpu::check_memory(void* handle, Range used) { driver().check_buffer(handle, used); }
 
 std::shared_ptr<Storage> Gpu::adopt(void* handle, Range used) {
@@ -101,7 +113,9 @@ std::shared_ptr<Storage> Gpu::adopt(void* handle, Range used) {
 
 void Gpu::retire(Buffer& buffer) noexcept {
   if (forked) return;
-  if (buffer.pooled) {
+  if (buffer.graph != nullptr) {
+    driver_->free_in_graph(buffer.graph, buffer.handle);
+  } else if (buffer.pooled) {
     pool_.give_back(std::move(buffer.block));
   } else if (buffer.owner && !buffer.block.history.empty()) {
     const std::scoped_lock lock(retiring_);
@@ -118,15 +132,18 @@ void Gpu::release_owners(bool eagerly) {
   const std::scoped_lock lock(retiring_);
   if (!eagerly && unsealed_ < batch_of_owners && retired_bytes_ < large_buffer) return;
   EventPtr now;
+  // In a program that captures graphs, a buffer that was lent on waits for `synchronize`.
+  const bool closes_loans = eagerly || !driver_->has_seen_capture;
+  if (eagerly) unsealed_ = std::ssize(retired_);
   for (auto newest = retired_.rbegin(); unsealed_ > 0; --unsealed_, ++newest) {
-    newest->history.close_loans();
+    if (closes_loans || !newest->history.is_lent_to_other_queues()) newest->history.close_loans();
     newest->history.all.seal(*driver_, now);
   }
   if (eagerly && now) now->wait();
   // Most queues finish in order. One that lags is sent to the back, to hold up no other.
   for (std::size_t left = retired_.size(); left > 0; --left) {
     Retired& oldest = retired_.front();
-    const bool passed = oldest.history.all.have_passed(*driver_);
+    const bool passed = oldest.history.loans.empty() && oldest.history.all.have_passed(*driver_);
     if (passed) {
       retired_bytes_ -= oldest.bytes;
       released.push_back(std::move(oldest.owner));
@@ -146,6 +163,7 @@ void Gpu::synchronize() {
     pending = in_other_queues_;
   }
   pending.wait(*driver_);
+  pool_.close_loans();
   driver_->synchronize();
   release_owners(true);
 }

@@ -14,7 +14,7 @@ namespace sennit::gpu {
 
 /// Refuses to go on in the child of a process that had started a GPU driver, which would hang.
 void check_not_forked();
-/// Call before starting a driver.
+/// Call once a driver has found a device.
 void watch_for_forks();
 
 /// Null entries are skipped.
@@ -25,6 +25,7 @@ class Gpu final : public detail::DeviceState {
   Gpu(std::unique_ptr<Driver> driver, int index);
 
   std::shared_ptr<Storage> allocate(i64 bytes) override;
+  std::shared_ptr<Storage> allocate_scratch(i64 bytes) override;
   std::shared_ptr<Storage> adopt(void* handle, Range used) override;
   void check_memory(void* handle, Range used) override;
   void synchronize() override;
@@ -34,6 +35,9 @@ class Gpu final : public detail::DeviceState {
     check_not_forked();
     return *driver_;
   }
+  /// These three only describe the device, so a forked child may ask.
+  bool is_real_gpu() const { return driver_->is_real_gpu; }
+  const std::string& obstacle() const { return driver_->obstacle; }
   const Limits& limits() const { return driver_->limits; }
   KernelCache& kernels() {
     check_not_forked();

@@ -57,6 +57,10 @@ void History::add_loan(u64 queue_id, FunctionRef<std::function<EventPtr()>()> ma
   }
 }
 
+bool History::is_lent_to_other_queues() const {
+  return std::ranges::any_of(loans, [](const Loan& loan) { return loan.record != nullptr; });
+}
+
 void History::close_loans() {
   for (const Loan& loan : loans) all.add({loan.queue_id, loan.record ? loan.record() : nullptr});
   loans.clear();

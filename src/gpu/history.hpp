@@ -51,6 +51,7 @@ struct History {
   void add_write(const Use& use);
   void add_loan(u64 queue_id, FunctionRef<std::function<EventPtr()>()> make_recorder);
   bool empty() const { return all.empty() && loans.empty(); }
+  bool is_lent_to_other_queues() const;
   /// Turns the loans into uses. Call when the buffer's last array has gone.
   void close_loans();
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <utility>
 
 #include "sennit/error.hpp"
 
@@ -10,6 +11,8 @@ namespace {
 
 // Other libraries in the process cannot ask for idle blocks, so most memory is always left to them.
 constexpr i64 idle_share = 8;
+constexpr i64 lent_share = 32;
+constexpr i64 most_lent_blocks = 1024;
 
 i64 block_size(i64 bytes) {
   const auto eighth = static_cast<i64>(std::bit_floor(static_cast<u64>(bytes)) / 8);
@@ -20,6 +23,8 @@ i64 block_size(i64 bytes) {
 
 Block MemoryPool::take(i64 bytes) {
   bytes = std::min(block_size(bytes), driver_.limits.max_buffer);
+  // Reuse is much faster than freeing, but only freeing is safe where graphs are captured.
+  if (has_many_lent_blocks()) driver_.has_seen_capture ? free_lent_blocks() : close_loans();
   {
     std::unique_lock lock(mutex_);
     const auto fit = idle_.lower_bound(bytes);
@@ -42,14 +47,49 @@ Block MemoryPool::take(i64 bytes) {
 void MemoryPool::give_back(Block block) noexcept {
   {
     const std::scoped_lock lock(mutex_);
-    idle_bytes_ += block.bytes;
-    idle_.emplace(block.bytes, std::move(block));
+    if (driver_.recorders_break_captures && block.history.is_lent_to_other_queues()) {
+      lent_bytes_ += block.bytes;
+      lent_.push_back(std::move(block));
+    } else {
+      idle_bytes_ += block.bytes;
+      idle_.emplace(block.bytes, std::move(block));
+    }
   }
   trim(driver_.info.memory / idle_share);
 }
 
+bool MemoryPool::has_many_lent_blocks() {
+  const std::scoped_lock lock(mutex_);
+  return lent_bytes_ > driver_.info.memory / lent_share || std::ssize(lent_) > most_lent_blocks;
+}
+
+void MemoryPool::close_loans() {
+  const std::scoped_lock lock(mutex_);
+  for (; !lent_.empty(); lent_.pop_back()) {
+    Block& block = lent_.back();
+    block.history.close_loans();
+    lent_bytes_ -= block.bytes;
+    idle_bytes_ += block.bytes;
+    idle_.emplace(block.bytes, std::move(block));
+  }
+}
+
+// The driver itself keeps freed memory until the work on it has passed.
+void MemoryPool::free_lent_blocks() noexcept {
+  std::unique_lock lock(mutex_);
+  const std::vector<Block> blocks = std::exchange(lent_, {});
+  lent_bytes_ = 0;
+  lock.unlock();
+  for (const Block& block : blocks) driver_.free(block.handle);
+}
+
 void MemoryPool::trim(i64 keep) noexcept {
   std::unique_lock lock(mutex_);
+  if (lent_bytes_ > keep) {
+    lock.unlock();
+    free_lent_blocks();
+    lock.lock();
+  }
   while (idle_bytes_ > keep) {
     Block block = std::move(idle_.extract(std::prev(idle_.end())).mapped());
     idle_bytes_ -= block.bytes;

@@ -25,11 +25,21 @@ class MemoryPool {
   /// Frees idle blocks, largest first, until at most `keep` bytes are left.
   void trim(i64 keep) noexcept;
 
+  /// Makes the blocks that were lent to other libraries' queues ready for reuse.
+  void close_loans();
+
  private:
+  bool has_many_lent_blocks();
+  void free_lent_blocks() noexcept;
+
   Driver& driver_;
   std::mutex mutex_;
   std::multimap<i64, Block> idle_;
   i64 idle_bytes_ = 0;
+  /// Blocks that another library's CUDA stream may still be using. The only event that can follow
+  /// such a stream would break any capture in progress, so they are set aside and settled in bulk.
+  std::vector<Block> lent_;
+  i64 lent_bytes_ = 0;
 };
 
 }  // namespace sennit::gpu

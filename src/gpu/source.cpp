@@ -1,6 +1,6 @@
 #include "gpu/source.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <bit>
 

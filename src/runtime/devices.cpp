@@ -16,7 +16,9 @@ namespace sennit {
 namespace {
 
 struct Found {
+  /// By number, with those that cannot be used.
   std::vector<Device> devices;
+  std::vector<Device> usable;
   std::string failure;
 };
 
@@ -25,26 +27,42 @@ Device keep(std::unique_ptr<gpu::Driver> driver, std::size_t index) {
   return Device(*new gpu::Gpu(std::move(driver), static_cast<int>(index)));
 }
 
-const Found& start(gpu::Discovery (*discover)()) {
-  gpu::watch_for_forks();
-  gpu::Discovery discovery = discover();
-  auto* found = new Found{{}, std::move(discovery.failure)};
+std::string obstacle_of(const Device& device) {
+  return fmt::format("{} ({}) cannot be used: {}", to_string(device), device.description(),
+                     gpu::gpu_of(device).obstacle());
+}
+
+const Found& start(gpu::Discovery discovery) {
+  auto* found = new Found{{}, {}, std::move(discovery.failure)};
   for (auto& driver : discovery.drivers) {
-    found->devices.push_back(keep(std::move(driver), found->devices.size()));
+    gpu::watch_for_forks();
+    const Device device =
+        found->devices.emplace_back(keep(std::move(driver), found->devices.size()));
+    if (gpu::gpu_of(device).obstacle().empty()) {
+      found->usable.push_back(device);
+    } else {
+      found->failure = obstacle_of(device);
+    }
   }
   return *found;
 }
 
+// CUDA's driver refuses a forked child by itself, but OpenCL's may hang.
+gpu::Discovery discover_opencl() {
+  gpu::check_not_forked();
+  return gpu::opencl::discover();
+}
+
 const Found& found_for(Backend backend) {
   if (backend == Backend::cuda) {
-    static const Found& cuda = start(gpu::cuda::discover);
+    static const Found& cuda = start(gpu::cuda::discover());
     return cuda;
   }
   if (backend == Backend::opencl) {
-    static const Found& opencl = start(gpu::opencl::discover);
+    static const Found& opencl = start(discover_opencl());
     return opencl;
   }
-  static const Found& cpu = *new Found{{Device()}, ""};
+  static const Found& cpu = *new Found{{Device()}, {Device()}, ""};
   return cpu;
 }
 
@@ -63,7 +81,11 @@ Adopted& adopted() {
 
 Device device_at(Backend backend, std::size_t index, std::string_view name) {
   const Found& found = found_for(backend);
-  if (index < found.devices.size()) return found.devices[index];
+  if (index < found.devices.size()) {
+    const Device& device = found.devices[index];
+    if (std::ranges::count(found.usable, device) == 0) fail("{}", obstacle_of(device));
+    return device;
+  }
   if (backend == Backend::opencl) {
     const std::scoped_lock lock(adopted().mutex);
     for (const auto& [context, device] : adopted().by_context) {
@@ -83,8 +105,9 @@ Device choose_default() {
     }
   }
   for (const Backend backend : {Backend::cuda, Backend::opencl}) {
-    for (const Device& each : found_for(backend).devices) {
-      if (gpu::gpu_of(each).driver().is_real_gpu) return each;
+    for (const Device& each : found_for(backend).usable) {
+      // Arrays are float64 unless told otherwise.
+      if (gpu::gpu_of(each).is_real_gpu() && each.has_float64()) return each;
     }
   }
   return {};
@@ -95,7 +118,7 @@ Device choose_default() {
 std::vector<Device> devices() {
   std::vector<Device> all;
   for (const Backend backend : all_backends) {
-    std::ranges::copy(found_for(backend).devices, std::back_inserter(all));
+    std::ranges::copy(found_for(backend).usable, std::back_inserter(all));
   }
   return all;
 }
@@ -108,6 +131,8 @@ Device device(std::string_view name) {
   for (const Backend backend : all_backends) {
     if (name.substr(0, colon) == to_string(backend) && error == std::errc() &&
         end == number.end()) {
+      const std::vector<Device>& usable = found_for(backend).usable;
+      if (colon == std::string_view::npos && !usable.empty()) return usable[0];
       return device_at(backend, index, name);
     }
   }
@@ -121,7 +146,7 @@ Device default_device() {
 
 std::string unavailable_reason(Backend backend) {
   const Found& found = found_for(backend);
-  return found.devices.empty() ? found.failure : "";
+  return found.usable.empty() ? found.failure : "";
 }
 
 Device opencl_device(void* context, void* device_id) {

@@ -50,6 +50,13 @@ Array empty(const Dims& shape, DType type, const Device& device, Order order) {
   return allocate(shape, strides, type, device);
 }
 
+Array scratch_array(const Dims& shape, DType type, const Device& device) {
+  check_shape("empty", shape, size_of(type));
+  device.state().allocations.fetch_add(1, std::memory_order_relaxed);
+  return ArrayAccess::make(device.state().allocate_scratch(product(shape) * size_of(type)), type,
+                           shape, row_major_strides(shape));
+}
+
 Array empty_in_order(const Dims& shape, const Dims& order, DType type, const Device& device) {
   check_shape("empty", shape, size_of(type));
   const Dims sorted = row_major_strides(permuted(shape, order));

@@ -23,6 +23,7 @@ class FakeDriver final : public gpu::Driver, gpu::Compiler {
   std::map<void*, i64> buffers;
   bool events_pass = false;
   bool capturing = false;
+  int recorder_calls = 0;
 
   static std::string name_of(gpu::Queue queue) {
     return std::to_string(reinterpret_cast<i64>(queue));
@@ -44,6 +45,14 @@ class FakeDriver final : public gpu::Driver, gpu::Compiler {
         .first->first;  // NOLINT(performance-no-int-to-ptr)
   }
   void free(void* handle) noexcept override { buffers.erase(handle); }
+  void* allocate_in_graph(gpu::Queue queue, i64 bytes) override {
+    calls.push_back("allocate in " + name_of(queue));
+    return allocate(bytes);
+  }
+  void free_in_graph(gpu::Queue queue, void* handle) noexcept override {
+    calls.push_back("free in " + name_of(queue));
+    free(handle);
+  }
   gpu::Address address_of(void* handle) override { return {this, reinterpret_cast<i64>(handle)}; }
   void check_buffer(void* /*handle*/, Range /*used*/) override {}
 
@@ -63,7 +72,10 @@ class FakeDriver final : public gpu::Driver, gpu::Compiler {
   bool is_capturing(gpu::Queue /*queue*/) override { return capturing; }
   gpu::EventPtr record(gpu::Queue queue) override { return std::make_shared<Event>(*this, queue); }
   std::function<gpu::EventPtr()> recorder(gpu::Queue queue) override {
-    return [this, queue] { return record(queue); };
+    return [this, queue] {
+      ++recorder_calls;
+      return record(queue);
+    };
   }
   void synchronize() override {}
 

@@ -33,7 +33,7 @@ KERNEL(THREADS) copy_bands(GLOBAL const u8* src, GLOBAL u8* out, const BandArgum
   u32 row = first_row + thread;
   UNROLLED
   for (int k = 0; k < MAX_BAND_AXES; ++k) {
-    if (k >= a.rank) break;
+    if (k >= a.rank) continue;
     const bool in_row = k < a.row_rank;
     u32 index = in_row ? row : tile;
     const index_t position = (index_t)take_digit(&index, a.axes[k].extent);

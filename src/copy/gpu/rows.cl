@@ -113,12 +113,16 @@ KERNEL(THREADS) copy_rows(GLOBAL const u8* src, GLOBAL u8* out, const RowArgumen
     slot.column = (int)(RANK == 0 ? index : take_digit(&index, a.slots_per_row)) * VECTOR;
     UNROLLED
     for (int k = 0; k < RANK; ++k) {
-      if (RANK > 3 && k >= a.outer_rank) break;
+      if (RANK > 3 && k >= a.outer_rank) continue;
       slot =
           add_axis(slot, k == RANK - 1 ? index : take_digit(&index, a.outer[k].extent), a.outer[k]);
     }
     if (!OUT_ALIGNED) slot.column -= (int)((u32)(slot.out_row & a.lead_mask) / OUT_SIZE);
-    slots[u] = slot;
+    // Field by field, since Mesa's compiler copies the whole struct wrongly.
+    slots[u].src_row = slot.src_row;
+    slots[u].out_row = slot.out_row;
+    slots[u].column = slot.column;
+    slots[u].has_source = slot.has_source;
     low[u] = high[u] = EMPTY_CHUNK;
 
     const index_t first = first_position(slot, a.inner);
@@ -135,7 +139,7 @@ KERNEL(THREADS) copy_rows(GLOBAL const u8* src, GLOBAL u8* out, const RowArgumen
 
   UNROLLED
   for (int u = 0; u < UNROLL; ++u) {
-    if (first_slot + u * THREADS >= a.slots) break;
+    if (first_slot + u * THREADS >= a.slots) continue;
     const Slot slot = slots[u];
     const bool at_border = meets_border(slot, a.inner);
     Chunk chunk = low[u];

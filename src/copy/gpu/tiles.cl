@@ -20,7 +20,7 @@ typedef struct __attribute__((aligned(2 * sizeof(index_t)))) {
 #define LOCATE(run, index, digits, rank, skewed)                   \
   UNROLLED                                                         \
   for (int k = 0; k < MAX_DIGITS; ++k) {                           \
-    if (k >= (rank)) break;                                        \
+    if (k >= (rank)) continue;                                     \
     const u32 rest = multiply_high(index, (digits)[k].magic);      \
     const int position = (int)(index - rest * (digits)[k].extent); \
     (run).offset += position * (index_t)(digits)[k].stride;        \
@@ -44,7 +44,7 @@ KERNEL(THREADS) copy_tiles(GLOBAL const u8* src, GLOBAL u8* out, const TileArgum
   u32 tile = group_id();
   UNROLLED
   for (int k = 0; k < MAX_TILE_AXES; ++k) {
-    if (k >= a.tile_rank) break;
+    if (k >= a.tile_rank) continue;
     const u32 start = min(take_digit(&tile, a.axes[k].tiles) * a.axes[k].step, a.axes[k].last);
     src_tile += (index_t)start * (index_t)a.axes[k].src_stride;
     out_tile += (index_t)start * (index_t)a.axes[k].out_stride;

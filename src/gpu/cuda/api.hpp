@@ -21,6 +21,7 @@ enum class Attribute : int {
 };
 
 inline constexpr int pointer_attribute_device_ordinal = 9;
+inline constexpr int capture_mode_relaxed = 2;
 inline constexpr unsigned event_disable_timing = 2;
 
 // Contexts, modules, functions, streams, events and device pointers are all passed as `void*`.
@@ -43,12 +44,15 @@ struct Api {
   Function<void**, int> context_retain{library, "cuDevicePrimaryCtxRetain"};
   Function<void**> context_current{library, "cuCtxGetCurrent"};
   Function<void*> context_set{library, "cuCtxSetCurrent"};
+  Function<int*> context_device{library, "cuCtxGetDevice"};
   Function<> context_synchronize{library, "cuCtxSynchronize"};
   /// Null before CUDA 12.5.
   Result (*context_record)(void*, void*) = library.find<Result(void*, void*)>("cuCtxRecordEvent");
 
   Function<void**, std::size_t> allocate{library, "cuMemAlloc_v2"};
   Function<void*> free{library, "cuMemFree_v2"};
+  Function<void**, std::size_t, void*> allocate_in_stream{library, "cuMemAllocAsync"};
+  Function<void*, void*> free_in_stream{library, "cuMemFreeAsync"};
   Function<void**, std::size_t, unsigned> allocate_host{library, "cuMemHostAlloc"};
   Function<void*, int, void*> pointer_attribute{library, "cuPointerGetAttribute"};
   Function<void*, const void*, std::size_t, void*> upload{library, "cuMemcpyHtoDAsync_v2"};
@@ -62,6 +66,8 @@ struct Api {
       launch{library, "cuLaunchKernel"};
 
   Function<void*, unsigned long long*> stream_id{library, "cuStreamGetId"};
+  Function<void*, void**> stream_context{library, "cuStreamGetCtx"};
+  Function<int*> exchange_capture_mode{library, "cuThreadExchangeStreamCaptureMode"};
   Function<void*, int*> stream_is_capturing{library, "cuStreamIsCapturing"};
   Function<void*, void*, unsigned> stream_wait{library, "cuStreamWaitEvent"};
 

@@ -67,10 +67,11 @@ class Context {
 /// Makes a context current, and puts the caller's back afterwards.
 class Current {
  public:
-  explicit Current(Context& context) {
+  explicit Current(Context& context) : Current(context.handle()) {}
+  explicit Current(void* context) {
     call(api().context_current, &previous_);
-    changed_ = previous_ != context.handle();
-    if (changed_) call(api().context_set, context.handle());
+    changed_ = previous_ != context;
+    if (changed_) call(api().context_set, context);
   }
   ~Current() {
     if (changed_) api().context_set.call(previous_);
@@ -83,6 +84,19 @@ class Current {
   bool changed_;
 };
 
+/// By default, allocating or waiting on any thread ends other streams' captures in an error. What
+/// Sennit does outside a capture is no part of the graph, so it turns that off meanwhile.
+class BesideCaptures {
+ public:
+  BesideCaptures() { api().exchange_capture_mode.call(&mode_); }
+  ~BesideCaptures() { api().exchange_capture_mode.call(&mode_); }
+  BesideCaptures(const BesideCaptures&) = delete;
+  BesideCaptures& operator=(const BesideCaptures&) = delete;
+
+ private:
+  int mode_ = capture_mode_relaxed;
+};
+
 class CudaEvent final : public Event {
  public:
   explicit CudaEvent(Context& context) : context_(context), handle_(context.take_event()) {}
@@ -92,12 +106,14 @@ class CudaEvent final : public Event {
 
   bool has_passed() override {
     if (passed_) return true;
+    const BesideCaptures beside;
     const Result result = api().event_query.call(handle_);
     if (result != not_ready) check(result, api().event_query.name);
     return passed_ = result == success;
   }
 
   void wait() override {
+    const BesideCaptures beside;
     call(api().event_synchronize, handle_);
     passed_ = true;
   }
@@ -118,6 +134,7 @@ class CudaKernel final : public Kernel {
  public:
   CudaKernel(Context& context, const std::string& binary, const char* name) : context_(context) {
     const Current current(context_);
+    const BesideCaptures beside;
     void* module = nullptr;
     call(api().module_load, &module, binary.c_str());
     call(api().module_function, &function_, module, name);
@@ -152,9 +169,15 @@ class CudaDriver final : public Driver {
     limits.processors = attribute(Attribute::processors);
     limits.max_groups = attribute(Attribute::max_grid_x);
     limits.max_buffer = info.memory;
-    compiler_ = make_compiler(
-        10 * attribute(Attribute::capability_major) + attribute(Attribute::capability_minor),
-        driver_version);
+    limits.argument_bytes = 4 * KiB;
+    recorders_break_captures = true;
+    try {
+      compiler_ = make_compiler(
+          10 * attribute(Attribute::capability_major) + attribute(Attribute::capability_minor),
+          driver_version);
+    } catch (const DeviceError& error) {
+      obstacle = error.what();
+    }
   }
 
   void* native_context() override { return context_.handle(); }
@@ -166,6 +189,7 @@ class CudaDriver final : public Driver {
 
   void* allocate(i64 bytes) override {
     const Current current(context_);
+    const BesideCaptures beside;
     void* pointer = nullptr;
     const Result result = api().allocate.call(&pointer, static_cast<std::size_t>(bytes));
     if (result == out_of_memory) return nullptr;
@@ -174,23 +198,32 @@ class CudaDriver final : public Driver {
   }
 
   // With unified addresses this needs no current context.
-  void free(void* handle) noexcept override { api().free.call(handle); }
+  void free(void* handle) noexcept override {
+    const BesideCaptures beside;
+    api().free.call(handle);
+  }
+
+  void* allocate_in_graph(Queue queue, i64 bytes) override {
+    const Current current(context_);
+    void* pointer = nullptr;
+    call(api().allocate_in_stream, &pointer, static_cast<std::size_t>(bytes), queue);
+    return pointer;
+  }
+
+  void free_in_graph(Queue queue, void* handle) noexcept override {
+    api().free_in_stream.call(handle, queue);
+  }
 
   Address address_of(void* handle) override { return {this, reinterpret_cast<i64>(handle)}; }
 
   void check_buffer(void* handle, Range used) override {
-    const Current current(context_);
-    int ordinal = -1;
-    void* first = static_cast<std::byte*>(handle) + used.begin;
-    if (api().pointer_attribute.call(&ordinal, pointer_attribute_device_ordinal, first) !=
-        success) {
-      fail("wrap: the pointer is not CUDA memory");
-    }
+    const int ordinal = device_of_pointer(static_cast<std::byte*>(handle) + used.begin);
     if (ordinal != device_) fail("wrap: the memory is on cuda:{}, not cuda:{}", ordinal, device_);
   }
 
   std::byte* allocate_pinned(i64 bytes) override {
     const Current current(context_);
+    const BesideCaptures beside;
     void* pointer = nullptr;
     call(api().allocate_host, &pointer, static_cast<std::size_t>(bytes), 0);
     return static_cast<std::byte*>(pointer);
@@ -242,6 +275,7 @@ class CudaDriver final : public Driver {
     const Current current(context_);
     int status = 0;
     call(api().stream_is_capturing, queue, &status);
+    if (status != 0) has_seen_capture = true;
     return status != 0;
   }
 
@@ -291,6 +325,23 @@ class CudaDriver final : public Driver {
 };
 
 }  // namespace
+
+int device_of_pointer(void* pointer) {
+  int ordinal = -1;
+  if (api().pointer_attribute.call(&ordinal, pointer_attribute_device_ordinal, pointer) != success)
+    fail("wrap: the pointer is not CUDA memory");
+  return ordinal;
+}
+
+int device_of_stream(void* stream) {
+  // A default stream's context is the thread's current one, and there may be none.
+  void* context = nullptr;
+  if (api().stream_context.call(stream, &context) != success || context == nullptr) return 0;
+  const Current current(context);
+  int ordinal = 0;
+  call(api().context_device, &ordinal);
+  return ordinal;
+}
 
 Discovery discover() {
   Discovery found;

@@ -103,10 +103,15 @@ std::unique_ptr<Compiler> make_compiler(int capability, int driver_version) {
       log("{}", error.what());
     }
   }
+  // CUDA 12 compiles for Maxwell and later, and CUDA 13 for Turing and later.
+  constexpr int maxwell = 50;
+  constexpr int turing = 75;
+  if (capability < maxwell)
+    fail<DeviceError>("its compute capability is under 5.0, which CUDA 12 needs; use OpenCL");
   fail<DeviceError>(
-      "found no NVRTC that suits this GPU and its driver (CUDA {0}); install the CUDA toolkit and "
-      "set CUDA_HOME, or in Python run pip install 'sennit[cuda{0}]'",
-      newest_library_version(driver_version));
+      "found no NVRTC that suits this GPU and its driver; install the CUDA {0} toolkit and set "
+      "CUDA_HOME, or in Python run pip install 'sennit[cuda{0}]'",
+      capability < turing ? 12 : newest_library_version(driver_version));
 }
 
 }  // namespace sennit::gpu::cuda

@@ -6,6 +6,7 @@
 
 #if REAL_SIZE == 4
 #define REAL float
+#define REAL_PAIR float2
 #define read_real read_float32
 #define write_real float_bits
 #define real_bits real_of_complex64
@@ -13,6 +14,7 @@
 #define complex_bits make_complex64
 #else
 #define REAL double
+#define REAL_PAIR double2
 #define read_real read_float64
 #define write_real double_bits
 #define real_bits real_of_complex128
@@ -22,30 +24,30 @@
 
 #if IS_COMPLEX
 
-typedef struct __attribute__((aligned(2 * REAL_SIZE))) {
-  REAL re;
-  REAL im;
-} Number;
+// A vector type rather than a struct, since Mesa's compiler copies such structs wrongly.
+typedef REAL_PAIR Number;
 
 FUNCTION Number number(REAL re, REAL im) {
-  const Number z = {re, im};
+  Number z;
+  z.x = re;
+  z.y = im;
   return z;
 }
 FUNCTION Number read_number(BITS z) {
   return number(read_real(real_bits(z)), read_real(imag_bits(z)));
 }
-FUNCTION BITS write_number(Number z) { return complex_bits(write_real(z.re), write_real(z.im)); }
-FUNCTION Number conjugate(Number z) { return number(z.re, -z.im); }
-FUNCTION Number add(Number a, Number b) { return number(a.re + b.re, a.im + b.im); }
+FUNCTION BITS write_number(Number z) { return complex_bits(write_real(z.x), write_real(z.y)); }
+FUNCTION Number conjugate(Number z) { return number(z.x, -z.y); }
+FUNCTION Number add(Number a, Number b) { return number(a.x + b.x, a.y + b.y); }
 FUNCTION Number multiply(Number a, Number b) {
-  return number(fma(a.re, b.re, -a.im * b.im), fma(a.re, b.im, a.im * b.re));
+  return number(fma(a.x, b.x, -a.y * b.y), fma(a.x, b.y, a.y * b.x));
 }
 FUNCTION Number multiply_add(Number a, Number b, Number c) {
-  return number(fma(a.re, b.re, fma(-a.im, b.im, c.re)), fma(a.re, b.im, fma(a.im, b.re, c.im)));
+  return number(fma(a.x, b.x, fma(-a.y, b.y, c.x)), fma(a.x, b.y, fma(a.y, b.x, c.y)));
 }
 // A real factor must not turn one infinite part into two NaNs.
 FUNCTION Number scaled(Number factor, Number z) {
-  return factor.im == 0 ? number(factor.re * z.re, factor.re * z.im) : multiply(factor, z);
+  return factor.y == 0 ? number(factor.x * z.x, factor.x * z.y) : multiply(factor, z);
 }
 
 #else

@@ -40,6 +40,7 @@ struct Api {
   SENNIT_OPENCL(GetProgramBuildInfo);
   SENNIT_OPENCL(ReleaseProgram);
   SENNIT_OPENCL(CreateKernel);
+  SENNIT_OPENCL(GetKernelWorkGroupInfo);
   SENNIT_OPENCL(SetKernelArg);
   SENNIT_OPENCL(EnqueueNDRangeKernel);
   SENNIT_OPENCL(EnqueueReadBuffer);

@@ -55,6 +55,9 @@ class OpenclDriver final : public Driver {
     limits.max_buffer = property<cl_ulong>(CL_DEVICE_MAX_MEM_ALLOC_SIZE);
     const i64 type = property<cl_device_type>(CL_DEVICE_TYPE);
     is_real_gpu = (type & CL_DEVICE_TYPE_GPU) != 0 && (type & CL_DEVICE_TYPE_CPU) == 0;
+    const std::string version = query_text(api().GetDeviceInfo, device, CL_DEVICE_VERSION);
+    if (version.starts_with("OpenCL 1.0") || version.starts_with("OpenCL 1.1"))
+      obstacle = fmt::format("it has {}, and Sennit needs 1.2", version);
   }
 
   void* native_context() override { return started().context_; }
@@ -62,7 +65,7 @@ class OpenclDriver final : public Driver {
 
   std::unique_ptr<Kernel> load(const std::string& binary, const char* name) override {
     started();
-    return load_kernel(context_, device_, queue_, binary, name);
+    return load_kernel(context_, device_, queue_, binary, name, limits.shared_bytes);
   }
 
   void* allocate(i64 bytes) override {

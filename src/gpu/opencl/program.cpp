@@ -113,13 +113,20 @@ std::unique_ptr<Compiler> make_compiler(cl_context context, cl_device_id device)
 
 std::unique_ptr<Kernel> load_kernel(cl_context context, cl_device_id device,
                                     cl_command_queue default_queue, const std::string& binary,
-                                    const char* name) {
+                                    const char* name, i64 shared_bytes) {
   const std::size_t size = binary.size();
   const auto* bytes = reinterpret_cast<const unsigned char*>(binary.data());
   const Program program = build(
       create(api().CreateProgramWithBinary, context, 1U, &device, &size, &bytes, nullptr), device);
-  return std::make_unique<OpenclKernel>(create(api().CreateKernel, program.get(), name),
-                                        default_queue);
+  cl_kernel kernel = create(api().CreateKernel, program.get(), name);
+  // Some drivers would launch it all the same.
+  const auto needed =
+      query<cl_ulong>(api().GetKernelWorkGroupInfo, kernel, device, CL_KERNEL_LOCAL_MEM_SIZE);
+  if (static_cast<i64>(needed) > shared_bytes) {
+    fail<DeviceError>("the kernel {} needs {} bytes of local memory, and the device has {}", name,
+                      needed, shared_bytes);
+  }
+  return std::make_unique<OpenclKernel>(kernel, default_queue);
 }
 
 }  // namespace sennit::gpu::opencl

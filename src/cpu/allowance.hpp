@@ -1,0 +1,25 @@
+// How much of the computer this process may use.
+#pragma once
+
+#include <sched.h>
+
+#include <filesystem>
+#include <optional>
+
+#include "core/integers.hpp"
+
+namespace sennit::cpu {
+
+/// The tightest limits of the process's control group and of all of its parents.
+struct GroupLimits {
+  std::optional<i64> cores;
+  std::optional<i64> bytes;
+};
+
+/// Reads versions 1 and 2. `root` holds /proc and /sys; tests give their own.
+GroupLimits group_limits(const std::filesystem::path& root = "/");
+
+/// The cores that the process may run on, even if OpenMP has since bound this thread to a few.
+cpu_set_t allowed_cores();
+
+}  // namespace sennit::cpu
