@@ -49,6 +49,35 @@ TEST_F(Fake, ReusesMemoryOnlyAfterItsLastUse) {
   EXPECT_THAT(copy_on(3, a, again), ElementsAre("3 after 1", "3 after 2", "launch 3"));
 }
 
+TEST_F(Fake, SetsLentMemoryAsideWhereItsEventWouldBreakACapture) {
+  driver.recorders_break_captures = true;
+  const auto lend_and_drop = [&] {
+    const Array array = empty({MiB}, uint8, device);
+    hand_over(array, stream(2));
+    return array.native_handle();
+  };
+  const void* first = lend_and_drop();
+  EXPECT_NE(lend_and_drop(), first);
+  for (int i = 0; i < 20; ++i) lend_and_drop();
+  EXPECT_LE(driver.buffers.size(), 3);
+
+  driver.has_seen_capture = true;
+  synchronize(device);
+  const int recorded = driver.recorder_calls;
+  for (int i = 0; i < 20; ++i) lend_and_drop();
+  EXPECT_EQ(driver.recorder_calls, recorded);
+  EXPECT_LE(driver.buffers.size(), 3);
+}
+
+TEST_F(Fake, GivesACapturedCallsTemporariesToTheGraph) {
+  const Array large = empty({4 * MiB}, float32, device);
+  const Array total = empty({}, float32, device);
+  const StreamScope scope(stream(1));
+  driver.capturing = true;
+  copy(sum(large), total);
+  EXPECT_THAT(driver.calls, ElementsAre("allocate in 1", "launch 1", "launch 1", "free in 1"));
+}
+
 TEST_F(Fake, HoldsAnOwnerUntilItsWorkHasPassed) {
   const Array a = vector();
   const auto use_foreign = [&](i64 queue, i64 bytes) {

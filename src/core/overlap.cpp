@@ -133,6 +133,31 @@ bool may_overlap(const Array& a, const Array& b) {
   return search.may_reach(distance - (size_of(a.dtype()) + size_of(b.dtype()) - 2), distance);
 }
 
+OverlapIndex::Entry OverlapIndex::entry_for(const Array& array, std::size_t position) {
+  const auto space = reinterpret_cast<std::uintptr_t>(ArrayAccess::storage(array).space);
+  const Range span = address_span(array);
+  return {{space, span.begin}, {space, span.end}, position};
+}
+
+OverlapIndex::OverlapIndex(std::span<const Array> arrays) : arrays_(arrays) {
+  entries_.reserve(arrays.size());
+  for (std::size_t i = 0; i < arrays.size(); ++i) {
+    if (arrays[i].size() > 0) entries_.push_back(entry_for(arrays[i], i));
+  }
+  std::ranges::sort(entries_, {}, &Entry::begin);
+  for (std::size_t i = 1; i < entries_.size(); ++i)
+    entries_[i].reach = std::max(entries_[i].reach, entries_[i - 1].reach);
+}
+
+void OverlapIndex::for_each_overlap(const Array& view, FunctionRef<void(std::size_t)> visit) const {
+  if (view.size() == 0) return;
+  const Entry wanted = entry_for(view, 0);
+  auto entry = std::ranges::lower_bound(entries_, wanted.reach, {}, &Entry::begin);
+  while (entry != entries_.begin() && (--entry)->reach > wanted.begin) {
+    if (may_overlap(arrays_[entry->position], view)) visit(entry->position);
+  }
+}
+
 bool same_elements(const Array& a, const Array& b) {
   if (address_of(a) != address_of(b) || !same_space(a, b) || a.shape() != b.shape()) return false;
   for (int axis = 0; axis < a.ndim(); ++axis) {

@@ -1,8 +1,11 @@
 // Whether views share memory.
 #pragma once
 
+#include <span>
 #include <string_view>
+#include <vector>
 
+#include "core/function_ref.hpp"
 #include "sennit/array.hpp"
 
 namespace sennit {
@@ -10,6 +13,30 @@ namespace sennit {
 /// Whether two views have a byte in common. The search is bounded, and says yes when it runs out.
 /// Slices of one array are always decided.
 bool may_overlap(const Array& a, const Array& b);
+
+/// Some arrays in the order of their addresses, so that few of them need comparing with another.
+class OverlapIndex {
+ public:
+  explicit OverlapIndex(std::span<const Array> arrays);
+
+  /// Calls `visit` with the position of each array that may overlap `view`.
+  void for_each_overlap(const Array& view, FunctionRef<void(std::size_t)> visit) const;
+
+ private:
+  /// A memory space, and an address in it.
+  using Address = std::pair<std::uintptr_t, std::int64_t>;
+  struct Entry {
+    Address begin;
+    /// The furthest end of this array and of all those before it.
+    Address reach;
+    std::size_t position;
+  };
+
+  static Entry entry_for(const Array& array, std::size_t position);
+
+  std::span<const Array> arrays_;
+  std::vector<Entry> entries_;
+};
 
 /// Whether each element of `a` occupies exactly the bytes of the same element of `b`.
 bool same_elements(const Array& a, const Array& b);

@@ -4,6 +4,7 @@
 
 #include "core/conversion.hpp"
 #include "core/fail.hpp"
+#include "core/overlap.hpp"
 #include "sennit/maths.hpp"
 #include "sennit/views.hpp"
 
@@ -13,10 +14,6 @@ namespace {
 
 // Graphs are walked and freed by recursion.
 constexpr int max_depth = 10'000;
-
-const Placeholder* placeholder_of(const Array& array) {
-  return dynamic_cast<const Placeholder*>(&ArrayAccess::storage(array));
-}
 
 Array stand_in(std::shared_ptr<Placeholder> storage, DType type, const Dims& shape,
                const Dims& strides) {
@@ -77,17 +74,90 @@ void join(std::string_view name, Value& into, const Value& other) {
   into.shape = shape;
 }
 
+Expr in_stage(const Expr& x, Stage stage) {
+  const auto load = [&](const NodePtr& part) {
+    stage.value = part;
+    return part ? load_of(stage) : nullptr;
+  };
+  const Value& value = x.value();
+  return make({value.type, stage.result_shape, value.device, load(value.real), load(value.imag)});
+}
+
+/// Copies the graph with the view applied to each operand, so it suits only small graphs.
+Expr with_viewed_operands(const Expr& x, const Dims& shape, FunctionRef<Array(const Array&)> view) {
+  std::unordered_map<const Node*, NodePtr> done;
+  const auto rebuild = [&](const auto& self, const NodePtr& node) -> NodePtr {
+    if (!node) return nullptr;
+    if (const auto known = done.find(node.get()); known != done.end()) return known->second;
+    Node fresh = *node;
+    for (NodePtr& arg : fresh.args) arg = self(self, arg);
+    if (fresh.array) fresh.array = view(broadcast_to(*fresh.array, x.shape()));
+    return done[node.get()] = make_node(std::move(fresh));
+  };
+  const Value& value = x.value();
+  return make({value.type, shape, value.device, rebuild(rebuild, value.real),
+               rebuild(rebuild, value.imag)});
+}
+
+bool is_trivial(const Value& value) {
+  return value.real->cost <= trivial_cost && (!value.imag || value.imag->cost <= trivial_cost);
+}
+
+Expr pending(const Expr& x) {
+  return in_stage(x, {.shape = x.shape(), .result_shape = x.shape(), .is_optional = true});
+}
+
+/// A row-major array without memory, on which a view can be tried.
+Array layout_of(const Dims& shape) {
+  return stand_in(std::make_shared<Placeholder>(), DType::uint8, shape, row_major_strides(shape));
+}
+
 }  // namespace
 
+void widen(Dims& shape, const Dims& other) {
+  while (shape.size() < other.size()) shape.insert(0, 1);
+  for (int back = 1; back <= other.size(); ++back) {
+    if (other[other.size() - back] != 1) shape[shape.size() - back] = other[other.size() - back];
+  }
+}
+
+const Placeholder* placeholder_of(const Array& array) {
+  return dynamic_cast<const Placeholder*>(&ArrayAccess::storage(array));
+}
+
+const Stage* stage_read_by(const Node& node) {
+  const Placeholder* source = node.array ? placeholder_of(*node.array) : nullptr;
+  return source != nullptr && source->stage ? &*source->stage : nullptr;
+}
+
 NodePtr make_node(Node node) {
-  for (const NodePtr& arg : node.args) node.depth = std::max(node.depth, arg ? arg->depth + 1 : 0);
-  if (const Placeholder* source = node.array ? placeholder_of(*node.array) : nullptr;
-      source && source->stage) {
-    node.depth = std::max(node.depth, source->stage->value->depth + 8);
+  const auto follow = [&](const Node& part, int steps) {
+    node.depth = std::max(node.depth, part.depth + steps);
+    node.has_costly_part = node.has_costly_part || part.has_costly_part || part.cost > trivial_cost;
+  };
+  node.cost = cost_of(node.op);
+  for (const NodePtr& arg : node.args) {
+    if (!arg) continue;
+    follow(*arg, 1);
+    node.cost = std::min(node.cost + arg->cost, greatest_cost);
+  }
+  if (const Stage* stage = stage_read_by(node)) {
+    follow(*stage->value, stage->is_optional ? 1 : 8);
+    node.has_costly_part = node.has_costly_part || stage->is_optional;
   }
   if (node.depth > max_depth)
     fail("an expression may nest {} steps deep; run a part of it first", max_depth);
   return std::make_shared<const Node>(std::move(node));
+}
+
+NodePtr load_of(Stage stage) {
+  const DType type = stage.value->type;
+  const Dims shape = stage.result_shape;
+  auto storage = std::make_shared<Placeholder>();
+  storage->stage = std::move(stage);
+  return make_node({.op = Op::load,
+                    .type = type,
+                    .array = stand_in(storage, type, shape, row_major_strides(shape))});
 }
 
 NodePtr converted(const NodePtr& node, DType type) {
@@ -118,52 +188,30 @@ Expr gathered(const Array& array, const Expr& bytes) {
 }
 
 Expr staged(const Expr& x, std::optional<Op> fold, const Dims& result_shape) {
-  const auto stage = [&](const NodePtr& part) {
-    auto storage = std::make_shared<Placeholder>();
-    storage->stage = {part, x.shape(), fold, result_shape};
-    return loaded(stand_in(storage, part->type, result_shape, row_major_strides(result_shape)), {})
-        .real;
-  };
-  const Value& value = x.value();
-  return make({value.type, result_shape, value.device, stage(value.real),
-               value.imag ? stage(value.imag) : nullptr});
+  return in_stage(x, {.shape = x.shape(), .fold = fold, .result_shape = result_shape});
 }
 
 Expr viewed(const Expr& x, FunctionRef<Array(const Array&)> view) {
-  std::unordered_map<const Node*, NodePtr> done;
-  const auto rebuild = [&](const auto& self, const NodePtr& node) -> NodePtr {
-    if (!node) return nullptr;
-    if (const auto known = done.find(node.get()); known != done.end()) return known->second;
-    const std::array args{self(self, node->args[0]), self(self, node->args[1]),
-                          self(self, node->args[2])};
-    return done[node.get()] = [&]() __attribute__((noinline)) {
-      Node fresh = *node;
-      fresh.args = args;
-      if (fresh.array) fresh.array = view(broadcast_to(*fresh.array, x.shape()));
-      return make_node(std::move(fresh));
-    }
-    ();
-  };
-  const Value& value = x.value();
-  const Dims shape =
-      view(*positions(x.shape(), row_major_strides(x.shape())).value().real->array).shape();
-  return make({value.type, shape, value.device, rebuild(rebuild, value.real),
-               rebuild(rebuild, value.imag)});
+  const Array whole = layout_of(x.shape());
+  const Array part = view(whole);
+  if (!x.value().weak && same_elements(whole, part)) return x;
+  return with_viewed_operands(is_trivial(x.value()) ? x : pending(x), part.shape(), view);
 }
 
 Expr reshaped(const Expr& x, const Dims& shape) {
-  const Dims resolved = positions(x.shape(), row_major_strides(x.shape()))
-                            .value()
-                            .real->array->reshape(shape)
-                            .shape();
+  const Dims resolved = layout_of(x.shape()).reshape(shape).shape();
+  if (!x.value().weak && resolved == x.shape()) return x;
   bool needs_copy = false;
   const auto view = [&](const Array& array) {
     const auto strides = reshaped_strides(array.shape(), array.strides(), resolved);
     needs_copy = needs_copy || !strides;
     return restride(array, array.dtype(), resolved, strides.value_or(resolved));
   };
-  const Expr result = viewed(x, view);
-  return needs_copy ? viewed(staged(x, std::nullopt, x.shape()), view) : result;
+  if (is_trivial(x.value())) {
+    Expr result = with_viewed_operands(x, resolved, view);
+    if (!needs_copy) return result;
+  }
+  return with_viewed_operands(pending(x), resolved, view);
 }
 
 DType common_type(const Expr& a, const Expr& b) {

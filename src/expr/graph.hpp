@@ -28,16 +28,31 @@ struct Node {
   std::optional<Array> array{};
   Number number{};
   int depth = 0;
+  /// The work of computing it from what is in memory, in additions. See `cost_of`.
+  int cost = 0;
+  /// Whether any value that it is computed from is costly enough that storing it could pay.
+  bool has_costly_part = false;
 };
+
+/// A value that costs no more than this is recomputed wherever it is needed.
+inline constexpr int trivial_cost = 10;
+/// Costs stop here, since shared nodes are counted once for each use.
+inline constexpr int greatest_cost = 1 << 20;
 
 /// A calculation whose result is in memory before anything reads it.
 struct Stage {
-  NodePtr value;
+  NodePtr value{};
   Dims shape;
   /// Nothing for a plain store.
-  std::optional<Op> fold;
+  std::optional<Op> fold{};
   /// With length 1 on the reduced axes.
   Dims result_shape;
+  /// The stage only gives a view something to refer to, so it need not be stored after all.
+  bool is_optional = false;
+  /// If set, this stage is a fallback. It is needed only where the result that `primary` loads is
+  /// not finite, or is smaller in magnitude than `least_primary`.
+  NodePtr primary{};
+  double least_primary = 0;
 };
 
 /// Storage without memory, so that views of it work like any others. It stands for a function's
@@ -67,6 +82,14 @@ using detail::Value;
 
 inline Expr make(Value value) { return Expr(std::make_shared<const Value>(std::move(value))); }
 NodePtr make_node(Node node);
+/// Makes `shape` the one that it and `other` broadcast to. They must be known to agree.
+void widen(Dims& shape, const Dims& other);
+/// Null if the array is real memory.
+const Placeholder* placeholder_of(const Array& array);
+/// The stage whose result a node reads, or null.
+const Stage* stage_read_by(const Node& node);
+/// A node that loads the whole result of a new stage.
+NodePtr load_of(Stage stage);
 NodePtr converted(const NodePtr& node, DType type);
 
 /// Stand-ins for a function's arguments. Only the example's layout or kind is kept.
@@ -79,7 +102,8 @@ Expr positions(const Dims& shape, const Dims& strides);
 Expr gathered(const Array& array, const Expr& bytes);
 /// `x` computed into memory, folded along the axes on which `result_shape` is 1.
 Expr staged(const Expr& x, std::optional<Op> fold, const Dims& result_shape);
-/// Applies a function that makes views to each operand, and so to the whole.
+/// Applies a function that makes views to an expression. It takes a constant time: the view of a
+/// costly value is left pending, as an optional stage, until a schedule knows the value's uses.
 Expr viewed(const Expr& x, FunctionRef<Array(const Array&)> view);
 /// The same for any new shape.
 Expr reshaped(const Expr& x, const Dims& shape);

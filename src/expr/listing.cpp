@@ -18,14 +18,19 @@ int Listing::add(const NodePtr& node) {
 [[gnu::noinline]] Instruction Listing::describe(const Node& node, const std::array<i32, 3>& args) {
   if (node.array) return {node.op, node.type, node.part, operand_for(*node.array), args};
   if (node.op != Op::scalar) return {node.op, node.type, 0, none, args};
+  return {Op::scalar, node.type, 0, scalar_for(node)};
+}
+
+int Listing::scalar_for(const Node& node) {
+  const int fresh = static_cast<int>(scalars.size());
   // Equal numbers stay apart, or a program would change whenever two happened to meet.
-  const auto same_parameter = [&](const ScalarSource& known) {
-    return node.number.parameter != none && known.number.parameter == node.number.parameter &&
-           known.number.type == node.number.type && known.part == node.part;
-  };
-  const auto index = std::ranges::find_if(scalars, same_parameter) - scalars.begin();
-  if (index == std::ssize(scalars)) scalars.push_back({node.number, node.part});
-  return {Op::scalar, node.type, 0, static_cast<i32>(index)};
+  if (const Number& number = node.number; number.parameter != none) {
+    const auto [entry, is_new] =
+        parameter_scalars_.try_emplace({number.parameter, number.type, node.part}, fresh);
+    if (!is_new) return entry->second;
+  }
+  scalars.push_back({node.number, node.part});
+  return fresh;
 }
 
 int Listing::add_slot(Slot slot) {
@@ -36,7 +41,7 @@ int Listing::add_slot(Slot slot) {
 int Listing::slot_for(const Array& array) {
   const Storage& storage = ArrayAccess::storage(array);
   if (const auto known = visited_.find(&storage); known != visited_.end()) return known->second;
-  const auto* placeholder = dynamic_cast<const Placeholder*>(&storage);
+  const Placeholder* placeholder = placeholder_of(array);
   int slot = 0;
   if (placeholder == nullptr) {
     slot = add_slot(
@@ -45,9 +50,12 @@ int Listing::slot_for(const Array& array) {
     const Sink sink{.value = add(stage->value),
                     .action = stage->fold ? Action::reduce : Action::store,
                     .fold = stage->fold.value_or(Op::add)};
+    Guard guard;
+    if (stage->primary && guards_fallbacks_)
+      guard = {slot_for(*stage->primary->array), stage->least_primary};
     slot = add_slot(
         {.kind = Slot::Kind::temporary, .type = stage->value->type, .shape = stage->result_shape});
-    tasks.push_back({stage->shape, sink, slot});
+    tasks.push_back({stage->shape, sink, slot, guard});
   } else {
     slot = add_slot({placeholder->parameter == none ? Slot::Kind::positions : Slot::Kind::parameter,
                      placeholder->parameter});
@@ -57,29 +65,31 @@ int Listing::slot_for(const Array& array) {
 
 int Listing::operand_for(const Array& array) {
   const Operand operand{slot_for(array), array.dtype(), array.shape(), placement_of(array)};
-  const auto same = [&](const Operand& known) {
-    return known.slot == operand.slot && known.placement.offset == operand.placement.offset &&
-           known.type == operand.type && known.shape == operand.shape &&
-           known.placement.strides == operand.placement.strides;
-  };
-  const auto index = std::ranges::find_if(operands, same) - operands.begin();
-  if (index == std::ssize(operands)) operands.push_back(operand);
-  return static_cast<int>(index);
+  auto hash = static_cast<u64>(operand.slot);
+  const auto mix = [&](i64 value) { hash = hash * 0x9E3779B97F4A7C15 + static_cast<u64>(value); };
+  mix(operand.placement.offset);
+  std::ranges::for_each(operand.shape, mix);
+  for (auto [entry, end] = operands_by_hash_.equal_range(hash); entry != end; ++entry) {
+    const Operand& known = operands[entry->second];
+    if (known.slot == operand.slot && known.placement.offset == operand.placement.offset &&
+        known.type == operand.type && known.shape == operand.shape &&
+        known.placement.strides == operand.placement.strides)
+      return entry->second;
+  }
+  operands.push_back(operand);
+  return operands_by_hash_.emplace(hash, static_cast<int>(operands.size()) - 1)->second;
 }
 
 Cone Listing::cone(std::span<const Task* const> roots) const {
   Cone cone;
-  std::vector<bool> reached(code.size());
-  std::vector<bool> read(operands.size());
+  instruction_marks_.resize(code.size());
+  operand_marks_.resize(operands.size());
+  const auto is_new = [mark = ++mark_](int& last) { return std::exchange(last, mark) != mark; };
   const auto visit = [&](const auto& self, int index) -> void {
-    if (index == none || reached[index]) return;
-    reached[index] = true;
+    if (index == none || !is_new(instruction_marks_[index])) return;
     const Instruction& instruction = code[index];
     for (const int arg : instruction.args) self(self, arg);
-    if (uses_operand(instruction.op) && !read[instruction.source]) {
-      read[instruction.source] = true;
-      ++cone.operands;
-    }
+    if (uses_operand(instruction.op) && is_new(operand_marks_[instruction.source])) ++cone.operands;
     cone.scalars += instruction.op == Op::scalar ? 1 : 0;
     cone.instructions.push_back(index);
   };
@@ -97,12 +107,7 @@ Cone Listing::cone_of(int instruction) const {
 void Listing::spill(int index) {
   Dims shape;
   for (const int each : cone_of(index).instructions) {
-    if (!uses_operand(code[each].op)) continue;
-    const Dims& other = operands[code[each].source].shape;
-    while (shape.size() < other.size()) shape.insert(0, 1);
-    for (int back = 1; back <= other.size(); ++back) {
-      if (other[other.size() - back] != 1) shape[shape.size() - back] = other[other.size() - back];
-    }
+    if (uses_operand(code[each].op)) widen(shape, operands[code[each].source].shape);
   }
   const Instruction moved = code[index];
   const int slot = add_slot({.kind = Slot::Kind::temporary, .type = moved.type, .shape = shape});
@@ -115,6 +120,7 @@ void Listing::spill(int index) {
 }
 
 void Listing::cut_large_tasks() {
+  // Cutting one task also shortens the others that share its instructions.
   for (std::size_t i = 0, count = tasks.size(); i < count; ++i) {
     const Cone whole = cone(std::array<const Task*, 1>{&tasks[i]});
     if (whole.fits(1)) continue;

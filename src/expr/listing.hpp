@@ -13,6 +13,7 @@ struct Task {
   Dims shape;
   Sink sink;
   int slot;
+  Guard guard{};
 };
 
 /// The instructions that some values need, in order, and how much of a pass they take.
@@ -30,9 +31,14 @@ struct Cone {
 
 class Listing {
  public:
+  /// A GPU computes fallbacks beside their primaries, since it cannot skip a pass without waiting.
+  explicit Listing(bool guards_fallbacks) : guards_fallbacks_(guards_fallbacks) {}
+
   /// Returns the instruction that gives the node's value, or `none` for null.
   int add(const NodePtr& node);
   int add_slot(Slot slot);
+  /// Returns the slot of the array's storage. A stage's becomes a task.
+  int slot_for(const Array& array);
   Cone cone(std::span<const Task* const> roots) const;
   /// Stores parts of tasks that are too large for one pass.
   void cut_large_tasks();
@@ -46,12 +52,20 @@ class Listing {
  private:
   Instruction describe(const Node& node, const std::array<i32, 3>& args);
   int operand_for(const Array& array);
-  int slot_for(const Array& array);
+  int scalar_for(const Node& node);
   Cone cone_of(int instruction) const;
   void spill(int instruction);
 
+  bool guards_fallbacks_;
   std::unordered_map<const void*, int> visited_;
   std::map<Instruction, int> numbered_;
+  /// Operands by a hash of their slot and layout, and scalars by their parameter, type and part.
+  std::unordered_multimap<u64, int> operands_by_hash_;
+  std::map<std::tuple<int, DType, u16>, int> parameter_scalars_;
+  /// For each instruction and operand, the number of the last call of `cone` that reached it.
+  mutable std::vector<int> instruction_marks_;
+  mutable std::vector<int> operand_marks_;
+  mutable int mark_ = 0;
 };
 
 }  // namespace sennit::expr

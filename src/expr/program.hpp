@@ -14,7 +14,7 @@ namespace sennit::expr {
 inline constexpr int max_operands = 24;
 inline constexpr int max_scalars = 64;
 inline constexpr int max_instructions = 320;
-inline constexpr int max_reductions = 4;
+inline constexpr int max_reductions = 8;
 
 inline constexpr i32 none = -1;
 

@@ -1,12 +1,17 @@
 // Running a schedule: overlap, temporaries, and each pass's layouts.
 #include <algorithm>
+#include <atomic>
 #include <bit>
+#include <cmath>
 #include <limits>
-#include <list>
+#include <unordered_map>
+#include <unordered_set>
 
 #include "core/fail.hpp"
 #include "core/overlap.hpp"
+#include "cpu/threads.hpp"
 #include "expr/schedule.hpp"
+#include "runtime/memory.hpp"
 #include "sennit/creation.hpp"
 
 namespace sennit {
@@ -43,6 +48,19 @@ void simplify(Pass& pass) {
   if (!pass.shape.empty()) return;
   pass.shape = {1};
   for (int k = 0; k < count; ++k) pass.at[k].strides = {0};
+}
+
+/// Whether every element of a contiguous array on the CPU is finite, and at least `least` in size.
+template <class T>
+bool all_in_range(const Array& array, T least) {
+  std::atomic<bool> result = true;
+  cpu::parallel_ranges(array.size(), array.nbytes(), [&](Range range) {
+    int outside = 0;
+    for (const T value : std::span(array.data<T>() + range.begin, range.size()))
+      outside |= !(std::abs(value) >= least) | (std::abs(value) > std::numeric_limits<T>::max());
+    if (outside != 0) result = false;
+  });
+  return result;
 }
 
 }  // namespace
@@ -94,74 +112,91 @@ class Run {
         bindings_(bindings),
         device_(schedule.device_.value_or(bindings.out[0].device())) {
     if (bindings.workspace != nullptr) bindings.workspace->rewind();
-    if (!schedule.scatters_) check_outputs();
   }
 
   void run() {
-    for (std::size_t i = 0; i < bindings_.out.size() && !schedule_.scatters_; ++i) {
-      const int slot = schedule_.results_[i];
-      if (!can_write_directly(slot))
-        held_.emplace_back(slot, fresh(bindings_.out[i].shape(), bindings_.out[i].dtype()));
-    }
+    if (!schedule_.scatters_ && !bindings_.outputs_are_new) protect_outputs();
     for (const Step& step : schedule_.steps_) {
-      run(step);
-      std::erase_if(held_, [&](const auto& entry) {
-        const Slot& slot = schedule_.slots_[entry.first];
-        return slot.index == none && &schedule_.steps_[slot.last_step] == &step;
-      });
+      is_needed(step) ? run(step) : skip(step);
+      const auto release = [&](int index) {
+        const Slot& slot = schedule_.slots_[index];
+        if (slot.index == none && &schedule_.steps_[slot.last_step] == &step) held_.erase(index);
+      };
+      for (const Operand& operand : step.operands) release(operand.slot);
+      if (step.guard.slot != none) release(step.guard.slot);
     }
-    for (const auto& [slot, array] : held_)
-      copy(array, bindings_.out[schedule_.slots_[slot].index]);
+    for (std::size_t i = 0; i < bindings_.out.size() && !held_.empty(); ++i) {
+      if (const auto stand_in = held_.find(schedule_.results_[i]); stand_in != held_.end())
+        copy(stand_in->second, bindings_.out[i]);
+    }
   }
 
  private:
-  void check_outputs() const {
-    for (const Array& out : bindings_.out) {
+  /// Checks the outputs, and gives a stand-in to each that cannot be written directly.
+  void protect_outputs() {
+    const OverlapIndex outputs(bindings_.out);
+    for (std::size_t i = 0; i < bindings_.out.size(); ++i) {
+      const Array& out = bindings_.out[i];
       check_output("out", out);
-      for (const Array* earlier = bindings_.out.data(); earlier != &out; ++earlier) {
-        if (may_overlap(*earlier, out)) fail("out: two of the outputs may share memory");
+      if (i > 0) {
+        outputs.for_each_overlap(out, [&](std::size_t other) {
+          if (other != i) fail("out: two of the outputs may share memory");
+        });
       }
+      const bool has_fixed_layout =
+          schedule_.slots_[schedule_.results_[i]].kind == Slot::Kind::temporary;
+      if (out.device() != device_ ||
+          (has_fixed_layout &&
+           (!out.is_contiguous() || address_of(out) % size_of(out.dtype()) != 0)))
+        divert_output(i);
     }
+    for (const Step& step : schedule_.steps_) protect_inputs(step, outputs);
   }
 
   /// An input may be its own output only where each element is read before it is written.
-  bool can_write_directly(int result) {
-    const Slot& slot = schedule_.slots_[result];
-    const Array& out = bindings_.out[slot.index];
-    if (out.device() != device_) return false;
-    if (slot.kind == Slot::Kind::temporary &&
-        (!out.is_contiguous() || address_of(out) % size_of(out.dtype()) != 0))
-      return false;
-    bool written = false;
-    for (const Step& step : schedule_.steps_) {
-      const auto inputs = std::span(step.operands).first(step.program.inputs());
-      const bool writes =
-          !written && std::ranges::count(step.operands.begin() + std::ssize(inputs),
-                                         step.operands.end(), result, &Operand::slot) > 0;
-      written = written || writes;
-      for (const Operand& input : inputs) {
-        if (!written || schedule_.slots_[input.slot].kind > Slot::Kind::parameter) continue;
-        const Array view = view_of(array_in(input.slot), input, step.shape);
-        if (may_overlap(view, out) && !(writes && same_elements(view, out))) return false;
-      }
+  void protect_inputs(const Step& step, const OverlapIndex& outputs) {
+    for (const Operand& input : std::span(step.operands).first(step.program.inputs())) {
+      if (schedule_.slots_[input.slot].kind > Slot::Kind::parameter) continue;
+      const Array view = view_of(array_in(input.slot), input, step.shape);
+      outputs.for_each_overlap(view, [&](std::size_t i) {
+        const Step* writer = &schedule_.steps_[schedule_.slots_[schedule_.results_[i]].first_step];
+        if (writer < &step || (writer == &step && !same_elements(view, bindings_.out[i])))
+          divert_output(i);
+      });
     }
-    return true;
+  }
+
+  void divert_output(std::size_t i) {
+    const Array& out = bindings_.out[i];
+    if (!held_.contains(schedule_.results_[i]))
+      held_.emplace(schedule_.results_[i], fresh(out.shape(), out.dtype()));
+  }
+
+  bool is_needed(const Step& step) {
+    if (step.guard.slot == none) return true;
+    const Array& primary = array_in(step.guard.slot);
+    return primary.dtype() == DType::float32
+               ? !all_in_range(primary, static_cast<float>(step.guard.least))
+               : !all_in_range(primary, step.guard.least);
+  }
+
+  void skip(const Step& step) {
+    for (const Operand& sink : std::span(step.operands).subspan(step.program.inputs()))
+      skipped_.insert(sink.slot);
   }
 
   Array fresh(const Dims& shape, DType type) const {
     return bindings_.workspace != nullptr ? bindings_.workspace->take(shape, type, device_)
-                                          : empty(shape, type, device_);
+                                          : scratch_array(shape, type, device_);
   }
 
   const Array& array_in(int index) {
     const Slot& slot = schedule_.slots_[index];
     if (slot.kind == Slot::Kind::fixed) return slot.array;
     if (slot.kind == Slot::Kind::parameter) return bindings_.arrays[slot.index];
-    for (const auto& [known, array] : held_) {
-      if (known == index) return array;
-    }
+    if (const auto known = held_.find(index); known != held_.end()) return known->second;
     if (slot.index != none) return bindings_.out[slot.index];
-    return held_.emplace_back(index, fresh(slot.shape, slot.type)).second;
+    return held_.emplace(index, fresh(slot.shape, slot.type)).first->second;
   }
 
   void run(const Step& step) {
@@ -175,6 +210,13 @@ class Run {
     for (int k = 0; k < step.program.operands(); ++k) {
       const Operand& operand = step.operands[k];
       const Slot::Kind kind = schedule_.slots_[operand.slot].kind;
+      if (skipped_.contains(operand.slot)) {
+        // Nothing uses a skipped fallback's values, so one zero serves for all of them.
+        static const Array& zero = *new Array(zeros({}, DType::float64, Device()));
+        pass.arrays[k] = &zero;
+        pass.at[k] = {address_of(zero), Dims::filled(step.shape.size(), 0)};
+        continue;
+      }
       pass.at[k] = operand.placement;
       pass.arrays[k] = kind == Slot::Kind::positions ? nullptr : &array_in(operand.slot);
       if (kind == Slot::Kind::output) pass.at[k].strides = placement_of(*pass.arrays[k]).strides;
@@ -228,7 +270,9 @@ class Run {
   const Bindings& bindings_;
   Device device_;
   /// Temporaries, and stand-ins for outputs that cannot be written directly, by slot.
-  std::list<std::pair<int, Array>> held_;
+  std::unordered_map<int, Array> held_;
+  /// The slots of fallbacks that were not needed.
+  std::unordered_set<int> skipped_;
 };
 
 void Schedule::run(const Bindings& bindings) const {
@@ -257,7 +301,7 @@ void Schedule::for_each_fixed(FunctionRef<void(const Array&)> visit) const {
 std::vector<Array> evaluate(const std::vector<Expr>& expressions, const std::vector<Array>& out) {
   const expr::Schedule schedule(expr::goals_for(expressions, out));
   std::vector<Array> results = out.empty() ? schedule.make_outputs() : out;
-  schedule.run({.out = results});
+  schedule.run({.out = results, .outputs_are_new = out.empty()});
   return results;
 }
 

@@ -9,12 +9,16 @@
 #include "core/fail.hpp"
 #include "cpu/convert.hpp"
 #include "expr/listing.hpp"
+#include "expr/storing.hpp"
 #include "sennit/maths.hpp"
 
 namespace sennit::expr {
 namespace {
 
 using Group = std::vector<const Task*>;
+
+// A task tries to join only the latest passes of its level, which keeps planning linear.
+constexpr std::ptrdiff_t most_passes_tried = 8;
 
 bool reduces(const Task* task) { return task->sink.action == Action::reduce; }
 
@@ -27,7 +31,7 @@ std::vector<std::pair<int, const Task*>> by_level(const Listing& listing) {
   const auto level_of = [&](const auto& self, const Task* task) -> int {
     if (task == nullptr) return 0;
     if (levels[task->slot] == 0) {
-      int level = 0;
+      int level = task->guard.slot == none ? 0 : self(self, producers[task->guard.slot]);
       for (const int index : listing.cone(std::array{task}).instructions) {
         const Instruction& instruction = listing.code[index];
         if (uses_operand(instruction.op))
@@ -47,7 +51,7 @@ std::vector<std::pair<int, const Task*>> by_level(const Listing& listing) {
 bool can_share_a_pass(const Listing& listing, const Group& group) {
   const Task* newest = group.back();
   const auto agrees = [&](const Task* task) {
-    return task->shape == newest->shape &&
+    return task->shape == newest->shape && task->guard.slot == newest->guard.slot &&
            (!reduces(task) || !reduces(newest) ||
             listing.slots[task->slot].shape == listing.slots[newest->slot].shape);
   };
@@ -58,18 +62,18 @@ bool can_share_a_pass(const Listing& listing, const Group& group) {
 
 std::vector<Group> group_tasks(const Listing& listing) {
   std::vector<Group> groups;
-  std::size_t first_of_level = 0;
+  std::ptrdiff_t first_of_level = 0;
   int current = 0;
   for (const auto& [level, task] : by_level(listing)) {
-    if (std::exchange(current, level) != level) first_of_level = groups.size();
+    if (std::exchange(current, level) != level) first_of_level = std::ssize(groups);
     const auto joins = [&, task = task](Group& group) {
       group.push_back(task);
       if (can_share_a_pass(listing, group)) return true;
       group.pop_back();
       return false;
     };
-    if (std::none_of(groups.begin() + first_of_level, groups.end(), joins))
-      groups.push_back({task});
+    const auto first = std::max(first_of_level, std::ssize(groups) - most_passes_tried);
+    if (std::none_of(groups.begin() + first, groups.end(), joins)) groups.push_back({task});
   }
   return groups;
 }
@@ -93,24 +97,26 @@ void add_sink(Step& step, Sink sink, int slot_index, const Slot& slot) {
   refold.operand_types.push_back(slot.type);
 }
 
-/// Numbers the group's instructions, operands and scalars afresh. Reductions come last.
-Step make_step(const Listing& listing, Group group) {
+/// Numbers the group's instructions, operands and scalars afresh. Reductions come last. `places`
+/// has room for the new number of each of the listing's instructions.
+Step make_step(const Listing& listing, Group group, std::span<i32> places) {
   std::stable_partition(group.begin(), group.end(), std::not_fn(reduces));
   Step step;
   step.shape = group[0]->shape;
-  std::vector<i32> places(listing.code.size());
-  std::vector<i32> operand_places(listing.operands.size(), none);
+  step.guard = group[0]->guard;
+  std::array<i32, max_operands> sources{};
   const auto renumber = [&](i32& index) { index = index == none ? none : places[index]; };
   for (const int index : listing.cone(group).instructions) {
     Instruction instruction = listing.code[index];
     std::ranges::for_each(instruction.args, renumber);
     if (uses_operand(instruction.op)) {
-      i32& place = operand_places[instruction.source];
-      if (place == none) {
-        place = static_cast<i32>(step.operands.size());
+      const auto known = std::span(sources).first(step.operands.size());
+      const auto place = std::ranges::find(known, instruction.source) - known.begin();
+      if (place == std::ssize(known)) {
+        sources.at(place) = instruction.source;
         step.operands.push_back(over(listing.operands[instruction.source], step.shape));
       }
-      instruction.source = place;
+      instruction.source = static_cast<i32>(place);
     } else if (instruction.op == Op::scalar) {
       const ScalarSource& source = step.scalars.emplace_back(listing.scalars[instruction.source]);
       step.scalar_bits.push_back(bits_of(source, source.number.value));
@@ -187,16 +193,20 @@ std::vector<Goal> goals_for(const std::vector<Expr>& expressions, std::span<cons
   return goals;
 }
 
-Schedule::Schedule(const std::vector<Goal>& goals) {
-  Listing listing;
+Schedule::Schedule(std::vector<Goal> goals) {
+  for (const Goal& goal : goals) {
+    const std::optional<Device>& device = goal.value.value().device;
+    if (device_ && device && *device_ != *device)
+      fail("one result is on {}, and another on {}", to_string(*device_), to_string(*device));
+    if (device) device_ = device;
+  }
+  const bool for_cpu = device_ && device_->backend() == Backend::cpu;
+  const std::vector<NodePtr> stages = store_costly_values(goals, for_cpu);
+  Listing listing(for_cpu);
+  for (const NodePtr& stage : stages) listing.slot_for(*stage->array);
   // The listing knows nodes by their addresses.
   std::vector<Expr> kept_alive;
   for (const Goal& goal : goals) {
-    if (const auto& device = goal.value.value().device) {
-      if (device_ && *device_ != *device)
-        fail("one result is on {}, and another on {}", to_string(*device_), to_string(*device));
-      device_ = device;
-    }
     const int index = static_cast<int>(results_.size());
     const Sink sink = sink_for(listing, goal, kept_alive);
     int slot = copied_temporary(listing, goal, sink);
@@ -210,10 +220,15 @@ Schedule::Schedule(const std::vector<Goal>& goals) {
     scatters_ = scatters_ || goal.action != Action::store;
   }
   listing.cut_large_tasks();
-  for (const Group& group : group_tasks(listing)) {
-    steps_.push_back(make_step(listing, group));
-    for (const Operand& operand : steps_.back().operands)
-      listing.slots[operand.slot].last_step = static_cast<int>(steps_.size()) - 1;
+  std::vector<i32> places(listing.code.size());
+  const std::vector<Group> groups = group_tasks(listing);
+  steps_.reserve(groups.size());
+  for (const Group& group : groups) {
+    const int index = static_cast<int>(steps_.size());
+    const Step& step = steps_.emplace_back(make_step(listing, group, places));
+    for (const Task* task : group) listing.slots[task->slot].first_step = index;
+    for (const Operand& operand : step.operands) listing.slots[operand.slot].last_step = index;
+    if (step.guard.slot != none) listing.slots[step.guard.slot].last_step = index;
   }
   slots_ = std::move(listing.slots);
 }

@@ -28,7 +28,16 @@ struct Slot {
   Array array{};
   DType type{};
   Dims shape{};
+  /// The step that writes it, and the last that uses it.
+  int first_step = 0;
   int last_step = 0;
+};
+
+/// When a fallback can be skipped: see Stage::primary.
+struct Guard {
+  /// The slot of the primary result, or `none` for work that always runs.
+  int slot = none;
+  double least = 0;
 };
 
 /// A view of a slot, with its offset from the slot's first element.
@@ -54,6 +63,7 @@ struct Step {
   std::vector<ScalarSource> scalars;
   /// The bits of those that are no parameters.
   std::vector<u64> scalar_bits;
+  Guard guard;
 };
 
 /// Keeps a run's temporaries for the next, which then allocates nothing.
@@ -74,11 +84,13 @@ struct Bindings {
   /// One for each goal, of its shape and type.
   std::span<const Array> out{};
   Workspace* workspace = nullptr;
+  /// The outputs come straight from `make_outputs`, so they overlap nothing.
+  bool outputs_are_new = false;
 };
 
 class Schedule {
  public:
-  explicit Schedule(const std::vector<Goal>& goals);
+  explicit Schedule(std::vector<Goal> goals);
 
   void run(const Bindings& bindings) const;
   /// New arrays for the goals, on their operands' device.

@@ -167,3 +167,46 @@ def test_foreign_tensors_do_not_pile_up(cuda):
     for _ in range(100_000):
         sn.copy(torch.empty(32, 32, device=cuda), out)
     assert torch.cuda.memory_allocated() - before < 16 << 20
+
+
+def test_reductions_and_their_temporaries_can_be_captured(cuda):
+    x, results = torch.zeros(3000, 4000, device=cuda), torch.zeros(2, 4000, device=cuda)
+    total = torch.zeros((), device=cuda)
+    fused = sn.fuse(lambda x: (sn.std(x, axis=0), sn.argmax(x, axis=0)))
+
+    def step():
+        sn.sum(x, out=total)
+        fused(x, out=tuple(results))
+
+    step()
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        step()
+    for row in (7, 1500):
+        x.zero_()[row:] = 1
+        graph.replay()
+        assert total.item() == (3000 - row) * 4000
+        torch.testing.assert_close(results[0], x.std(0, correction=0))
+        assert set(results[1].tolist()) == {row}
+
+
+def test_work_beside_a_capture_leaves_it_whole(cuda):
+    x, side = torch.zeros(8, device=cuda), torch.cuda.Stream()
+    sn.ones(1 << 20, device=cuda) + 1
+    with torch.cuda.stream(side):
+        torch.from_dlpack(sn.ones(1 << 20, device=cuda))
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        x += 1
+        others = [sn.ones(1 << 20, device=cuda) + 1 for _ in range(4)]
+    graph.replay()
+    assert x.tolist() == [1] * 8
+    assert [sn.min(each).item() for each in others] == [2] * 4
+
+
+def test_a_stream_knows_its_device(cuda):
+    side = torch.cuda.Stream()
+    handle = type("Stream", (), {"__cuda_stream__": lambda _: (0, side.cuda_stream)})()
+    for given in (handle, side.cuda_stream, 0, 1):
+        with sn.stream(given):
+            assert sn.sum(sn.ones(5, device=cuda)).item() == 5

@@ -257,7 +257,7 @@ void reduce_along(Pass& pass, Split split) {
 /// reduced axes abreast, so that memory is read in longer runs.
 void reduce_across(Pass& pass, Split split) {
   constexpr i64 run = 16;
-  constexpr i64 sums = 8;
+  constexpr i64 sums = max_reductions;
   const Dims reduced = pass.axes(true);
   const Blocks blocks(pass, pass.axes(false));
   const i64 steps = count_of(pass, reduced);

@@ -9,13 +9,13 @@ KERNEL(THREADS) map(PARAMETERS) {
 
   FOR_EACH (u, UNROLL) {
     index_t slot = first + u * THREADS;
-    if (slot >= (index_t)a.header.kept) break;
+    if (slot >= (index_t)a.header.kept) continue;
     FOR_EACH (k, OPERANDS) at[u][k] = 0;
     ADVANCE(at[u], slot, 0, RANK)
     LOADED(LOAD_ONE)
   }
   FOR_EACH (u, UNROLL) {
-    if (first + u * THREADS >= (index_t)a.header.kept) break;
+    if (first + u * THREADS >= (index_t)a.header.kept) continue;
     FINISH_SLOT
   }
 }

@@ -18,12 +18,12 @@ KERNEL(THREADS) map_rows(PARAMETERS) {
   i64 at[UNROLL][OPERANDS];
   LOADED(DECLARE_LOADED)
   FOR_EACH (u, UNROLL) {
-    if (u * ROW_TEAM >= left) break;
+    if (u * ROW_TEAM >= left) continue;
     FOR_EACH (k, OPERANDS) at[u][k] = (i64)start[k] + u * ROW_TEAM * steps[k];
     LOADED(LOAD_ONE)
   }
   FOR_EACH (u, UNROLL) {
-    if (u * ROW_TEAM >= left) break;
+    if (u * ROW_TEAM >= left) continue;
     FINISH_SLOT
   }
 }

@@ -50,13 +50,13 @@ KERNEL(THREADS) map_tiles(PARAMETERS) {
     LOADED(DECLARE_LOADED)
     FOR_EACH (u, UNROLL) {
       const int line = first + u * LINES;
-      if (line >= height) break;
+      if (line >= height) continue;
       FOR_EACH (k, OPERANDS) at[u][k] = corner[k] + lane * STRIDE(0, k) + line * STRIDE(1, k);
       LOADED(LOAD_ONE)
       STAGED(UNSTAGE_ONE)
     }
     FOR_EACH (u, UNROLL) {
-      if (first + u * LINES >= height) break;
+      if (first + u * LINES >= height) continue;
       FINISH_SLOT
     }
   }

@@ -6,8 +6,6 @@
 namespace sennit::expr {
 namespace {
 
-// With the header and a pointer for each operand, this many stay within OpenCL's 1 KiB.
-constexpr int most_argument_words = 95;
 // A longer run of additions would be less accurate than pairwise summation.
 constexpr i64 most_steps = 32;
 
@@ -39,6 +37,16 @@ void choose_vector(const Pass& pass, Variant& variant) {
                                               : starts / pass.size(k);
   }
   variant.vector = static_cast<u8>(bits & -bits);
+}
+
+/// Each thread of `reduce` keeps a slot's results in shared memory, so slots narrow until they fit.
+void fit_results(const Pass& pass, const gpu::Limits& limits, Variant& variant) {
+  if (pass.is_reduced(pass.shape.size() - 1)) return;
+  i64 bytes = 0;
+  for (int k = 0; k < pass.program.operands(); ++k)
+    bytes += pass.program.is_reduction(k) ? pass.size(k) * limits.threads : 0;
+  // Drivers keep a little of that memory for themselves.
+  while (variant.vector > 1 && bytes * variant.vector >= limits.shared_bytes) variant.vector /= 2;
 }
 
 /// The size of the largest element that a thread loads for each position in a row.
@@ -92,11 +100,14 @@ void plan_short_reduction(const Pass& pass, const gpu::Limits& limits, GpuPlan& 
 int choose_staged(const Pass& pass, const gpu::Limits& limits, Variant& variant) {
   if (limits.threads < 256 || product(pass.shape) < limits.processors * limits.threads * 8)
     return none;
+  // Each staged input takes a square of 32 rows of 33 elements, or twice that side if it is small.
+  const i64 most_bytes = std::min<i64>(28, (limits.shared_bytes - 1) / (i64{32} * 33));
   int across = none;
   i64 bytes = 0;
   for (int k = 0; k < pass.program.inputs(); ++k) {
     const int axis = pass.transposed_axis(k);
-    if (axis == none || (across != none && axis != across) || bytes + pass.size(k) > 28) continue;
+    if (axis == none || (across != none && axis != across) || bytes + pass.size(k) > most_bytes)
+      continue;
     across = axis;
     bytes += pass.size(k);
     variant.staged |= 1U << k;
@@ -159,7 +170,10 @@ GpuPlan plan_pass(const Pass& pass, const gpu::Limits& limits) {
   variant.log_threads = limits.log_threads();
   variant.rank = static_cast<u8>(pass.shape.size());
   variant.words = static_cast<u16>(FIRST_AXIS_WORD(operands, variant.rank) + pass.program.scalars);
-  variant.words_in_buffer = variant.words > most_argument_words;
+  // Each operand also has a pointer among the arguments, and so has the buffer of words.
+  const auto argument_bytes =
+      static_cast<i64>(sizeof(PassHeader) + 8 * (variant.words + max_operands + 2));
+  variant.words_in_buffer = argument_bytes > limits.argument_bytes;
   variant.wide_indices = product(pass.shape) > limits.max_narrow_offset / 2;
   for (int k = 0; k < operands; ++k) {
     const Range span = byte_span(pass.shape, {0, pass.at[k].strides}, 16);
@@ -173,6 +187,7 @@ GpuPlan plan_pass(const Pass& pass, const gpu::Limits& limits) {
   }
 
   choose_vector(pass, variant);
+  fit_results(pass, limits, variant);
   variant.unroll = choose_unroll(pass, variant.vector);
   for (const i64 axis : pass.axes(true)) plan.axes.push_back(axis);
   plan.header.kept = plan.header.reduced = 1;

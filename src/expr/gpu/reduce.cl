@@ -47,13 +47,13 @@ KERNEL(THREADS) reduce(PARAMETERS) {
     LOADED(DECLARE_LOADED)
     FOR_EACH (u, UNROLL) {
       index_t slot = first + u * lanes;
-      if (slot >= end) break;
+      if (slot >= end) continue;
       FOR_EACH (k, OPERANDS) at[u][k] = start[k];
       ADVANCE(at[u], slot, KEPT_RANK, RANK)
       LOADED(LOAD_ONE)
     }
     FOR_EACH (u, UNROLL) {
-      if (first + u * lanes >= end) break;
+      if (first + u * lanes >= end) continue;
       FINISH_SLOT
     }
   }

@@ -19,7 +19,7 @@ KERNEL(THREADS) reduce_short(PARAMETERS) {
 
   FOR_EACH (result, UNROLL / LENGTH) {
     index_t kept = first + result * THREADS;
-    if (kept >= (index_t)a.header.kept) break;
+    if (kept >= (index_t)a.header.kept) continue;
     index_t start[OPERANDS];
     FOR_EACH (k, OPERANDS) start[k] = 0;
     ADVANCE(start, kept, 0, KEPT_RANK)
@@ -30,7 +30,7 @@ KERNEL(THREADS) reduce_short(PARAMETERS) {
     }
   }
   FOR_EACH (result, UNROLL / LENGTH) {
-    if (first + result * THREADS >= (index_t)a.header.kept) break;
+    if (first + result * THREADS >= (index_t)a.header.kept) continue;
     REDUCED(DECLARE_SUMS)
     FOR_EACH (step, LENGTH) {
       const int u = result * LENGTH + step;

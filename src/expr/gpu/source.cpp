@@ -1,5 +1,5 @@
 // Writing a program out as the macros that the skeletons are filled with. See slots.h.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <set>

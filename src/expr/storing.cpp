@@ -1,0 +1,313 @@
+// Three sweeps over the graph: forwards to find each value's shape and cost, backwards to find its
+// uses and decide whether to store it, and forwards again to build it once for each use.
+#include "expr/storing.hpp"
+
+#include <map>
+#include <set>
+#include <unordered_map>
+#include <unordered_set>
+
+#include "expr/window.hpp"
+
+namespace sennit::expr {
+namespace {
+
+// Writing a value and reading it back takes about as long as this many additions. It is enough
+// that softmax and the layer norms recompute their terms.
+constexpr i64 cost_of_storing = 32;
+// A value of this many elements may be stored even if every array of the calculation is smaller.
+constexpr i64 always_affordable = i64{1} << 22;
+
+/// When slow functions of a small operand are computed first, rather than for each repeat of it.
+struct BroadcastPolicy {
+  int least_slow_functions;
+  /// The fewest repeated elements that pay for another pass.
+  i64 least_elements;
+};
+constexpr BroadcastPolicy cpu_broadcasts{1, i64{1} << 13};
+// A GPU computes a few slow functions in the time that it waits for memory.
+constexpr BroadcastPolicy gpu_broadcasts{4, i64{1} << 22};
+
+/// A place where a value is computed: a pass, and the window through which that pass sees it.
+struct Use {
+  int pass;
+  i64 elements;
+  std::optional<Window> window{};
+
+  friend bool operator<(const Use& a, const Use& b) {
+    return a.pass != b.pass ? a.pass < b.pass : a.window < b.window;
+  }
+};
+
+/// What is known about one node.
+struct Facts {
+  NodePtr node;
+  /// With length 1 along the axes on which the value does not vary.
+  Dims shape{};
+  /// How many passes must come before the one that computes it.
+  int level = 0;
+  /// These two look through pending views, and assume that nothing else is stored.
+  int cost = 0;
+  int slow_functions = 0;
+  /// Each use, and the node that gives the value there.
+  std::map<const Use*, NodePtr> uses{};
+  /// If the value is stored, the use that stores it.
+  const Use* storing = nullptr;
+};
+
+Dims varying_shape(const Array& array) {
+  Dims shape = array.shape();
+  for (int axis = 0; axis < shape.size(); ++axis) {
+    if (array.strides()[axis] == 0) shape[axis] = std::min<i64>(shape[axis], 1);
+  }
+  return shape;
+}
+
+/// Repeats are left to broadcasting, so that the operand also fits the shape of a stored value.
+Array seen_by(const Use& use, const Array& operand) {
+  const Array seen = use.window ? use.window->onto(operand).value() : operand;
+  return restride(seen, seen.dtype(), varying_shape(seen), seen.strides());
+}
+
+/// Whether a window can move onto every operand of a value. A large graph gets a no.
+bool lets_through(const Node& value, const Window& window) {
+  if (!window.merges_axes()) return true;
+  std::unordered_set<const Node*> seen{&value};
+  for (std::vector<const Node*> waiting{&value}; !waiting.empty();) {
+    const Node& node = *waiting.back();
+    waiting.pop_back();
+    if (std::ssize(seen) > max_instructions || (node.array && !window.onto(*node.array)))
+      return false;
+    for (const NodePtr& arg : node.args) {
+      if (arg && seen.insert(arg.get()).second) waiting.push_back(arg.get());
+    }
+  }
+  return true;
+}
+
+class Storing {
+ public:
+  explicit Storing(bool for_cpu) : broadcasts_(for_cpu ? cpu_broadcasts : gpu_broadcasts) {}
+
+  std::vector<NodePtr> rewrite(std::vector<Goal>& goals) {
+    std::vector<const Use*> goal_uses;
+    goal_uses.reserve(goals.size());
+    for (const Goal& goal : goals) goal_uses.push_back(add_goal(goal));
+    for (auto facts = order_.rbegin(); facts != order_.rend(); ++facts) pass_uses_down(**facts);
+    for (Facts* facts : order_) build(*facts);
+    for (std::size_t i = 0; i < goals.size(); ++i) {
+      goals[i].value = rebuilt(goals[i].value, goal_uses[i]);
+      if (goals[i].place) goals[i].place = rebuilt(*goals[i].place, goal_uses[i]);
+    }
+    return std::move(stages_);
+  }
+
+ private:
+  /// A stage that stays one: the use that computes it, and a load of its rewritten form.
+  struct KeptStage {
+    const Use* use = nullptr;
+    NodePtr load{};
+  };
+
+  const Use* add_goal(const Goal& goal) {
+    const std::array roots{goal.value.value().real, goal.value.value().imag,
+                           goal.place ? goal.place->value().real : nullptr};
+    int level = 0;
+    for (const NodePtr& root : roots) level = std::max(level, root ? survey(root).level : 0);
+    affordable_ = std::max(affordable_, product(goal.shape));
+    const Use* use = shared_pass(level, goal.shape);
+    for (const NodePtr& root : roots) add_use(root, use);
+    return use;
+  }
+
+  /// Finds the facts of a node and of all that it needs, without recursion, as graphs are deep.
+  const Facts& survey(const NodePtr& root) {
+    for (std::vector<const NodePtr*> waiting{&root}; !waiting.empty();) {
+      const NodePtr& node = *waiting.back();
+      const std::size_t before = waiting.size();
+      const auto need = [&](const NodePtr& part) {
+        if (part && !facts_.contains(part.get())) waiting.push_back(&part);
+      };
+      std::ranges::for_each(node->args, need);
+      if (const Stage* stage = stage_read_by(*node)) {
+        need(stage->value);
+        need(stage->primary);
+      }
+      if (waiting.size() > before) continue;
+      waiting.pop_back();
+      if (!facts_.contains(node.get())) order_.push_back(&describe(node));
+    }
+    return facts_.at(root.get());
+  }
+
+  Facts& describe(const NodePtr& node) {
+    Facts& facts = facts_[node.get()];
+    facts.node = node;
+    facts.cost = cost_of(node->op);
+    facts.slow_functions = is_slow(node->op) ? 1 : 0;
+    const auto include = [&](const Facts& part) {
+      facts.level = std::max(facts.level, part.level);
+      facts.cost = std::min(facts.cost + part.cost, greatest_cost);
+      facts.slow_functions = std::min(facts.slow_functions + part.slow_functions, greatest_cost);
+    };
+    const Stage* stage = stage_read_by(*node);
+    if (node->array) facts.shape = varying_shape(*node->array);
+    if (stage != nullptr && stage->is_optional) {
+      include(facts_.at(stage->value.get()));
+    } else if (node->op == Op::load) {
+      affordable_ = std::max(affordable_, product(facts.shape));
+      if (stage != nullptr) facts.level = facts_.at(stage->value.get()).level + 1;
+    }
+    for (const NodePtr& arg : node->args) {
+      if (!arg) continue;
+      include(facts_.at(arg.get()));
+      widen(facts.shape, facts_.at(arg.get()).shape);
+    }
+    return facts;
+  }
+
+  /// Results of one level and shape will share a pass, as far as it has room for them.
+  const Use* shared_pass(int level, const Dims& shape) {
+    auto& [use, results] = open_passes_[{level, {shape.begin(), shape.end()}}];
+    if (results++ % max_reductions == 0) use = new_pass(shape);
+    return use;
+  }
+
+  const Use* new_pass(const Dims& shape) {
+    return &*uses_.insert({passes_++, product(shape)}).first;
+  }
+
+  void add_use(const NodePtr& node, const Use* use) {
+    if (node) facts_.at(node.get()).uses.try_emplace(use);
+  }
+
+  bool is_worth_storing(const Facts& facts) const {
+    const i64 size = product(facts.shape);
+    // A pending view passes its uses on to the value behind it, which decides for itself.
+    if (facts.node->op == Op::load || facts.cost <= trivial_cost || size > affordable_)
+      return false;
+    if ((std::ssize(facts.uses) - 1) * facts.cost > cost_of_storing) return true;
+    const auto repeats_it = [&](const auto& entry) {
+      return entry.first->elements > 4 * size + broadcasts_.least_elements;
+    };
+    return size > 1 && facts.slow_functions >= broadcasts_.least_slow_functions &&
+           std::ranges::any_of(facts.uses, repeats_it);
+  }
+
+  /// The use that a node's pending view makes of the value behind it. Null if it stays a stage.
+  const Use* use_behind_view(const Node& node, const Stage& stage, const Use& use) {
+    if (!stage.is_optional) return nullptr;
+    const Window window(stage.shape, seen_by(use, *node.array));
+    return lets_through(*stage.value, window)
+               ? &*uses_.insert({use.pass, use.elements, window}).first
+               : nullptr;
+  }
+
+  void pass_uses_down(Facts& facts) {
+    const Node& node = *facts.node;
+    const Stage* stage = stage_read_by(node);
+    const auto pass_down = [&](const Use* use) {
+      for (const NodePtr& arg : node.args) add_use(arg, use);
+      if (stage == nullptr) return;
+      if (const Use* behind = use_behind_view(node, *stage, *use))
+        return add_use(stage->value, behind);
+      KeptStage& kept = kept_stages_[stage];
+      if (kept.use != nullptr) return;
+      kept.use = shared_pass(facts_.at(stage->value.get()).level, stage->shape);
+      add_use(stage->value, kept.use);
+      add_use(stage->primary, kept.use);
+    };
+    if (is_worth_storing(facts)) return pass_down(facts.storing = new_pass(facts.shape));
+    for (const auto& [use, built] : facts.uses) pass_down(use);
+  }
+
+  NodePtr built(const NodePtr& node, const Use* use) const {
+    return node ? facts_.at(node.get()).uses.at(use) : nullptr;
+  }
+
+  Expr rebuilt(const Expr& x, const Use* use) const {
+    Value value = x.value();
+    value.real = built(value.real, use);
+    value.imag = built(value.imag, use);
+    return make(std::move(value));
+  }
+
+  // The schedule visits the stages in order, so they add nothing to the depth of its recursion.
+  static NodePtr finished(Node node) {
+    node.depth = 0;
+    return std::make_shared<const Node>(std::move(node));
+  }
+
+  const NodePtr& add_stage(Stage stage) { return stages_.emplace_back(load_of(std::move(stage))); }
+
+  /// The same view of a stage's rewritten form.
+  Array redirected(const Array& view, const Stage& stage) {
+    KeptStage& kept = kept_stages_.at(&stage);
+    if (!kept.load) {
+      Stage fresh = stage;
+      fresh.value = built(stage.value, kept.use);
+      fresh.primary = built(stage.primary, kept.use);
+      fresh.is_optional = false;
+      kept.load = add_stage(std::move(fresh));
+    }
+    return restride(*kept.load->array, view.dtype(), view.shape(), view.strides(),
+                    view.byte_offset());
+  }
+
+  NodePtr computed(const Facts& facts, const Use* use) {
+    const Node& node = *facts.node;
+    const Stage* stage = stage_read_by(node);
+    if (const Use* behind = stage != nullptr ? use_behind_view(node, *stage, *use) : nullptr)
+      return built(stage->value, behind);
+    Node fresh = node;
+    for (NodePtr& arg : fresh.args) arg = built(arg, use);
+    if (node.array) {
+      const Array operand = seen_by(*use, *node.array);
+      fresh.array = stage != nullptr ? redirected(operand, *stage) : operand;
+    }
+    const bool is_unchanged = !node.array && fresh.args == node.args;
+    return is_unchanged ? facts.node : finished(std::move(fresh));
+  }
+
+  void build(Facts& facts) {
+    if (facts.storing == nullptr) {
+      for (auto& [use, result] : facts.uses) result = computed(facts, use);
+      return;
+    }
+    const NodePtr whole = add_stage({.value = computed(facts, facts.storing),
+                                     .shape = facts.shape,
+                                     .result_shape = facts.shape});
+    for (auto& [use, result] : facts.uses)
+      result =
+          finished({.op = Op::load, .type = whole->type, .array = seen_by(*use, *whole->array)});
+  }
+
+  BroadcastPolicy broadcasts_;
+  /// No value is stored that is larger than this, so that a huge lazy one still needs no memory.
+  i64 affordable_ = always_affordable;
+  std::unordered_map<const Node*, Facts> facts_;
+  /// Each node comes after those that it needs.
+  std::vector<Facts*> order_;
+  std::set<Use> uses_;
+  int passes_ = 0;
+  /// For each level and shape, the latest pass and the number of results so far.
+  std::map<std::pair<int, std::vector<i64>>, std::pair<const Use*, int>> open_passes_;
+  std::unordered_map<const Stage*, KeptStage> kept_stages_;
+  std::vector<NodePtr> stages_;
+};
+
+}  // namespace
+
+std::vector<NodePtr> store_costly_values(std::vector<Goal>& goals, bool for_cpu) {
+  const auto has_choices = [&](const Goal& goal) {
+    const auto in = [&](const NodePtr& root) {
+      return root && (root->has_costly_part || (goals.size() > 1 && root->cost > trivial_cost));
+    };
+    return in(goal.value.value().real) || in(goal.value.value().imag) ||
+           (goal.place && in(goal.place->value().real));
+  };
+  if (std::ranges::none_of(goals, has_choices)) return {};
+  return Storing(for_cpu).rewrite(goals);
+}
+
+}  // namespace sennit::expr
