@@ -10,9 +10,15 @@ from typing import Any
 
 from sennit import _core
 from sennit._numbers import Tape
-from sennit._surroundings import Surroundings
+from sennit._surroundings import surroundings_of
 
 _MOST_PLANS = 256
+
+# Looking at a function's surroundings takes several times as long as tracing it.
+_MOST_WASTED_PLANS = 3
+_CALLS_BETWEEN_LOOKS = 64
+
+_Entry = tuple[Any, object, object]
 
 
 def key_of(value: Any) -> object:
@@ -35,8 +41,11 @@ class _Fusion:
 
     def __init__(self, function: Callable[..., Any]) -> None:
         self.function = function
-        #: Each is a plan, its surroundings' check, its `derive`, and whether it has one result.
-        self.plans: dict[object, tuple[object, object, object, bool]] = {}
+        #: Each is a plan, its surroundings' checks, and its `derive`. Or it is a number of calls
+        #: that the extension is to trace afresh, without asking whether a plan could be kept.
+        self.plans: dict[object, _Entry | int] = {}
+        #: How many plans in a row have served only the call that made them.
+        self.wasted = 0
         #: The positions of the numbers that the function needs the values of.
         self.pinned: set[int] = set()
 
@@ -46,26 +55,31 @@ class _Fusion:
         kinds: str,
         args: tuple[Any, ...],
         keywords: dict[str, Any],
-        plan: Callable[[Callable[[list[Any]], Any]], object],
-    ) -> object:
+        plan: Callable[[Callable[[list[Any]], Any]], Any],
+    ) -> _Entry | int:
         """`kinds` has a letter for each argument: 'a'rray, 'n'umber or 's'tatic."""
+        if len(self.plans) >= _MOST_PLANS:
+            self.plans.clear()
         given = [*args, *keywords.values()]
+        earlier = self.plans.pop(key, None)
+        if isinstance(earlier, tuple):
+            self.wasted = self.wasted + 1 if earlier[0].calls <= 1 else 0
+        # They are noted before the function runs, since it may change them itself.
+        values = [value for kind, value in zip(kinds, given, strict=True) if kind != "a"]
+        surroundings = surroundings_of(self.function, values)
+        if surroundings is None or self.wasted >= _MOST_WASTED_PLANS:
+            self.wasted = 0
+            return _CALLS_BETWEEN_LOOKS
         tape = Tape(given, [i for i, kind in enumerate(kinds) if kind == "n"])
-        is_single = False
 
         def run(arrays: list[Any]) -> Any:
-            nonlocal is_single
             stand_ins = {"a": iter(arrays), "n": iter(tape.numbers)}
             values = [
                 value if kind == "s" else next(stand_ins[kind])
                 for kind, value in zip(kinds, given, strict=True)
             ]
             named = dict(zip(keywords, values[len(args) :], strict=True))
-            result = self.function(*values[: len(args)], **named)
-            if result is None:
-                raise TypeError("a fused function must return its results")
-            is_single = not isinstance(result, tuple | list)
-            return [result] if is_single else result
+            return self.function(*values[: len(args)], **named)
 
         def derive(args: tuple[Any, ...], keywords: dict[str, Any]) -> list[Any] | None:
             derived = tape.replay([*args, *keywords.values()])
@@ -76,15 +90,13 @@ class _Fusion:
             planned = plan(run)
         finally:
             tape.is_open = False
-        if tape.pinned:
-            self.pinned |= tape.pinned
-            return None
-        statics = [value for kind, value in zip(kinds, given, strict=True) if kind == "s"]
-        surroundings = Surroundings(self.function, *statics)
-        if len(self.plans) >= _MOST_PLANS:
-            self.plans.clear()
-        entry = (planned, surroundings.have_changed, derive if tape.derived else None, is_single)
-        self.plans[key] = entry
+        entry = (planned, surroundings.checks, derive if tape.has_steps else None)
+        self.pinned |= tape.pinned
+        if planned.read_values or not _core._still_hold(surroundings.checks):
+            self.plans[key] = _CALLS_BETWEEN_LOOKS
+        elif not tape.pinned:
+            # Otherwise the key has changed, and the next call makes the plan that is kept.
+            self.plans[key] = entry
         return entry
 
 
@@ -92,8 +104,9 @@ def fuse(function: Callable[..., Any]) -> Callable[..., Any]:
     """Makes a function of arrays run in as few passes over memory as it can.
 
     The function may use operators, element-wise functions, reductions and views, and returns one
-    array or a tuple. Its caller may pass `out`. It is traced once for each layout of its arrays;
-    numbers are passed to the kernels, so changing one compiles nothing.
+    array or a tuple. Its caller may pass `out`. It is traced once for each layout of its arrays,
+    and again whenever something that it reads from outside may have changed. Numbers are passed to
+    the kernels, so changing one compiles nothing.
     """
     if (
         inspect.isfunction(function)

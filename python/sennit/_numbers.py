@@ -37,12 +37,21 @@ class Tape:
         self.is_open = True
 
     def record(self, function: Callable[..., Any], *operands: TracedNumber) -> TracedNumber:
-        value = function(*(each._value for each in operands))
         sources = frozenset[int]().union(*(each._sources for each in operands))
+        try:
+            value = function(*(each._value for each in operands))
+        except Exception:
+            # The function may catch this, and go another way than it would for other values.
+            self.pinned |= sources
+            raise
         self._steps.append(
             _Step(function, [each._place for each in operands], type(value), sources)
         )
         return TracedNumber(self, value, len(self._positions) + len(self._steps) - 1, sources)
+
+    @property
+    def has_steps(self) -> bool:
+        return bool(self._steps)
 
     def parameter_for(self, place: int) -> int:
         if place < len(self._positions):
@@ -52,10 +61,13 @@ class Tape:
         return len(self._positions) + self.derived.index(place)
 
     def replay(self, arguments: list[Any]) -> list[Any] | None:
-        """The derived numbers. If one changed its type, as 2 ** k may, pins it and gives None."""
+        """The derived numbers. If a step fails, or changes its type as 2 ** k may, gives None."""
         values = [arguments[i] for i in self._positions]
         for step in self._steps:
-            values.append(step.function(*[values[place] for place in step.operands]))
+            try:
+                values.append(step.function(*[values[place] for place in step.operands]))
+            except Exception:
+                values.append(None)
             if type(values[-1]) is not step.kind:
                 self.pinned |= step.sources
                 return None

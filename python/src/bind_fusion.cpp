@@ -13,7 +13,37 @@ struct Plan {
   expr::Schedule schedule;
   /// Those that the function refers to, and is not passed.
   std::vector<Array> captured;
+  /// Whether the function returns an array, and not a tuple of them.
+  bool is_single;
+  /// Whether the function read some array's elements while it was traced.
+  bool read_values;
+  i64 calls = 0;
 };
+
+/// Runs the checks that _surroundings.py has listed.
+bool still_hold(nb::handle checks) {
+  const nb::object missing = checks[3];
+  for (const nb::handle check : nb::borrow<nb::list>(checks[0])) {
+    const nb::object now = nb::getattr(check[0], nb::object(check[1]), missing);
+    // Each look-up of a method makes a new object.
+    if (!now.is(check[2]) && !(PyMethod_Check(now.ptr()) && now.equal(check[2]))) return false;
+  }
+  for (const nb::handle check : nb::borrow<nb::list>(checks[1])) {
+    PyObject* now = PyDict_GetItem(check[0].ptr(), check[1].ptr());
+    if ((now != nullptr ? now : missing.ptr()) != check[2].ptr()) return false;
+  }
+  for (const nb::handle check : nb::borrow<nb::list>(checks[2])) {
+    const nb::tuple before = check[1];
+    const nb::object collection = check[0];
+    if (nb::len(collection) != before.size()) return false;
+    if (before.size() == 0) continue;
+    auto item = before.begin();
+    for (const nb::handle now : collection) {
+      if (!now.is(*item++)) return false;
+    }
+  }
+  return true;
+}
 
 /// A call's arguments, sorted by kind, and all that its plan depends on.
 class Signature {
@@ -86,8 +116,9 @@ class Signature {
   std::string layouts_;
 };
 
-/// Runs `function(stand-ins)`, which returns the results as a list, and plans those.
-nb::object trace(const Signature& signature, nb::handle function) {
+/// Runs `function(stand-ins)`, and plans its results.
+Plan trace(const Signature& signature,
+           FunctionRef<nb::object(const std::vector<Traced>&)> function) {
   static std::atomic<u64> traces = 0;
   const std::shared_ptr<u64> tracing(&(current_trace = ++traces), [](u64* trace) { *trace = 0; });
   std::vector<Traced> stand_ins;
@@ -95,11 +126,48 @@ nb::object trace(const Signature& signature, nb::handle function) {
   for (const Array& array : signature.arrays) {
     stand_ins.push_back({expr::array_parameter(static_cast<int>(stand_ins.size()), array), true});
   }
+  exposed_values = false;
+  const nb::object returned = function(stand_ins);
+  if (returned.is_none()) fail<TypeError>("a fused function must return its results");
+  const bool is_single =
+      !nb::isinstance<nb::tuple>(returned) && !nb::isinstance<nb::list>(returned);
   std::vector<Expr> results;
-  for (const nb::handle result : function(stand_ins)) results.push_back(Calculation()(result));
-  Plan plan{expr::Schedule(expr::goals_for(results, signature.out)), {}};
+  if (is_single) {
+    results.push_back(Calculation()(returned));
+  } else {
+    for (const nb::handle result : returned) results.push_back(Calculation()(result));
+  }
+  Plan plan{expr::Schedule(expr::goals_for(results, signature.out)), {}, is_single, exposed_values};
   plan.schedule.for_each_fixed([&](const Array& array) { plan.captured.push_back(array); });
-  return nb::cast(std::move(plan));
+  return plan;
+}
+
+/// A plan for this call alone, so the function gets its numbers as they are.
+Plan trace_for_one_call(const Signature& signature, nb::handle function, const nb::tuple& args,
+                        const nb::dict& keywords) {
+  return trace(signature, [&](const std::vector<Traced>& stand_ins) {
+    auto kind = signature.kinds.begin();
+    auto stand_in = stand_ins.begin();
+    const auto replaced = [&](nb::handle value) {
+      return *kind++ == 'a' ? nb::cast(*stand_in++) : nb::borrow(value);
+    };
+    nb::list positional;
+    nb::dict named;
+    for (const nb::handle value : args) positional.append(replaced(value));
+    for (const auto& [name, value] : keywords) named[name] = replaced(value);
+    return function(*positional, **named);
+  });
+}
+
+Anything run_plan(const Plan& plan, Signature& signature, const Anything& out) {
+  for (const Array& array : plan.captured) signature.call.input(array);
+  signature.call.run([&] {
+    const bool makes_outputs = signature.out.empty();
+    if (makes_outputs) signature.out = plan.schedule.make_outputs();
+    plan.schedule.run({signature.arrays, signature.numbers, signature.out, nullptr, makes_outputs});
+  });
+  if (!out.is_none()) return out;
+  return plan.is_single ? nb::cast(signature.out[0]) : nb::tuple(nb::cast(signature.out));
 }
 
 Anything call_fused(nb::handle fused, const nb::tuple& args, const nb::dict& keywords,
@@ -127,28 +195,28 @@ Anything call_fused(nb::handle fused, const nb::tuple& args, const nb::dict& key
   const nb::object key = signature.key();
   nb::object entry = nb::borrow(PyDict_GetItemWithError(fused.attr(plans).ptr(), key.ptr()));
   if (PyErr_Occurred() != nullptr) throw nb::python_error();
-  if (!entry || entry[1]().is(Py_True)) {
-    const auto plan =
-        nb::cpp_function([&](nb::handle function) { return trace(signature, function); });
+  const auto is_count = [&] { return PyLong_Check(entry.ptr()) != 0; };
+  if (!entry || (is_count() ? nb::cast<int>(entry) == 0 : !still_hold(entry[1]))) {
+    const auto plan = nb::cpp_function([&](nb::handle function) {
+      return trace(signature, [&](const auto& stand_ins) { return function(stand_ins); });
+    });
     entry = fused.attr("trace")(key, signature.kinds.c_str(), args, keywords, plan);
-    // An argument has been pinned, which changes the key.
-    if (entry.is_none()) return call_fused(fused, args, keywords, out);
   }
-  const auto& plan = nb::cast<const Plan&>(entry[0]);
+  if (is_count()) {
+    fused.attr(plans)[key] = nb::cast<int>(entry) - 1;
+    const Plan plan = trace_for_one_call(signature, fused.attr("function"), args, keywords);
+    return run_plan(plan, signature, out);
+  }
   if (const nb::object derive = entry[2]; !derive.is_none()) {
     const nb::object derived = derive(args, keywords);
+    // An argument has been pinned, which changes the key.
     if (derived.is_none()) return call_fused(fused, args, keywords, out);
     for (const nb::handle number : derived)
       signature.numbers.push_back(to_scalar("a number", number));
   }
-  for (const Array& array : plan.captured) signature.call.input(array);
-  signature.call.run([&] {
-    if (signature.out.empty()) signature.out = plan.schedule.make_outputs();
-    plan.schedule.run({signature.arrays, signature.numbers, signature.out});
-  });
-  if (!out.is_none()) return out;
-  return nb::object(entry[3]).is(Py_True) ? nb::cast(signature.out[0])
-                                          : nb::tuple(nb::cast(signature.out));
+  auto& plan = nb::cast<Plan&>(entry[0]);
+  ++plan.calls;
+  return run_plan(plan, signature, out);
 }
 
 void bind_traced(nb::class_<Traced>& traced) {
@@ -191,7 +259,10 @@ void bind_traced(nb::class_<Traced>& traced) {
 
 void bind_fusion(nb::module_& module, nb::class_<Traced>& traced) {
   bind_traced(traced);
-  const nb::class_<Plan> plan(module, "_Plan");
+  nb::class_<Plan>(module, "_Plan")
+      .def_ro("read_values", &Plan::read_values)
+      .def_ro("calls", &Plan::calls);
+  module.def("_still_hold", still_hold, "checks"_a);
   module.def("_call_fused", call_fused, "fused"_a, "args"_a, "keywords"_a, "out"_a.none());
   module.def(
       "_number_parameter",

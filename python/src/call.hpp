@@ -9,6 +9,8 @@ namespace sennit::python {
 /// While this thread runs a fused function on stand-ins, a number for that run. Otherwise 0.
 inline thread_local u64 current_trace = 0;
 inline bool is_tracing() { return current_trace != 0; }
+/// Set when an array's elements are shown to Python, which a trace in progress may then depend on.
+inline thread_local bool exposed_values = false;
 
 class Call {
  public:

@@ -40,6 +40,7 @@ int get_buffer(PyObject* self, Py_buffer* view, int flags) {
     PyErr_SetString(PyExc_BufferError, obstacle);
     return -1;
   }
+  exposed_values = true;
   auto* strides = new Dims(placement_of(array).strides);
   view->internal = strides;
   view->obj = nb::handle(self).inc_ref().ptr();
