@@ -6,6 +6,7 @@
 #include "cli/commands.hpp"
 #include "cli/reading.hpp"
 #include "core/fail.hpp"
+#include "solve/access.hpp"
 #include "solve/preconditioners.hpp"
 
 namespace sennit::cli {
@@ -28,7 +29,7 @@ struct Choice {
 };
 
 Choice choose(const SparseMatrix& a) {
-  if (a.shape(0) != a.shape(1) || a.shape(0) == 0) return {Method::gmres, Preconditioner::none, ""};
+  if (a.shape(0) == 0) return {Method::gmres, Preconditioner::none, ""};
   const Array diagonal = solving::diagonal_blocks(a, 1);
   if (any(diagonal == 0).item<bool>())
     return {Method::gmres, Preconditioner::none, "the diagonal has a zero"};
@@ -86,6 +87,7 @@ std::string json_number(double value) {
 
 void SolveCommand::run(const Device& device) const {
   const SparseMatrix a = read_matrix(matrix).to(device);
+  solving::check_square(a);
   Array rhs = b.empty() ? matmul(a, ones({a.shape(1)}, a.dtype(), device)) : load(b).to(device);
   // Matrix Market stores a vector as one column.
   if (rhs.ndim() == 2 && rhs.shape(1) == 1) rhs = rhs.reshape({-1});
@@ -96,6 +98,7 @@ void SolveCommand::run(const Device& device) const {
 
   const auto start = Clock::now();
   std::vector<double> residuals;
+  bool misuses_cg = false;
   const auto attempt = [&] {
     const StatusLine status;
     auto shown = start;
@@ -112,7 +115,11 @@ void SolveCommand::run(const Device& device) const {
       return false;
     };
     residuals = {1};
-    return solve(a, rhs, chosen);
+    Solver solver(a, chosen);
+    Solution result = solver.solve(rhs);
+    misuses_cg = !result.converged && choice.method == Method::cg &&
+                 !detail::SolverAccess::seems_hermitian(solver);
+    return result;
   };
   Solution solution = attempt();
   if (method.empty() && solution.status == SolveStatus::not_positive_definite) {
@@ -142,7 +149,8 @@ void SolveCommand::run(const Device& device) const {
   std::fflush(stdout);
   if (!solution.converged)
     fail<Error>("the solve did not converge ({}): {}", to_string(solution.status),
-                advice(solution.status));
+                misuses_cg ? "CG needs a Hermitian matrix; try --method gmres or bicgstab"
+                           : advice(solution.status));
 }
 
 }  // namespace sennit::cli

@@ -75,6 +75,10 @@ struct Solution {
   double residual = 0;
 };
 
+namespace detail {
+struct SolverAccess;
+}
+
 /// Set up once for any number of right-hand sides. Copies of the handle share one solver, whose
 /// solves take turns.
 class SENNIT_API Solver {
@@ -92,6 +96,7 @@ class SENNIT_API Solver {
                  const std::optional<Array>& x0 = {});
 
  private:
+  friend struct detail::SolverAccess;
   class State;
   std::shared_ptr<State> state_;
 };

@@ -99,5 +99,7 @@ SENNIT_API Array matmul(const SparseMatrix& a, const Array& x, const MatmulOptio
 /// `out = alpha * a * x + beta * out`. Returns `out`.
 SENNIT_API Array matmul(const SparseMatrix& a, const Array& x, const Output& out,
                         const MatmulOptions& options = {});
+/// The matrix product, as in Eigen.
+inline Array operator*(const SparseMatrix& a, const Array& x) { return matmul(a, x); }
 
 }  // namespace sennit

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import functools
+import warnings
 import weakref
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 from sennit import _core
-from sennit._sparse import csr, is_sparse
+from sennit._sparse import csr, is_sparse, values_for_update
 from sennit._types import ArrayLike
 
 _Function = Callable[[_core.Array], ArrayLike]
@@ -40,10 +41,39 @@ class Solution:
         return self.converged
 
 
+class _Operator:
+    """A caller's function. If it refuses its first Sennit array, it is given NumPy's."""
+
+    def __init__(self, function: Callable[[Any], ArrayLike]) -> None:
+        self._function = function
+        self._needs_numpy: bool | None = None
+
+    def __call__(self, x: _core.Array) -> ArrayLike:
+        if self._needs_numpy is not None:
+            return self._function(x.numpy().copy() if self._needs_numpy else x)
+        try:
+            result = self._function(x)
+        except (TypeError, ValueError, AttributeError, BufferError) as refusal:
+            try:
+                result = self._function(x.numpy().copy())
+            except Exception:
+                raise refusal from None
+            self._needs_numpy = True
+        else:
+            self._needs_numpy = False
+        return result
+
+
+def _is_function(given: object) -> bool:
+    return callable(given) and not is_sparse(given)
+
+
 def _as_preconditioner(given: Any) -> str | _Function:
     if is_sparse(given):
         return csr(given).__matmul__
-    if given is None or isinstance(given, str) or callable(given):
+    if callable(given):
+        return _Operator(given)
+    if given is None or isinstance(given, str):
         return given or "none"
     raise TypeError(
         f"a preconditioner is a name, a function or a sparse matrix, not {type(given).__name__}"
@@ -53,7 +83,7 @@ def _as_preconditioner(given: Any) -> str | _Function:
 class Solver:
     """Solves m x = b for any number of right-hand sides, and for new values of the matrix.
 
-    `m` is a sparse matrix, or a function that takes a sennit.Array and returns the product.
+    `m` is a sparse matrix, or a function of a Sennit or NumPy vector that gives the product.
     `method` is "cg", for Hermitian positive definite matrices, "bicgstab" or "gmres".
     `preconditioner` is "none", "jacobi", "block_jacobi" (with `block_size`), "chebyshev" (with
     `degree`), or an approximate inverse as a function or a sparse matrix. It is "none" by default
@@ -81,11 +111,12 @@ class Solver:
         degree: int = 3,
     ) -> None:
         self._x0 = x0
-        if preconditioner is _BY_DEFAULT and callable(m):
+        self._is_cg = self._must_test_symmetry = method == "cg"
+        if preconditioner is _BY_DEFAULT and _is_function(m):
             preconditioner = "none"
         self._functions: list[Callable[..., Any]] = []
         self._solver = _core._make_solver(
-            self._lend(m if callable(m) else csr(m)),
+            self._lend(_Operator(m)) if _is_function(m) else csr(m),
             method,
             self._lend(_as_preconditioner(preconditioner)),
             rtol,
@@ -106,13 +137,23 @@ class Solver:
 
     def update_values(self, data: ArrayLike) -> None:
         """Gives the solver's own copy of the matrix new values, in their original order."""
-        self._solver.update_values(data)
+        self._solver.update_values(values_for_update(data))
+        self._must_test_symmetry = self._is_cg
 
     def solve(
         self, b: ArrayLike, out: ArrayLike | None = None, x0: ArrayLike | None = None
     ) -> Solution:
         """The first guess is x0, else the solver's, else zero. `out` receives the solution."""
-        return Solution(*self._solver.solve(b, out, self._x0 if x0 is None else x0))
+        return self._solve(b, out, self._x0 if x0 is None else x0)
+
+    def _solve(self, b: ArrayLike, out: ArrayLike | None, x0: ArrayLike | None) -> Solution:
+        solution = Solution(*self._solver.solve(b, out, x0))
+        if self._must_test_symmetry and solution.status not in ("converged", "stopped"):
+            self._must_test_symmetry = False
+            if not self._solver.seems_hermitian():
+                message = 'CG needs a Hermitian matrix; use method="gmres" or "bicgstab"'
+                warnings.warn(f"solve: {message}", RuntimeWarning, stacklevel=3)
+        return solution
 
 
 def solve(
@@ -143,4 +184,4 @@ def solve(
         block_size=block_size,
         degree=degree,
     )
-    return solver.solve(b, x0=x0)
+    return solver._solve(b, None, x0)

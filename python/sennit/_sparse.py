@@ -27,6 +27,19 @@ def is_sparse(obj: object) -> bool:
     return isinstance(obj, _core.SparseMatrix) or _is_scipy_like(obj) or _is_torch_sparse(obj)
 
 
+def values_for_update(data: ArrayLike) -> ArrayLike:
+    if is_sparse(data):
+        raise TypeError(
+            "update_values takes the values alone, such as matrix.data, in their original order; "
+            "for another structure, call sennit.csr(matrix)"
+        )
+    return data
+
+
+def _is_scalar(obj: object) -> bool:
+    return getattr(obj, "ndim", 0) == 0 and not isinstance(obj, Sequence)
+
+
 def _extent(indices: ArrayLike) -> int:
     values = _core.asarray(indices).numpy()
     if values.size == 0:
@@ -85,11 +98,14 @@ def _from_tuple(parts: tuple[Any, ...], shape: Any, options: _Options) -> _core.
         return _core._from_csr(data, indices, indptr, shape, *options)
     if len(parts) != 2:
         raise ValueError("csr: a tuple is (data, indices, indptr), (data, (row, col)) or a shape")
-    if getattr(parts[0], "ndim", 0) == 0 and not isinstance(parts[0], Sequence):
+    if all(map(_is_scalar, parts)):
         dtype, device, _ = options
         size = [operator.index(length) for length in parts]
         return _core._from_coo([], [], [], size, dtype, device or _core.default_device(), None)
     data, (row, col) = parts
+    if _is_scalar(data):
+        row = _core.asarray(row)
+        data = _core.broadcast_to(_core.asarray(data, None, row.device), row.shape)
     if shape is None:
         shape = (_extent(row), _extent(col))
     return _core._from_coo(data, row, col, shape, *options)
@@ -114,7 +130,7 @@ def csr(
     """A sparse matrix, on the device of its values unless told.
 
     `obj` is a SciPy, CuPy or PyTorch sparse matrix, a dense array, `(data, indices, indptr)`,
-    `(data, (row, col))`, or the shape of an empty matrix.
+    `(data, (row, col))` with one value or one for each entry, or the shape of an empty matrix.
 
     copy=True copies the data. copy=False reads the caller's values in place, or raises ValueError.
     By default CSR data is shared where it can be. A shared structure must not change.

@@ -5,6 +5,7 @@
 #include <chrono>
 
 #include "bindings.hpp"
+#include "solve/access.hpp"
 
 namespace sennit::python {
 namespace {
@@ -91,6 +92,10 @@ nb::tuple solve_for(Solver& solver, const ArrayLike& given, const ArrayLike& out
 void bind_solve(nb::module_& module) {
   nb::class_<Solver>(module, "_Solver")
       .def("solve", solve_for, "b"_a, "out"_a.none(), "x0"_a.none())
+      .def("seems_hermitian",
+           [](const Solver& self) {
+             return Call().run([&] { return detail::SolverAccess::seems_hermitian(self); });
+           })
       .def(
           "update_values",
           [](Solver& self, const ArrayLike& given) {

@@ -46,7 +46,9 @@ SparseMatrix from_dense(const ArrayLike& given, const DTypeLike& dtype, const De
 
 void update_values(const SparseMatrix& self, const ArrayLike& given) {
   Call call;
-  const Array data = call.input(given);
+  const Array data =
+      call.input(nb::isinstance<Array>(given) ? nb::object(given)
+                                              : helper("_sparse", "values_for_update")(given));
   call.input(self);
   call.run([&] { self.update_values(data); });
 }
@@ -120,6 +122,7 @@ void bind_matrix(nb::class_<SparseMatrix>& matrix) {
           "x"_a)
       .def("matvec", for_scipy(false), "x"_a,
            "The product as a NumPy array, wherever the matrix is. SciPy's solvers call this.")
+      .def("__call__", for_scipy(false), "x"_a, "The same as matvec, for SciPy's lobpcg.")
       .def("rmatvec", for_scipy(true), "x"_a, "The same with the conjugate transpose.")
       .def("__repr__",
            [](const SparseMatrix& self) {

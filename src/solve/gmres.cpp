@@ -3,6 +3,9 @@
 //
 //   w = A M v[j];  h = V* w;  u = V h;  v[j + 1] = (w - u) / |w - u|
 //
+// One pass of it can let the basis drift from orthogonal. Pythagoras's theorem shows that at no
+// cost, and from then on each step takes two passes.
+//
 // The host turns the columns h into a triangle with Givens rotations, a few at a time.
 #include "solve/krylov.hpp"
 
@@ -66,13 +69,14 @@ class Gmres final : public Krylov {
       : system_(system),
         size_(size),
         basis_(empty({size + 1, system.r.size()}, system.r.dtype(), system.r.device())),
-        h_(zeros({size + 1, size + 1}, system.r.dtype(), system.r.device())),
+        h_(zeros({size + 1, size + 2}, system.r.dtype(), system.r.device())),
         on_host_(empty(h_.shape(), DType::complex128, Device())),
         triangle_(size),
         steps_(size) {}
 
   // One cycle. The solver's own loop restarts it from the true residual.
   Halt run(Progress& progress) override {
+    if (progress.iterations == 0) takes_two_passes_ = false;
     triangle_.start(0);
     copy(system_.r, w_);
     start_({squared_length(-1)}, [&] { return Results{squared_norm(w_)}; });
@@ -85,6 +89,12 @@ class Gmres final : public Krylov {
       copy(h_[fresh], on_host_[fresh]);
       if (done == 0) triangle_.start(std::sqrt(host_column(-1)[size_].real()));
       while (done < end && !status) {
+        if (!takes_two_passes_ && has_drifted(done)) {
+          // The rest of the batch is done again.
+          takes_two_passes_ = true;
+          system_.inverse.apply(basis_[done], z_);
+          break;
+        }
         status = absorb(done++, progress);
         if (triangle_.residual() <= progress.target) done = size_;
       }
@@ -99,15 +109,13 @@ class Gmres final : public Krylov {
   struct Step {
     Fused project;
     Fused gather;
+    Fused amend;
   };
 
-  /// Row j + 1 of `h_` is column j, and ends with the square of the length below its diagonal.
+  /// Row j + 1 of `h_` is column j. It ends with the squares of two lengths: that of w - u, which
+  /// goes below the diagonal, and that of w.
   Array squared_length(i64 j) const { return h_[{j + 1, size_}]; }
-  Complex* host_column(i64 j) const { return on_host_.data<Complex>() + (j + 1) * (size_ + 1); }
-
-  static Expr combination(const Array& weights, const Array& vectors) {
-    return sum(weights[{ellipsis, newaxis}] * vectors, {.axis = 0});
-  }
+  Complex* host_column(i64 j) const { return on_host_[j + 1].data<Complex>(); }
 
   void normalize(i64 j) {
     const auto unit = [&](const Expr& squared) {
@@ -129,13 +137,42 @@ class Gmres final : public Krylov {
     system_.multiply(z_, w_);
     const Array known = basis_.slice(0, {0, j + 1});
     const Array h = h_[{j + 1, Slice{0, j + 1}}];
-    steps_[j].project({h}, [&] { return Results{vecdot(known, w_)}; });
-    steps_[j].gather({z_}, [&] { return Results{combination(h, known)}; });
-    subtract_({w_, squared_length(j)}, [&] {
-      const Expr rest = w_ - z_;
-      return Results{rest, squared_norm(rest)};
-    });
+    take_out(j, known, h, h_[{j + 1, size_ + 1}]);
+    if (takes_two_passes_) {
+      const Array rest = second_pass_[Slice{0, j + 1}];
+      take_out(j, known, rest, second_pass_[size_]);
+      steps_[j].amend({h}, [&] { return Results{h + rest}; });
+    }
     normalize(j);
+  }
+
+  /// One pass of Gram-Schmidt on w, which gives its weights and its squared length beforehand.
+  void take_out(i64 j, const Array& known, const Array& weights, const Array& squared_before) {
+    steps_[j].project({weights}, [&] { return Results{vecdot(known, w_)}; });
+    combine_into_z(j, weights);
+    subtract_({w_, squared_length(j), squared_before}, [&] {
+      const Expr rest = w_ - z_;
+      return Results{rest, squared_norm(rest), squared_norm(w_)};
+    });
+  }
+
+  void combine_into_z(i64 j, const Array& weights) {
+    steps_[j].gather(std::array{weights}, {z_}, [&](const Expr& given) {
+      return Results{sum(given[{ellipsis, newaxis}] * basis_[Slice{0, j + 1}], {.axis = 0})};
+    });
+  }
+
+  /// Whether the new vector of step j may be far from orthogonal to the others. Their error, or
+  /// else rounding, is magnified by as much as the step has shortened w.
+  bool has_drifted(i64 j) const {
+    const Complex* h = host_column(j);
+    const double after = h[size_].real();
+    const double before = h[size_ + 1].real();
+    double parts = after;
+    for (const Complex weight : std::span(h, j + 1)) parts += std::norm(weight);
+    const bool is_single = part_of(h_.dtype()) == DType::float32;
+    const double error = std::abs(parts - before) / before + (is_single ? 0x1p-23 : 0x1p-52);
+    return error > (is_single ? 1e-3 : 1e-9) * std::sqrt(after / before);
   }
 
   Halt absorb(i64 j, Progress& progress) {
@@ -154,8 +191,7 @@ class Gmres final : public Krylov {
     // The last column's place is free now, and its step knows how to combine that many vectors.
     const Array weights = h_[{triangle_.columns(), used}];
     copy(is_complex(h_.dtype()) ? y : real(y), weights);
-    steps_[triangle_.columns() - 1].gather(
-        {z_}, [&] { return Results{combination(weights, basis_[used])}; });
+    combine_into_z(triangle_.columns() - 1, weights);
     system_.inverse.apply(z_, system_.d);
   }
 
@@ -166,6 +202,9 @@ class Gmres final : public Krylov {
   Array on_host_;
   Array w_ = system_.vector();
   Array z_ = system_.vector();
+  /// The second pass's weights, and a squared length that nothing reads.
+  Array second_pass_ = empty({size_ + 1}, h_.dtype(), h_.device());
+  bool takes_two_passes_ = false;
   Triangle triangle_;
   std::vector<Step> steps_;
   Fused start_;

@@ -11,8 +11,8 @@ constexpr i64 longest_batch = 32;
 i64 next_batch(i64 last, double before, double after, double threshold) {
   const double needed =
       static_cast<double>(last) * std::log(threshold / after) / std::log(after / before);
-  return needed > 0 && needed < longest_batch ? std::max<i64>(std::lround(needed) + 1, 4)
-                                              : longest_batch;
+  if (!(needed > 0 && needed < longest_batch)) return longest_batch;
+  return std::clamp<i64>(std::lround(needed) + 1, 4, longest_batch);
 }
 
 }  // namespace
@@ -46,7 +46,7 @@ Halt Log::run(Progress& progress, FunctionRef<void(i64)> iterate,
       if (const auto failure = judge(host_row(j))) return failure;
       progress.step(std::sqrt(residual(j + 1)));
     }
-    copy(rows_[batch], rows_[0]);
+    copy(row(batch), row(0));
     batch = next_batch(batch, residual(0), residual(batch), threshold);
   }
   return progress.when_spent();

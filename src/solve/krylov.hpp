@@ -1,6 +1,8 @@
 // What the methods share. Each finds a correction d with A d = r, for an r of a size near 1.
 #pragma once
 
+#include <limits>
+
 #include "solve/preconditioners.hpp"
 
 namespace sennit::solving {
@@ -10,13 +12,17 @@ using Halt = std::optional<SolveStatus>;
 
 /// Counts a solve's iterations, and tells its callback.
 struct Progress {
-  const SolveOptions& options;
+  /// May be empty.
+  const std::function<bool(i64, double)>& callback;
   i64 limit;
   /// The norm of r at which a method should stop, and the factor that makes such a norm relative.
   double target = 0;
   double unit = 1;
   i64 iterations = 0;
   bool stopped = false;
+  /// The least relative estimate so far, and the iteration that gave it.
+  double least = std::numeric_limits<double>::infinity();
+  i64 least_at = 0;
 
   i64 left() const { return stopped ? 0 : limit - iterations; }
   SolveStatus when_spent() const {
@@ -25,7 +31,11 @@ struct Progress {
 
   void step(double norm) {
     ++iterations;
-    stopped = stopped || (options.callback && options.callback(iterations, norm * unit));
+    if (norm * unit < least) {
+      least = norm * unit;
+      least_at = iterations;
+    }
+    stopped = stopped || (callback && callback(iterations, norm * unit));
   }
 };
 
@@ -59,8 +69,8 @@ class Log {
 
   Log(const Array& like, i64 fields);
 
-  const Array& row(i64 index) const { return rows_[index]; }
-  Array field(i64 index, i64 which) const { return rows_[index][which]; }
+  const Array& row(i64 index) const { return rows_.at(index); }
+  Array field(i64 index, i64 which) const { return row(index)[which]; }
   /// Whether the residual in a row is still above the target.
   Expr is_unfinished(const Expr& row) const { return real(row[squared_residual]) > threshold_; }
 

@@ -3,7 +3,7 @@
 #include "core/fail.hpp"
 #include "cpu/threads.hpp"
 #include "sparse/construct.hpp"
-#include "sparse/product.hpp"
+#include "sparse/state.hpp"
 
 namespace sennit::solving {
 namespace {
@@ -74,6 +74,11 @@ Array inverse_diagonal(const SparseMatrix& a) {
 // An entry lies in a diagonal block if it is stored among the rows of its column's block. The
 // product then adds up those entries, duplicates included, each into its place.
 Array diagonal_blocks(const SparseMatrix& a, i64 size) {
+  using detail::SparseAccess;
+  if (const auto known = size == 1 ? SparseAccess::state(a).known_diagonal() : std::nullopt) {
+    const Expr diagonal = astype(known->reshape({-1, 1}), sparse::working_type(a.dtype()));
+    return SparseAccess::conjugated(a) ? conj(diagonal) : diagonal;
+  }
   const Csr arrays = a.to_csr();
   const Expr first_row =
       size == 1 ? Expr(arrays.indices) : floor_divide(arrays.indices, size) * size;

@@ -1,18 +1,18 @@
-// The checks, and the loop around every method: measure the true residual, and correct x for it.
+// A solver's checks, and what it keeps from one solve to the next.
 #include <mutex>
 
 #include "core/conversion.hpp"
 #include "core/fail.hpp"
 #include "core/overlap.hpp"
-#include "solve/work.hpp"
+#include "core/settings.hpp"
+#include "solve/access.hpp"
+#include "solve/refinement.hpp"
 #include "sparse/state.hpp"
 
 namespace sennit {
 namespace {
 
 using namespace solving;
-
-constexpr int most_misses = 4;
 
 /// Its first output starts as NaN, so that one that forgets to write cannot seem to converge.
 LinearFunction guarded(LinearFunction function) {
@@ -46,16 +46,20 @@ void check_like_b(std::string_view name, const Array& vector, const Array& b) {
 
 }  // namespace
 
+void solving::check_square(const SparseMatrix& a) {
+  if (a.shape(0) == a.shape(1)) return;
+  fail(
+      "solve: the matrix has shape {}, and must be square; for least squares, solve A^H A x = A^H "
+      "b "
+      "with a function",
+      to_string(a.shape()));
+}
+
 class Solver::State {
  public:
   State(const SparseMatrix& a, SolveOptions options)
       : options_(checked(std::move(options), Preconditioner::jacobi)) {
-    if (a.shape(0) != a.shape(1)) {
-      fail(
-          "solve: the matrix has shape {}, and must be square; for least squares, solve A^H A x = "
-          "A^H b with a function",
-          to_string(a.shape()));
-    }
+    check_square(a);
     matrix_ = detail::SparseAccess::clone(a);
     factors_ = factorize(*matrix_, options_);
     multiply_ = [this](const Array& x, const Array& out) { multiply(x, out); };
@@ -96,10 +100,29 @@ class Solver::State {
       work_.emplace(multiply_, *factors_, options_, empty(b.shape(), type, b.device()));
     }
     copy(b, work_->b);
-    Solution solution = iterate(*work_, x0);
+    Solution solution = refine(*work_, options_, x0);
     solution.x = out ? copy(work_->x, *out) : copy(work_->x);
     solution.converged = solution.status == SolveStatus::converged;
     return solution;
+  }
+
+  bool seems_hermitian() {
+    const Turn turn(*this);
+    if (!work_) return true;
+    const auto probe = [&](u64 seed) {
+      const Array values =
+          random::normal(work_->x.shape(), seed, DType::float32, work_->x.device());
+      return copy(values, {.dtype = work_->x.dtype()});
+    };
+    const Array u = probe(1);
+    const Array v = probe(2);
+    const Array au = copy(u);
+    const Array av = copy(v);
+    multiply_(u, au);
+    multiply_(v, av);
+    // Both dot products are about as large as the norm of a product, and equal but for rounding.
+    const double rounding = part_of(u.dtype()) == DType::float32 ? 1e-4 : 1e-10;
+    return !(abs(vecdot(u, av) - vecdot(au, v)) > rounding * vector_norm(av)).item<bool>();
   }
 
  private:
@@ -117,9 +140,18 @@ class Solver::State {
 
   void multiply(const Array& x, const Array& out) {
     // By then packing has cost as much as it saves, and no one knows how many products are to come.
-    if (++products_ == (on_cpu(x) ? 32 : 1000) && !matrix_->is_optimized())
-      matrix_ = matrix_->optimize();
+    if (++products_ == (on_cpu(x) ? 32 : 1000) && !matrix_->is_optimized()) optimize_if_it_fits();
     matmul(*matrix_, x, out);
+  }
+
+  void optimize_if_it_fits() {
+    try {
+      matrix_ = matrix_->optimize();
+    } catch (const MemoryError& error) {
+      log("solve: the matrix stays plain: {}", error.what());
+    } catch (const std::bad_alloc&) {
+      log("solve: the matrix stays plain, as the host has no memory to optimise it");
+    }
   }
 
   DType checked_type(const Array& b, const std::optional<Output>& out,
@@ -150,53 +182,6 @@ class Solver::State {
     return type;
   }
 
-  Solution iterate(Work& work, const std::optional<Array>& x0) const {
-    copy(0, work.x);
-    Size size = work.measure(nullptr);
-    const Size b_size = size;
-    if (size.norm == 0) return {.x = {}, .status = SolveStatus::converged};
-    if (x0) size = work.measure(&(work.x = copy(*x0, work.x)));
-    const auto relative = [&](const Size& each) {
-      return each.scale / b_size.scale * each.norm / b_size.norm;
-    };
-    const double rtol =
-        options_.rtol.value_or(part_of(work.x.dtype()) == DType::float32 ? 1e-5 : 1e-8);
-    const double tolerance = std::max(rtol, options_.atol / b_size.value());
-
-    Progress progress{options_, options_.maxiter.value_or(10 * work.x.size())};
-    double least = relative(size);
-    // The runs since the least residual. One that ends higher may still lead somewhere lower.
-    int misses = 0;
-    Halt halt = std::isfinite(size.norm) ? Halt() : SolveStatus::not_finite;
-    while (!halt && least > tolerance && progress.left() > 0) {
-      progress.unit = relative({size.scale, 1});
-      // Below this, a method's estimate no longer says anything about the true residual.
-      const double precision = part_of(work.x.dtype()) == DType::float32 ? 0x1p-26 : 0x1p-55;
-      progress.target =
-          std::clamp(tolerance / progress.unit, size.norm * precision, size.norm * 0.9);
-      halt = work.method->run(progress);
-      work.correct();
-      size = work.measure(&work.x);
-      misses = relative(size) < least ? 0 : misses + 1;
-      if (misses == 0) least = relative(size);
-      if (misses == 1) std::swap(work.best, work.previous);
-      if (!std::isfinite(size.norm)) halt = SolveStatus::not_finite;
-      if (misses == most_misses) halt = halt.value_or(SolveStatus::stagnated);
-      // A fresh start often gets past a breakdown.
-      if (misses < most_misses && halt == SolveStatus::breakdown) halt.reset();
-    }
-    const SolveStatus status =
-        least <= tolerance ? SolveStatus::converged : halt.value_or(progress.when_spent());
-    // CG's error falls at every step, even while its residual rises.
-    const bool last_is_best =
-        misses == 0 || (options_.method == Method::cg && status == progress.when_spent());
-    if (!last_is_best) std::swap(work.x, work.best);
-    return {.x = {},
-            .status = status,
-            .iterations = progress.iterations,
-            .residual = last_is_best ? relative(size) : least};
-  }
-
   SolveOptions options_;
   std::optional<SparseMatrix> matrix_;
   LinearFunction multiply_;
@@ -211,6 +196,10 @@ Solver::Solver(const SparseMatrix& a, SolveOptions options)
     : state_(std::make_shared<State>(a, std::move(options))) {}
 Solver::Solver(LinearFunction a, SolveOptions options)
     : state_(std::make_shared<State>(std::move(a), std::move(options))) {}
+
+bool detail::SolverAccess::seems_hermitian(const Solver& solver) {
+  return solver.state_->seems_hermitian();
+}
 
 void Solver::update_values(const Array& data) { state_->update_values(data); }
 

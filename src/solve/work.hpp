@@ -39,7 +39,7 @@ class Work {
     });
     rescale_({r, sizes_[1], system_.d}, [&] {
       const Expr scaled = r / sizes_[0];
-      return Results{scaled, vector_norm(scaled), 0};
+      return Results{scaled, sqrt(squared_norm(scaled)), 0};
     });
     copy(sizes_, on_host_);
     return {on_host_.data<double>()[0], on_host_.data<double>()[1]};

@@ -1,5 +1,8 @@
 #include "sparse/packed_state.hpp"
 
+#include <atomic>
+
+#include "cpu/threads.hpp"
 #include "sparse/indices.hpp"
 #include "sparse/pattern.hpp"
 
@@ -18,12 +21,51 @@ Csr arrays_of(const Packing& packing, const Device& device) {
   return {packing.values().to(device), structure.indices.to(device), structure.indptr.to(device)};
 }
 
+std::optional<Array> find_diagonal(const Structure& structure) {
+  const i64 rows = structure.indptr.size() - 1;
+  if (rows != structure.columns) return std::nullopt;
+  const Array places = empty({rows}, structure.indptr.dtype(), Device());
+  std::atomic<bool> has_one_each = true;
+  const auto search = [&]<class Offset>(const Offset* starts, const auto* columns, Range range) {
+    for (i64 row = range.begin; row < range.end && has_one_each; ++row) {
+      const auto* end = columns + starts[row + 1];
+      const auto* found = std::find(columns + starts[row], end, row);
+      if (std::count(found, end, row) != 1) has_one_each = false;
+      reinterpret_cast<Offset*>(bytes_of(places))[row] = static_cast<Offset>(found - columns);
+    }
+  };
+  cpu::parallel_ranges(rows, structure.indices.nbytes(), [&](Range range) {
+    visit_indices(structure.indptr, [&](const auto* starts) {
+      visit_indices(structure.indices,
+                    [&](const auto* columns) { search(starts, columns, range); });
+    });
+  });
+  return has_one_each ? std::optional(places) : std::nullopt;
+}
+
 }  // namespace
 
 PackedState::PackedState(const Csr& arrays, i64 columns, std::optional<Array> order)
-    : SparseState(arrays, columns),
-      plain_(pack({arrays.indptr.to(Device()), arrays.indices.to(Device()), columns}, arrays.data)),
-      order_(std::move(order)) {}
+    : PackedState(arrays,
+                  Structure{arrays.indptr.to(Device()), arrays.indices.to(Device()), columns},
+                  std::move(order)) {}
+
+PackedState::PackedState(const Csr& arrays, const Structure& structure, std::optional<Array> order)
+    : SparseState(arrays, structure.columns),
+      plain_(pack(structure, arrays.data)),
+      order_(std::move(order)),
+      diagonal_places_(moved_to(find_diagonal(structure), device)) {}
+
+PackedState::PackedState(const PackedState& other)
+    : SparseState(other),
+      plain_(other.plain_->clone()),
+      order_(other.order_),
+      diagonal_places_(other.diagonal_places_) {}
+
+std::optional<Array> PackedState::known_diagonal() {
+  if (!diagonal_places_) return std::nullopt;
+  return gather(plain_->values(), diagonal_places_);
+}
 
 Packing& PackedState::packing(bool transposed) {
   if (!transposed) return *plain_;
@@ -55,6 +97,7 @@ void PackedState::update_values(const Array& new_values) {
 }
 
 std::shared_ptr<detail::SparseState> PackedState::copy_to(const Device& destination) {
+  if (destination == device) return std::make_shared<PackedState>(*this);
   return std::make_shared<PackedState>(arrays_of(*plain_, destination), columns,
                                        moved_to(order_, destination));
 }

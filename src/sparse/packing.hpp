@@ -28,6 +28,8 @@ class Packing {
  public:
   virtual ~Packing() = default;
 
+  /// A copy that shares the structure, and has values of its own.
+  virtual std::unique_ptr<Packing> clone() const = 0;
   virtual void multiply(const Product& product) = 0;
   virtual void set_values(const Array& values) = 0;
   virtual Array values() const = 0;

@@ -25,6 +25,8 @@ class SparseState {
   virtual std::shared_ptr<SparseState> copy_to(const Device& destination) = 0;
   /// A repacked copy.
   virtual std::shared_ptr<SparseState> packed() = 0;
+  /// The diagonal, if this format has a quicker way to it than `to_csr`.
+  virtual std::optional<Array> known_diagonal() { return std::nullopt; }
   virtual bool is_packed() const = 0;
   virtual i64 nbytes() = 0;
   virtual std::string describe() = 0;

@@ -136,3 +136,60 @@ def test_memory_stays_flat(device):
     before = resident_bytes()
     work(100_000)
     assert resident_bytes() - before < 4 << 20
+
+
+def test_the_default_device_in_a_child_forked_after_the_devices_were_listed():
+    output = run_python("""
+        import os, sennit as sn
+        sn.devices()
+        if os.fork() == 0:
+            print(sn.default_device() != "cpu" or sn.ones(3).tolist() == [1, 1, 1], flush=True)
+            os._exit(0)
+        os.wait()""")
+    assert output.endswith("True\n")
+
+
+LIMIT_MEMORY = """
+    import resource, numpy as np, scipy.sparse as sp, sennit as sn
+
+    def leave_only(megabytes):
+        used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+        resource.setrlimit(resource.RLIMIT_AS, (used + (megabytes << 20), -1))
+"""
+
+
+def test_the_pool_gives_way_to_small_allocations():
+    code = """
+    sn.empty(64 << 20, "uint8", "cpu")
+    leave_only(4)
+    print(len([sn.empty(1 << 20, "uint8", "cpu") for _ in range(40)]))"""
+    assert run_python(LIMIT_MEMORY + code) == "40\n"
+
+
+def test_a_solve_goes_on_without_the_memory_to_optimise():
+    code = """
+    a = sp.diags([-1.0] * 20 + [41] + [-1] * 20, range(-20, 21), (200_000,) * 2, "csr")
+    solver, b = sn.Solver(a, preconditioner=None, rtol=1e-12), np.ones(200_000)
+    solver.solve(0 * b)
+    sn.release_memory("cpu")
+    leave_only(20)
+    print(solver.solve(b).converged)"""
+    log = run_python(LIMIT_MEMORY + code, SENNIT_LOG=1, SENNIT_THREADS=1)
+    assert "the matrix stays plain" in log and "True" in log.splitlines()
+
+
+def test_openmp_binding_leaves_all_the_cores():
+    code = """
+        import ctypes, os
+        cores = os.sched_getaffinity(0)
+        ctypes.CDLL("libgomp.so.1")
+        assert len(os.sched_getaffinity(0)) == 1
+        import sennit as sn
+        sn.ones(1 << 24, device="cpu")
+        masks = [os.sched_getaffinity(int(task)) for task in os.listdir("/proc/self/task")]
+        print(len(masks), len(cores) == 1 or cores in masks)"""
+    unbound = run_python("""
+        import os, sennit as sn
+        sn.ones(1 << 24, device="cpu")
+        print(len(os.listdir("/proc/self/task")), True)""")
+    assert run_python(code, OMP_PROC_BIND="true") == unbound

@@ -12,6 +12,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import scipy.sparse as sp
+import scipy.sparse.linalg
 from helpers import is_simulated, start_python
 
 import sennit as sn
@@ -103,6 +104,7 @@ def test_failures_say_why(device, method):
     assert not solve(device, singular, b, method=method, preconditioner="none").converged
 
 
+@pytest.mark.filterwarnings("ignore:solve. CG needs")
 def test_an_indefinite_matrix_and_a_breakdown():
     swap, b = sp.csr_array([[0.0, 1], [-1, 0]]), np.array([1.0, 0])
     statuses = [
@@ -203,3 +205,86 @@ def test_a_solver_in_a_cycle_is_collected():
     reference = make()
     gc.collect()
     assert reference() is None
+
+
+def laplacian(side, dimensions=2, neumann=False):
+    line = sp.diags([-1.0, 2, -1], [-1, 0, 1], (side, side)).tolil()
+    if neumann:
+        line[0, 0] = line[-1, -1] = 1
+    return sp.csr_array(sp.kronsum(line, line) if dimensions == 2 else line)
+
+
+@pytest.mark.parametrize("method", ["cg", "bicgstab"])
+def test_every_tolerance_is_met(device, method):
+    m, b = sn.csr(laplacian(40), device=device), sn.ones(1600, device=device)
+    for rtol in [3.292971255097148e-05, *np.logspace(-1, -11, 30 if is_simulated(device) else 200)]:
+        result = sn.solve(m, b, method=method, rtol=rtol)
+        assert result.converged and result.residual <= rtol
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_a_failed_solve_keeps_its_best_iterate(device, method):
+    for seed in range(4):
+        b = np.random.default_rng(seed).random(144)
+        b += 1e-7 - b.mean()
+        result = solve(device, laplacian(12, neumann=True), b, method=method)
+        floor = 12e-7 / np.linalg.norm(b)
+        assert not result.converged and result.residual < 10 * floor
+    for maxiter in (None, 7, 8, 20):
+        a = laplacian(8, dimensions=1, neumann=True)
+        result = solve(device, a, np.arange(8.0), method=method, maxiter=maxiter)
+        assert not result.converged and result.residual <= (1 if maxiter != 7 else 30)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "decades"), [("float64", 10), ("complex128", 10), ("float32", 4)]
+)
+def test_gmres_keeps_its_basis_orthogonal(device, dtype, decades):
+    if is_simulated(device) and dtype != "float64":
+        pytest.skip("a sample of the types is enough where kernels compile slowly")
+    a = sp.diags(np.logspace(0, decades, 100)).astype(dtype).tocsr()
+    result = solve(device, a, np.ones(100, dtype), method="gmres", restart=100, preconditioner=None)
+    assert result.converged and result.iterations <= 125
+
+
+def test_a_solver_has_its_own_copy_of_an_optimised_matrix(device):
+    a, b = grid_matrix("complex128", hermitian=False), np.ones(121)
+    m = sn.csr(a, device=device).optimize()
+    solvers = {"plain": sn.Solver(m, method="gmres"), "adjoint": sn.Solver(m.H, method="gmres")}
+    m.update_values(sn.asarray(3 * a.data, device=device))
+    solvers["plain"].update_values(sn.asarray(2 * a.data, device=device))
+    for solver, matrix in zip(solvers.values(), (2 * a, a.conj().T), strict=True):
+        result = solver.solve(sn.asarray(b, device=device))
+        np.testing.assert_allclose(matrix @ result.x.numpy(), b, atol=1e-6)
+        assert abs(result.iterations - solve(device, matrix, b, method="gmres").iterations) <= 1
+    assert (m.to_scipy() != 3 * a).nnz == 0
+
+
+def test_jacobi_adds_up_an_optimised_matrixs_duplicates(device):
+    m = sn.csr(([1.0, 3, 2], [0, 0, 1], [0, 2, 3]), device=device).optimize()
+    assert sn.solve(m, sn.ones(2, device=device)).iterations == 1
+
+
+def test_cg_warns_when_it_fails_on_a_matrix_that_is_not_hermitian(device, recwarn):
+    b = np.ones(121)
+    assert not solve(device, grid_matrix("complex128"), b, maxiter=3)
+    assert len(recwarn) == 0
+    with pytest.warns(RuntimeWarning, match='Hermitian matrix; use method="gmres"'):
+        assert not solve(device, grid_matrix(hermitian=False), b, maxiter=50)
+
+
+def test_scipys_functions_serve_and_are_served(device):
+    a = grid_matrix(hermitian=False)
+    factors = scipy.sparse.linalg.spilu(a.tocsc())
+    result = solve(device, a, np.ones(121), method="gmres", preconditioner=factors.solve)
+    assert result.converged and result.iterations < 5
+    a, start = laplacian(12), np.random.default_rng(0).random((144, 2))
+    values, _ = scipy.sparse.linalg.lobpcg(sn.csr(a, device=device), start, tol=1e-3, maxiter=300)
+    np.testing.assert_allclose(values, np.linalg.eigvalsh(a.toarray())[:-3:-1], rtol=1e-4)
+
+
+def test_new_values_are_not_a_matrix():
+    a = grid_matrix()
+    for holder in (sn.csr(a), sn.Solver(a)):
+        with pytest.raises(TypeError, match=r"the values alone, such as matrix\.data"):
+            holder.update_values(a)

@@ -133,3 +133,11 @@ def test_real_matrices_read_as_in_scipy():
     assert paths
     for path in paths:
         assert (sn.load_sparse(path).to_scipy() != scipy.io.mmread(path)).nnz == 0, path
+
+
+@pytest.mark.parametrize("value", [1, 2.5, np.float32(2)])
+def test_one_value_for_all_coordinates(device, value):
+    row, col = (sn.asarray(each, device=device) for each in ([0, 1, 1], [1, 0, 0]))
+    matrix = sn.csr((value, (row, col)))
+    assert matrix.device == device
+    assert matrix.to_dense().tolist() == [[0, value], [2 * value, 0]]

@@ -1,7 +1,7 @@
 // Packing and unpacking slices.
 #include "sparse/cpu/slices.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstring>
 #include <numeric>

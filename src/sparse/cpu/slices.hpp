@@ -49,6 +49,11 @@ class Slices final : public Packing {
  public:
   Slices(const Structure& structure, DType type);
 
+  std::unique_ptr<Packing> clone() const override {
+    auto twin = std::make_unique<Slices>(*this);
+    twin->values_ = copy(values_);
+    return twin;
+  }
   void multiply(const Product& product) override;
   void set_values(const Array& values) override;
   Array values() const override;

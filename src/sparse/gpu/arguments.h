@@ -22,6 +22,7 @@ typedef struct {
   // Only for CSR, whose arrays may be views.
   i64 indptr_offset;
   i64 indices_offset;
+  i64 positions_offset;
   i64 values_offset;
   i64 blocks;
   i64 first_block;
@@ -41,6 +42,8 @@ typedef struct {
 
 typedef struct {
   i64 values_offset;
+  i64 order_offset;
+  i64 out_offset;
   i64 first;
   i64 count;
 } GatherArguments;

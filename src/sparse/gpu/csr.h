@@ -6,7 +6,7 @@
 
 #define MATRIX_PARAMETERS                                                           \
   GLOBAL const RowBlock *blocks, GLOBAL const u8 *indptr, GLOBAL const u8 *indices, \
-      GLOBAL const POSITION *positions, GLOBAL const u8 *values
+      GLOBAL const u8 *positions, GLOBAL const u8 *values
 
 typedef struct {
   RowBlock rows;
@@ -21,14 +21,14 @@ FUNCTION Block open_block(MATRIX_PARAMETERS, i64 index) {
   block.rows = blocks[index];
   block.starts = (GLOBAL const OFFSET*)indptr + block.rows.first_row;
   block.columns = (GLOBAL const COLUMN*)indices + block.rows.first_entry;
-  block.positions = positions + block.rows.first_entry;
+  block.positions = (GLOBAL const POSITION*)positions + block.rows.first_entry;
   block.values = (GLOBAL const VALUE*)values + (INDIRECT ? 0 : block.rows.first_entry);
   return block;
 }
 
-#define OPEN_BLOCK(index)                                                             \
-  open_block(blocks, indptr + a.indptr_offset, indices + a.indices_offset, positions, \
-             values + a.values_offset, index)
+#define OPEN_BLOCK(index)                                                  \
+  open_block(blocks, indptr + a.indptr_offset, indices + a.indices_offset, \
+             positions + a.positions_offset, values + a.values_offset, index)
 
 FUNCTION COLUMN column_at(Block block, int entry) { return load_stream(block.columns + entry); }
 

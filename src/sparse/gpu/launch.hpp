@@ -16,6 +16,10 @@ namespace sennit::sparse {
 /// them.
 class Scratch {
  public:
+  Scratch() = default;
+  /// A copy starts empty, so that two matrices' products never share memory.
+  Scratch(const Scratch& /*other*/) {}
+
   Array at_least(i64 bytes, const Device& device);
 
  private:

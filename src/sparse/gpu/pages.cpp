@@ -1,5 +1,5 @@
 // Packing, unpacking and launching the format that pages.h describes.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <atomic>
 #include <bit>
@@ -115,6 +115,12 @@ class Pages final : public Packing {
     chunk_ = std::min(encoding.lane, 16 / size_of(type));
     const i64 tiles = ceil_div(entries_, TILE_LANES * encoding.lane);
     values_ = empty({tiles, encoding.lane / chunk_, TILE_LANES, chunk_}, type, device);
+  }
+
+  std::unique_ptr<Packing> clone() const override {
+    auto twin = std::make_unique<Pages>(*this);
+    twin->values_ = copy(values_);
+    return twin;
   }
 
   void multiply(const Product& product) override {

@@ -28,7 +28,7 @@ FUNCTION Sums add_up_to_four(Sums sums, GLOBAL const X* x, index_t pitch,
   }
   UNROLLED
   for (int u = 0; u < 4; ++u) {
-    if (u >= count) break;
+    if (u >= count) continue;
     UNROLLED
     for (int j = 0; j < WIDTH; ++j) {
       sums.at[j] = multiply_add(value_of(factors[u]), x_of(ELEMENT(X, chunks[u], j)), sums.at[j]);

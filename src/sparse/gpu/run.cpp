@@ -16,6 +16,7 @@ void multiply_on_gpu(Pattern& pattern, const Array& values, const Product& produ
   launch.arguments.indices_offset = pattern.indices.byte_offset();
   launch.arguments.values_offset = values.byte_offset();
   const Array& positions = pattern.positions ? *pattern.positions : pattern.indices;
+  launch.arguments.positions_offset = positions.byte_offset();
   launch.run(launch.gpu.kernels().get(variant),
              pattern.partition(i64{variant.per_thread} * launch.gpu.limits().threads),
              {&pattern.indptr, &pattern.indices, &positions, &values}, scratch);
@@ -29,8 +30,8 @@ void gather_on_gpu(const Array& values, const Array& order, const Array& out) {
   const std::array buffers{values.native_handle(), order.native_handle(), out.native_handle()};
   gpu.submit({&values, &order}, {&out}, [&](gpu::Queue queue) {
     limits.for_each_launch(ceil_div(out.size(), limits.threads), [&](Range groups) {
-      const GatherArguments arguments{values.byte_offset(), groups.begin * limits.threads,
-                                      out.size()};
+      const GatherArguments arguments{values.byte_offset(), order.byte_offset(), out.byte_offset(),
+                                      groups.begin * limits.threads, out.size()};
       kernel.launch(queue,
                     {groups.size(), limits.threads, buffers, gpu::argument_bytes(arguments)});
     });

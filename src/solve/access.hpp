@@ -1,0 +1,19 @@
+// What the command and the Python package ask of a solver, beyond its public interface.
+#pragma once
+
+#include "sennit/solve.hpp"
+
+namespace sennit::detail {
+
+struct SolverAccess {
+  /// Tests the matrix, or the function, with two random vectors like the last right-hand side.
+  static bool seems_hermitian(const Solver& solver);
+};
+
+}  // namespace sennit::detail
+
+namespace sennit::solving {
+
+void check_square(const SparseMatrix& a);
+
+}  // namespace sennit::solving
