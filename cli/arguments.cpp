@@ -1,5 +1,5 @@
 // The command line. Only this file knows the parser.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <CLI/CLI.hpp>
 #include <csignal>

@@ -1,7 +1,7 @@
 // Output for a person to read.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <cstdio>

@@ -40,6 +40,32 @@ TEST_P(Command, Copies) {
   EXPECT_THAT(reals(load(out)), ElementsAre(2, 4, -1, 3, 5, -1));
 }
 
+TEST_P(Command, KeepsASparseFileSparse) {
+  const Folder folder;
+  const std::string header = "%%MatrixMarket matrix coordinate integer general\n";
+  const auto copied = [&](const std::string& contents, std::vector<std::string> arguments) {
+    arguments.insert(arguments.begin(), {"copy", folder.write("in.mtx", header + contents),
+                                         folder.path / "out.mtx", "-d", to_string(target())});
+    EXPECT_EQ(sennit(arguments).status, 0);
+    return folder.read("out.mtx");
+  };
+  const std::string vast = "3000000 3000000 1\n5 7 9007199254740993\n";
+  EXPECT_EQ(copied(vast, {}), header + vast);
+  const std::string small = "2 3 2\n1 3 2\n2 2 4\n";
+  EXPECT_EQ(copied(small, {"--axes", "1,0", "--scale", "2"}), header + "3 2 2\n3 1 4\n2 2 8\n");
+  EXPECT_EQ(copied(small, {"--index", "1:"}), header + "1 3 1\n1 2 4\n");
+}
+
+TEST(SolveCommand, SaysWhyAMatrixCannotBeSolved) {
+  const Folder folder;
+  EXPECT_THAT(sennit({"solve", folder.write("a.mtx", matrix), "-d", "cpu"}).err,
+              HasSubstr("shape (2, 3), and must be square"));
+  const std::string skewed = folder.write(
+      "b.mtx", "%%MatrixMarket matrix coordinate real general\n2 2 3\n1 1 1\n1 2 5\n2 2 1\n");
+  EXPECT_THAT(sennit({"solve", skewed, "--method", "cg", "-d", "cpu"}).err,
+              HasSubstr("CG needs a Hermitian matrix; try --method gmres"));
+}
+
 TEST_P(Command, Multiplies) {
   const Folder folder;
   const std::string a = folder.write("a.mtx", matrix);

@@ -14,13 +14,6 @@ namespace {
 namespace fs = std::filesystem;
 using io::MtxEntries;
 
-std::variant<Array, MtxEntries> read_file(const fs::path& path, const LoadOptions& options,
-                                          io::Progress progress = nullptr) {
-  io::Input input(path, std::move(progress));
-  if (input.peek() == static_cast<u8>(io::npy_magic[0])) return io::read_npy(input, options.dtype);
-  return io::read_mtx(input);
-}
-
 Array converted(const Array& array, const LoadOptions& options) {
   if (!options.dtype || *options.dtype == array.dtype()) return array;
   check_convertible("load", array.dtype(), *options.dtype);
@@ -72,6 +65,13 @@ Format format_of(const fs::path& path) {
 
 }  // namespace
 
+std::variant<Array, MtxEntries> io::read_file(const fs::path& path, const LoadOptions& options,
+                                              Progress progress) {
+  Input input(path, std::move(progress));
+  if (input.peek() == static_cast<u8>(npy_magic[0])) return read_npy(input, options.dtype);
+  return read_mtx(input);
+}
+
 std::variant<Array, SparseMatrix> io::load_as_stored(const fs::path& path,
                                                      const LoadOptions& options,
                                                      Progress progress) {
@@ -80,8 +80,14 @@ std::variant<Array, SparseMatrix> io::load_as_stored(const fs::path& path,
   return to_matrix(std::get<MtxEntries>(contents), options);
 }
 
+bool io::names_matrix_market(const fs::path& path) { return !format_of(path).is_npy; }
+
 Array load(const fs::path& path, const LoadOptions& options) {
-  const auto contents = read_file(path, options);
+  return io::as_dense(io::read_file(path, options), path, options);
+}
+
+Array io::as_dense(const std::variant<Array, MtxEntries>& contents, const fs::path& path,
+                   const LoadOptions& options) {
   const auto* array = std::get_if<Array>(&contents);
   return converted(array != nullptr ? *array : to_dense(path, std::get<MtxEntries>(contents)),
                    options);
@@ -109,11 +115,15 @@ void save(const fs::path& path, const Array& array) {
 }
 
 void save(const fs::path& path, const SparseMatrix& matrix) {
+  io::save_entries(path, matrix.to_coo(), matrix.shape());
+}
+
+void io::save_entries(const fs::path& path, const Coo& entries, const Dims& shape) {
   const Format format = format_of(path);
   if (format.is_npy)
     fail("save: .npy cannot hold a sparse matrix; use .mtx, or save its dense form");
   io::Output output(path, format.gzipped);
-  io::write_mtx(output, matrix);
+  write_mtx(output, entries, shape);
   output.commit();
 }
 

@@ -1,9 +1,9 @@
-// Reading a file of either format.
+// Reading and writing a file of either format, for the command.
 #pragma once
 
 #include <variant>
 
-#include "io/streams.hpp"
+#include "io/mtx.hpp"
 #include "sennit/io.hpp"
 
 namespace sennit::io {
@@ -13,7 +13,18 @@ std::variant<Array, SparseMatrix> load_as_stored(const std::filesystem::path& pa
                                                  const LoadOptions& options = {},
                                                  Progress progress = nullptr);
 
-/// Such contents as a matrix.
+/// The same, but coordinates stay as the file has them, integers included.
+std::variant<Array, MtxEntries> read_file(const std::filesystem::path& path,
+                                          const LoadOptions& options, Progress progress = nullptr);
+/// What `load` makes of such contents.
+Array as_dense(const std::variant<Array, MtxEntries>& contents, const std::filesystem::path& path,
+               const LoadOptions& options);
+
+/// Whether `save` would write this name in Matrix Market's format, which can hold coordinates.
+bool names_matrix_market(const std::filesystem::path& path);
+void save_entries(const std::filesystem::path& path, const Coo& entries, const Dims& shape);
+
+/// What `load_as_stored` gave, as a matrix.
 SparseMatrix as_matrix(const std::variant<Array, SparseMatrix>& contents,
                        const std::filesystem::path& path, const LoadOptions& options = {});
 

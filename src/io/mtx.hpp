@@ -20,6 +20,6 @@ struct MtxEntries {
 std::variant<Array, MtxEntries> read_mtx(Input& input);
 
 void write_mtx(Output& output, const Array& array);
-void write_mtx(Output& output, const SparseMatrix& matrix);
+void write_mtx(Output& output, const Coo& entries, const Dims& shape);
 
 }  // namespace sennit::io

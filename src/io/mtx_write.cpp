@@ -68,10 +68,9 @@ void write_mtx(Output& output, const Array& array) {
   write_lines(output, array.T(), nullptr, nullptr);
 }
 
-void write_mtx(Output& output, const SparseMatrix& matrix) {
-  output.write(banner("coordinate", matrix.dtype()) +
-               fmt::format("{} {} {}\n", matrix.shape(0), matrix.shape(1), matrix.nnz()));
-  const Coo entries = matrix.to_coo();
+void write_mtx(Output& output, const Coo& entries, const Dims& shape) {
+  output.write(banner("coordinate", entries.data.dtype()) +
+               fmt::format("{} {} {}\n", shape[0], shape[1], entries.data.size()));
   write_lines(output, entries.data, on_host(entries.row, DType::int64).data<i64>(),
               on_host(entries.col, DType::int64).data<i64>());
 }

@@ -18,6 +18,32 @@ std::string type_code(DType type) {
   return letter + std::to_string(size_of(type));
 }
 
+/// NumPy writes the kind and the size, but it also reads a type's name, its C name and its letter.
+/// A C long has 64 bits on the systems that Sennit runs on.
+bool is_spelled(DType type, std::string_view code) {
+  static constexpr std::pair<std::string_view, std::string_view> aliases[] = {
+      {"b1", " ? bool_ "},
+      {"i1", " b byte "},
+      {"i2", " h short "},
+      {"i4", " i intc "},
+      {"i8", " l q n p int int_ intp long longlong "},
+      {"u1", " B ubyte "},
+      {"u2", " H ushort "},
+      {"u4", " I uintc "},
+      {"u8", " L Q N P uint uintp ulong ulonglong "},
+      {"f2", " e half "},
+      {"f4", " f single "},
+      {"f8", " d double float "},
+      {"c8", " F csingle "},
+      {"c16", " D cdouble complex "}};
+  const std::string usual = type_code(type);
+  const auto* entry =
+      std::ranges::find(aliases, usual, [](const auto& each) { return each.first; });
+  return code == usual || code == info(type).name ||
+         (code.find(' ') == std::string_view::npos &&
+          entry->second.find(fmt::format(" {} ", code)) != std::string_view::npos);
+}
+
 /// Reads the few Python literals that a header holds.
 class Parser {
  public:
@@ -97,7 +123,7 @@ class Parser {
     header_.big_endian = code.starts_with('>');
     if (code.find_first_of("<>|=") == 0) code.remove_prefix(1);
     for (const DType type : all_types) {
-      if (!has_numpy_name(type) || code != type_code(type)) continue;
+      if (!has_numpy_name(type) || !is_spelled(type, code)) continue;
       header_.type = type;
       return;
     }

@@ -1,7 +1,7 @@
 // Showing a file's own text in a message.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <string>
 #include <string_view>
