@@ -24,6 +24,9 @@ target_link_libraries(sennit_objects PUBLIC ${sennit_libraries})
 target_compile_options(sennit_objects PUBLIC -Wall -Wextra -fno-fast-math -ffp-contract=off
                                              -fno-trapping-math -fno-math-errno)
 
+# A debug build checks every index into a table.
+target_compile_definitions(sennit_objects PUBLIC $<$<CONFIG:Debug>:_GLIBCXX_ASSERTIONS>)
+
 # GCC 12 sees overlaps in std::string's own code.
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
   target_compile_options(sennit_objects PUBLIC -Wno-restrict)
