@@ -1,6 +1,7 @@
 // Copies that have broken other libraries, and what copy, pad, concat and stack refuse.
 #include <cstring>
 
+#include "gpu/gpu.hpp"
 #include "support/reference.hpp"
 #include "support/targets.hpp"
 
@@ -136,6 +137,8 @@ TEST_P(Copies, RefuseBadOutputs) {
 }
 
 TEST_P(HugeCopies, FewElementsFarApart) {
+  if (target() != Device() && gpu::gpu_of(target()).limits().max_buffer <= 2 * GiB)
+    GTEST_SKIP() << "the device's buffers are too small";
   const Array buffer = empty({2 * GiB + 2}, uint8, target());
   for (const i64 row : {0, 1, 2})
     copy(counting({3, 2}, Device(), uint8)[row], buffer.slice(0, {row * GiB, row * GiB + 2}));

@@ -5,6 +5,7 @@
 
 #include "bindings.hpp"
 #include "expr/schedule.hpp"
+#include "plan_key.hpp"
 
 namespace sennit::python {
 namespace {
@@ -55,13 +56,12 @@ class Signature {
         PySet_Size(pinned_.ptr()) > 0 && nb::borrow<nb::set>(pinned_).contains(kinds.size());
     if (is_host_number(value) && !PyBool_Check(value.ptr())) {
       const Scalar number = to_scalar("a number", value);
-      note(static_cast<i64>(number.value().index()));
-      note(reinterpret_cast<i64>(Py_TYPE(value.ptr())));
+      layouts_.add(static_cast<i64>(number.value().index()));
+      layouts_.add(reinterpret_cast<i64>(Py_TYPE(value.ptr())));
       if (!is_pinned) return add_kind('n', numbers, number);
     } else if (is_array(value)) {
       const Array array = call.input(value);
-      note_layout(array);
-      for (const i64 stride : array.strides()) note(stride);
+      layouts_.add_input(array);
       return add_kind('a', arrays, array);
     }
     kinds += 's';
@@ -71,11 +71,11 @@ class Signature {
   void add_output(nb::handle value) {
     out.push_back(to_array(value, Use::output));
     call.output(out.back());
-    note_layout(out.back());
+    layouts_.add_output(out.back());
   }
 
   nb::object key() const {
-    const std::string text = kinds + '\0' + layouts_;
+    const std::string text = kinds + '\0' + layouts_.bytes();
     const nb::bytes bytes(text.data(), text.size());
     return constants.empty() ? nb::object(bytes) : nb::make_tuple(bytes, nb::tuple(constants));
   }
@@ -104,16 +104,8 @@ class Signature {
     items.push_back(item);
   }
 
-  void note(i64 value) { layouts_.append(reinterpret_cast<const char*>(&value), sizeof(value)); }
-
-  void note_layout(const Array& array) {
-    note(reinterpret_cast<i64>(&array.device().state()));
-    note(static_cast<i64>(array.dtype()) << 8 | array.ndim());
-    for (const i64 length : array.shape()) note(length);
-  }
-
   nb::handle pinned_;
-  std::string layouts_;
+  PlanKey layouts_;
 };
 
 /// Runs `function(stand-ins)`, and plans its results.

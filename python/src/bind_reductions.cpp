@@ -1,20 +1,61 @@
 // Reductions.
+#include <bit>
+#include <unordered_map>
+
 #include "bindings.hpp"
 #include "core/types.hpp"
+#include "expr/schedule.hpp"
+#include "plan_key.hpp"
 
 namespace sennit::python {
 namespace {
 
 /// Broadcasting would hide a wrong axis, or `max(a, b)` for `maximum(a, b)`.
+void check_result_shape(std::string_view name, const Expr& result, const Array& out) {
+  if (out.shape() == result.shape()) return;
+  fail("{}: the result has shape {}, but the output has {}", name, to_string(result.shape()),
+       to_string(out.shape()));
+}
+
 nb::object finish_exactly(std::string_view name, Calculation& calculation, const Expr& result,
                           nb::handle out) {
-  if (!out.is_none() && !is_tracing()) {
-    const Dims shape = to_array(out, Use::output).shape();
-    if (shape != result.shape())
-      fail("{}: the result has shape {}, but the output has {}", name, to_string(result.shape()),
-           to_string(shape));
-  }
+  if (!out.is_none() && !is_tracing()) check_result_shape(name, result, to_array(out, Use::output));
   return calculation.finish(result, out);
+}
+
+i64 key_word(double option) { return std::bit_cast<i64>(option); }
+i64 key_word(const DTypeLike& option) {
+  const std::optional<DType> type = optional_dtype(option);
+  return type ? static_cast<i64>(*type) : -1;
+}
+
+/// Planning a reduction takes longer than running it on a small array, so schedules are kept. `key`
+/// has the function and its options. The GIL guards the table.
+nb::object reduce_array(std::string_view name, PlanKey key, nb::handle given, nb::handle out,
+                        FunctionRef<Expr(const Expr&)> reduce) {
+  constexpr std::size_t most_schedules = 256;
+  static auto& schedules = *new std::unordered_map<std::string, std::shared_ptr<expr::Schedule>>;
+  Call call;
+  const Array x = call.input(given);
+  std::vector<Array> results;
+  if (const std::optional<Array> array = call.output(out)) results.push_back(*array);
+  key.add_input(x);
+  for (const Array& result : results) key.add_output(result);
+
+  auto known = schedules.find(key.bytes());
+  if (known == schedules.end()) {
+    const Expr result = reduce(expr::array_parameter(0, x));
+    for (const Array& array : results) check_result_shape(name, result, array);
+    auto fresh = std::make_shared<expr::Schedule>(expr::goals_for({result}, results));
+    if (schedules.size() >= most_schedules) schedules.clear();
+    known = schedules.emplace(key.bytes(), std::move(fresh)).first;
+  }
+  call.run([&, schedule = known->second] {
+    const bool is_new = results.empty();
+    if (is_new) results = schedule->make_outputs();
+    schedule->run({.arrays = {&x, 1}, .out = results, .outputs_are_new = is_new});
+  });
+  return out.is_none() ? nb::cast(results[0]) : nb::borrow(out);
 }
 
 /// Defines `name(x, out, *, axis, keepdims, ...)`. `More` are the types of any further keywords.
@@ -25,9 +66,18 @@ void define(nb::module_& module, const char* name, Reduce reduce, const Extra&..
       [name, reduce](const Operand& x, const ArrayLike& out_or_axis, const Ints& named_axis,
                      bool keepdims, const More&... more) -> Anything {
         const auto [out, axis] = out_and_axis(name, out_or_axis, named_axis);
-        Calculation operand;
-        return finish_exactly(name, operand, reduce(operand(x), to_axes(axis), keepdims, more...),
-                              out);
+        const Axes axes = to_axes(axis);
+        const auto result_for = [&](const Expr& of) { return reduce(of, axes, keepdims, more...); };
+        if (is_tracing() || is_host_number(x) || nb::isinstance<Traced>(x)) {
+          Calculation operand;
+          return finish_exactly(name, operand, result_for(operand(x)), out);
+        }
+        PlanKey key;
+        for (const i64 word : {reinterpret_cast<i64>(name), i64{keepdims}, key_word(more)...})
+          key.add(word);
+        key.add(axes.chosen ? axes.chosen->size() : -1);
+        for (const i64 each : axes.chosen.value_or(Dims())) key.add(each);
+        return reduce_array(name, std::move(key), x, out, result_for);
       },
       "x"_a, "out"_a = nb::none(), nb::kw_only(), "axis"_a = nb::none(), "keepdims"_a = false,
       extra...);

@@ -328,3 +328,13 @@ def test_high_norms_stay_in_range():
     for size in (1e-3, 100):
         norm = sn.vector_norm(np.array([size, 0], "f4"), ord=20)
         assert norm.item() == pytest.approx(size)
+
+
+def test_a_repeated_reduction_minds_its_layout_and_options():
+    host = np.arange(24.0).reshape(4, 6) ** 2
+    for view in (host[:2, :3], host[2:, 3:], host[::2, ::2], host[:3, :2].T, host[:2, :3] > 4):
+        for options in ({}, {"axis": 0}, {"axis": 1}, {"axis": 1, "keepdims": True}, {"ddof": 1}):
+            expected = np.var(view, **options)
+            np.testing.assert_allclose(sn.var(view, **options), expected, strict=True)
+            out = np.empty(expected.shape, "float32")
+            np.testing.assert_allclose(sn.std(view, out, **options), np.sqrt(expected), rtol=1e-6)

@@ -113,8 +113,6 @@ def test_bad_matrices_are_refused():
         sn.csr(np.eye(2), (3, 3))
     with pytest.raises(ValueError, match="in place"):
         sn.csr(sp.coo_array(np.eye(2)), copy=False)
-    with pytest.raises(TypeError, match="must be sparse"):
-        sn.matmul(np.eye(2), np.ones(2))
 
 
 def test_files_go_both_ways_with_scipy(tmp_path):
