@@ -160,7 +160,9 @@ void expect_rows(const Array& rows, const Array& row) {
 TEST_P(HugeCopies, ManyElements) {
   // A simulated GPU takes the smaller count, for time.
   const i64 least = is_fast() && target().memory() > 16 * GiB ? 4 * GiB + 16 : 2 * GiB + 16;
-  if (target().memory() < 3 * least) GTEST_SKIP() << "too little memory";
+  const bool fits_a_buffer =
+      target() == Device() || gpu::gpu_of(target()).limits().max_buffer > least + MiB;
+  if (target().memory() < 3 * least || !fits_a_buffer) GTEST_SKIP() << "too little memory";
   Random random(1);
   const Array row = random_bytes(random, 4099);
   const Dims shape{ceil_div(least, row.size()), row.size()};
