@@ -191,6 +191,22 @@ Expr staged(const Expr& x, std::optional<Op> fold, const Dims& result_shape) {
   return in_stage(x, {.shape = x.shape(), .fold = fold, .result_shape = result_shape});
 }
 
+i64 folded_count(const Dims& shape, const Dims& result_shape) {
+  i64 count = 1;
+  for (int axis = 0; axis < shape.size(); ++axis)
+    count *= result_shape[axis] == 1 ? shape[axis] : 1;
+  return count;
+}
+
+Expr folded(const Expr& x, Op fold, const Dims& result_shape) {
+  const i64 count = folded_count(x.shape(), result_shape);
+  if (count == 1) return positive(x);
+  if (count > 0) return staged(positive(x), fold, result_shape);
+  Value identity = spread(promoted(fold == Op::add ? 0 : 1, x.dtype()), result_shape).value();
+  identity.device = x.value().device;
+  return make(std::move(identity));
+}
+
 Expr viewed(const Expr& x, FunctionRef<Array(const Array&)> view) {
   const Array whole = layout_of(x.shape());
   const Array part = view(whole);

@@ -102,6 +102,10 @@ Expr positions(const Dims& shape, const Dims& strides);
 Expr gathered(const Array& array, const Expr& bytes);
 /// `x` computed into memory, folded along the axes on which `result_shape` is 1.
 Expr staged(const Expr& x, std::optional<Op> fold, const Dims& result_shape);
+/// `staged`, but with no stage for one element or none. With none, `fold` must add or multiply.
+Expr folded(const Expr& x, Op fold, const Dims& result_shape);
+/// How many of the elements of `shape` go into each one of `result_shape`.
+i64 folded_count(const Dims& shape, const Dims& result_shape);
 /// Applies a function that makes views to an expression. It takes a constant time: the view of a
 /// costly value is left pending, as an optional stage, until a schedule knows the value's uses.
 Expr viewed(const Expr& x, FunctionRef<Array(const Array&)> view);

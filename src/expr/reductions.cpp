@@ -2,10 +2,10 @@
 #include "sennit/reductions.hpp"
 
 #include <cmath>
-#include <limits>
 
 #include "core/fail.hpp"
 #include "expr/graph.hpp"
+#include "expr/moments.hpp"
 #include "sennit/maths.hpp"
 #include "sennit/views.hpp"
 
@@ -13,38 +13,6 @@ namespace sennit {
 namespace {
 
 using namespace expr;
-
-constexpr double infinity = std::numeric_limits<double>::infinity();
-
-/// How sums that could leave a type's range are scaled back into it. The scales are powers of two,
-/// so they round nothing. They suit up to 2^40 terms.
-struct Scaling {
-  /// A sum of squares below this may have lost its digits to underflow.
-  double least_sum_of_squares;
-  /// Brings the squares of the least values into range, and its inverse those of the greatest.
-  double scale;
-  double greatest;
-};
-
-/// Nothing for the types whose sums and squares are all in the range of their working type.
-std::optional<Scaling> scaling_for(DType type) {
-  if (part_of(type) == DType::float64)
-    return Scaling{0x1p-900, 0x1p600, std::numeric_limits<double>::max()};
-  if (part_of(type) == DType::float32 || type == DType::bfloat16)
-    return Scaling{0x1p-70, 0x1p86, std::numeric_limits<float>::max()};
-  return std::nullopt;
-}
-
-Expr squared_size(const Expr& x) {
-  return is_complex(x.dtype()) ? square(real(x)) + square(imag(x)) : square(x);
-}
-
-/// Unlike a complex product, this makes no NaN of an infinite part.
-Expr scaled(const Expr& x, double factor) {
-  return is_complex(x.dtype()) ? from_parts(real(x) * factor, imag(x) * factor) : x * factor;
-}
-
-Expr floating(const Expr& x) { return is_floating(x.dtype()) ? x : promoted(x, DType::float64); }
 
 /// The axes that one call reduces.
 class Reduction {
@@ -67,15 +35,10 @@ class Reduction {
 
   /// These keep the reduced axes, so their results broadcast against `x`.
   Expr fold(Op op, const Expr& x) const {
-    if (count_ == 1) return positive(x);
-    if (count_ > 0)
-      return op == Op::multiply && is_complex(x.dtype()) ? product_by_halves(x)
-                                                         : staged(positive(x), op, kept_);
-    if (op == Op::minimum || op == Op::maximum)
+    if (count_ == 0 && (op == Op::minimum || op == Op::maximum))
       fail("{}: there are no elements along the axes of shape {}", name_, to_string(shape_));
-    Value identity = spread(promoted(op == Op::add ? 0 : 1, x.dtype()), kept_).value();
-    identity.device = x.value().device;
-    return make(std::move(identity));
+    return count_ > 1 && op == Op::multiply && is_complex(x.dtype()) ? product_by_halves(x)
+                                                                     : folded(x, op, kept_);
   }
 
   Expr extreme(Op op, const Expr& x) const {
@@ -84,47 +47,7 @@ class Reduction {
     return fold(op, x);
   }
 
-  Expr mean(const Expr& x) const {
-    const auto count = static_cast<double>(count_);
-    const std::optional<Scaling> scaling = scaling_for(x.dtype());
-    if (!scaling || count_ < 2) return fold(Op::add, floating(x)) / count;
-    if (is_complex(x.dtype())) return from_parts(mean(real(x)), mean(imag(x)));
-    const Expr plain = plain_sum(x);
-    const Expr shrunk = fallback_sum(x * (1 / scaling->scale), plain, 0) / count;
-    // The mean of finite values is finite, even if rounding has taken it past the greatest.
-    const Expr bounded = clip(shrunk * scaling->scale, -scaling->greatest, scaling->greatest);
-    return where(abs(plain) < infinity, plain / count,
-                 where(abs(shrunk) < infinity, bounded, shrunk));
-  }
-
-  /// Adds up the squares of `x`, or of its differences from its mean. `finish` turns a sum of
-  /// squares, of values in units of some power of two, into the result.
-  Expr from_squares(const Expr& given, bool about_mean,
-                    FunctionRef<Expr(const Expr& sum, double unit)> finish) const {
-    const auto count = static_cast<double>(count_);
-    const Expr x = floating(given);
-    const Expr terms = about_mean ? x - plain_sum(x) / count : x;
-    const std::optional<Scaling> scaling = scaling_for(given.dtype());
-    if (!scaling || count_ == 0) return finish(fold(Op::add, squared_size(terms)), 1);
-    const double least = scaling->least_sum_of_squares;
-    const double scale = scaling->scale;
-    const Expr plain = plain_sum(squared_size(terms));
-    const auto sum_of = [&](const Expr& y) { return fallback_sum(y, plain, least); };
-
-    const Expr grown = sum_of(squared_size(scaled(terms, scale)));
-    // The mean and the differences may overflow too, so they are taken again after shrinking.
-    Expr small = scaled(x, 1 / scale);
-    if (about_mean) small = small - sum_of(small) / count;
-    Expr shrunk = sum_of(squared_size(small));
-    if (about_mean) {
-      // Even the square of the mean's rounding error may overflow, so that error is taken out.
-      const Expr rest = shrunk - squared_size(sum_of(small) / std::sqrt(count));
-      const double noise = part_of(x.dtype()) == DType::float64 ? 0x1p-48 : 0x1p-19;
-      shrunk = where(rest < shrunk * noise, 0, rest);
-    }
-    return where((plain >= least) & (plain < infinity), finish(plain, 1),
-                 where(grown < infinity, finish(grown, 1 / scale), finish(shrunk, scale)));
-  }
+  const Dims& kept_shape() const { return kept_; }
 
   /// Each element's row-major position among the reduced axes.
   Expr places() const {
@@ -146,46 +69,6 @@ class Reduction {
 
  private:
   bool has(int axis) const { return (axes_ >> axis & 1) != 0; }
-
-  /// The axis whose few elements a GPU adds one by one, which saves storing several sums of them.
-  std::optional<int> unrolled_axis(const Expr& x) const {
-    constexpr i64 most_unrolled = 4;
-    const std::optional<Device>& device = x.value().device;
-    if (count_ < 2 || count_ > most_unrolled || !device || device->backend() == Backend::cpu)
-      return std::nullopt;
-    for (int axis = 0; axis < shape_.size(); ++axis) {
-      if (has(axis) && shape_[axis] == count_) return axis;
-    }
-    return std::nullopt;
-  }
-
-  Expr plain_sum(const Expr& x) const {
-    const std::optional<int> axis = unrolled_axis(x);
-    if (!axis) return fold(Op::add, x);
-    const auto element = [&](i64 i) {
-      return viewed(x, [&](const Array& array) { return array.slice(*axis, {i, i + 1}); });
-    };
-    Expr total = 0 + element(0);
-    for (i64 i = 1; i < count_; ++i) total = total + element(i);
-    return total;
-  }
-
-  /// A sum that matters only where `primary` is not finite, or is under `least`.
-  Expr fallback_sum(const Expr& x, const Expr& primary, double least) const {
-    if (count_ == 1 || unrolled_axis(x)) return plain_sum(x);
-    if (is_complex(x.dtype()))
-      return from_parts(fallback_sum(real(x), primary, least),
-                        fallback_sum(imag(x), primary, least));
-    Value value = x.value();
-    value.shape = kept_;
-    value.real = load_of({.value = value.real,
-                          .shape = shape_,
-                          .fold = Op::add,
-                          .result_shape = kept_,
-                          .primary = primary.value().real,
-                          .least_primary = least});
-    return make(std::move(value));
-  }
 
   /// A fold works on one part at a time, which a complex product cannot.
   Expr product_by_halves(Expr x) const {
@@ -241,18 +124,14 @@ Expr quantifier(std::string_view name, bool is_all, const Expr& x, const ReduceO
                                          x != 0));
 }
 
-Expr in_units(const Expr& x, double unit) { return unit == 1 ? x : x * unit; }
-
-// Two passes, since a running sum of squares cancels.
 Expr spread_about_mean(std::string_view name, bool takes_root, const Expr& x,
                        const VarianceOptions& options) {
   const Reduction reduction(name, x.shape(), options);
   const double freedom = static_cast<double>(reduction.count()) - options.correction;
-  const auto finish = [&](const Expr& sum, double unit) {
-    const Expr variance = sum / (freedom > 0 ? freedom : std::nan(""));
-    return in_units(takes_root ? sqrt(variance) : in_units(variance, unit), unit);
-  };
-  return reduction.finish(reduction.from_squares(x, true, finish));
+  const Squares squares{.about_mean = true,
+                        .divisor = freedom > 0 ? freedom : std::nan(""),
+                        .takes_root = takes_root};
+  return reduction.finish(from_squares(x, reduction.kept_shape(), squares));
 }
 
 }  // namespace
@@ -288,7 +167,7 @@ Expr stddev(const Expr& x, const VarianceOptions& options) {
 
 Expr mean(const Expr& x, const ReduceOptions& options) {
   const Reduction reduction("mean", x.shape(), options);
-  return reduction.finish(reduction.mean(x));
+  return reduction.finish(mean_over(x, reduction.kept_shape()));
 }
 
 Expr vecdot(const Expr& x1, const Expr& x2, const VecdotOptions& options) {
@@ -315,10 +194,7 @@ Expr vector_norm(const Expr& given, const NormOptions& options) {
   const auto total = [&](const Expr& terms) {
     return reduction.finish(reduction.fold(Op::add, terms));
   };
-  if (ord == 2) {
-    const auto root = [](const Expr& sum, double unit) { return in_units(sqrt(sum), unit); };
-    return reduction.finish(reduction.from_squares(given, false, root));
-  }
+  if (ord == 2) return reduction.finish(from_squares(given, reduction.kept_shape(), {}));
   if (ord == 1 || (ord > 0 && reduction.count() == 0)) return total(abs(x));
   if (ord == 0) return total(promoted(x != 0, part_of(x.dtype())));
   if (std::isinf(ord))

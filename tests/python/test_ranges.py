@@ -28,7 +28,7 @@ def test_the_ends_of_float32(device):
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float64", "complex64", "bfloat16"])
-@pytest.mark.parametrize(("length", "axis"), [(3, 1), (50, 0), (20_000, 1)])
+@pytest.mark.parametrize(("length", "axis"), [(3, 1), (8, 0), (50, 0), (60_000, 1)])
 def test_each_row_has_its_own_scale(device, dtype, length, axis):
     if is_simulated(device) and (dtype, length) not in [("float32", 50), ("float64", 3)]:
         pytest.skip("a sample is enough where kernels compile slowly")

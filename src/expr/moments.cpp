@@ -1,0 +1,170 @@
+// Beside each plain sum there are fallbacks, which add up scaled terms. The result takes whichever
+// is in range, so ordinary values get the plain sum's bits.
+#include "expr/moments.hpp"
+
+#include <cmath>
+#include <limits>
+
+#include "sennit/maths.hpp"
+#include "sennit/views.hpp"
+
+namespace sennit::expr {
+namespace {
+
+constexpr double infinity = std::numeric_limits<double>::infinity();
+
+/// How sums that could leave a type's range are scaled back into it. The scales are powers of two,
+/// so they round nothing. They suit up to 2^40 terms.
+struct Scaling {
+  /// A sum of squares below this may have lost its digits to underflow.
+  double least_sum_of_squares;
+  /// Brings the squares of the least values into range, and its inverse those of the greatest.
+  double scale;
+  double greatest;
+};
+
+/// Nothing for the types whose sums and squares are all in the range of their working type.
+std::optional<Scaling> scaling_for(DType type) {
+  if (part_of(type) == DType::float64)
+    return Scaling{0x1p-900, 0x1p600, std::numeric_limits<double>::max()};
+  if (part_of(type) == DType::float32 || type == DType::bfloat16)
+    return Scaling{0x1p-70, 0x1p86, std::numeric_limits<float>::max()};
+  return std::nullopt;
+}
+
+Expr squared_size(const Expr& x) {
+  return is_complex(x.dtype()) ? square(real(x)) + square(imag(x)) : square(x);
+}
+
+/// Unlike a complex product, this makes no NaN of an infinite part.
+Expr scaled(const Expr& x, double factor) {
+  return is_complex(x.dtype()) ? from_parts(real(x) * factor, imag(x) * factor) : x * factor;
+}
+
+constexpr auto unchanged = [](const Expr& x) { return x; };
+
+/// Sums of functions of one operand's elements.
+class Sums {
+ public:
+  using Term = FunctionRef<Expr(const Expr&)>;
+
+  Sums(const Expr& x, const Dims& result_shape)
+      : x_(x), result_shape_(result_shape), count_(folded_count(x.shape(), result_shape)) {
+    // A GPU adds a few elements one by one, which saves storing several sums of them. Each one
+    // takes as many of a pass's operands as `x` does.
+    const i64 most_unrolled = x.value().real->cost <= trivial_cost / 2 ? 8 : 4;
+    const std::optional<Device>& device = x.value().device;
+    if (count_ == 1) elements_.push_back(x);
+    if (count_ < 2 || count_ > most_unrolled || !device || device->backend() == Backend::cpu)
+      return;
+    for (int axis = 0; axis < x.ndim(); ++axis) {
+      for (i64 i = 0; i < count_ && x.shape()[axis] == count_ && result_shape[axis] == 1; ++i)
+        elements_.push_back(viewed(x, [&](const Array& a) { return a.slice(axis, {i, i + 1}); }));
+    }
+  }
+
+  double count() const { return static_cast<double>(count_); }
+
+  Expr plain(Term term) const {
+    if (elements_.empty()) return folded(term(x_), Op::add, result_shape_);
+    Expr total = 0;
+    for (const Expr& element : elements_) total = total + term(element);
+    return total;
+  }
+
+  /// A sum that matters only where the plain sum `primary` is not finite, or is under `least`.
+  Expr fallback(Term term, const Expr& primary, double least) const {
+    if (!elements_.empty()) return plain(term);
+    Value value = term(x_).value();
+    for (NodePtr* part : {&value.real, &value.imag}) {
+      if (!*part) continue;
+      *part = load_of({.value = *part,
+                       .shape = x_.shape(),
+                       .fold = Op::add,
+                       .result_shape = result_shape_,
+                       .primary = primary.value().real,
+                       .least_primary = least});
+    }
+    value.shape = result_shape_;
+    return make(std::move(value));
+  }
+
+  /// The plain mean, to subtract from each element.
+  Expr centre() const {
+    const Expr mean = plain(unchanged) / count();
+    // A division for each element would take an H100 longer than reading float64 does.
+    const bool is_worth_a_pass = count_ >= 32 && product(x_.shape()) >= (i64{1} << 21);
+    return is_worth_a_pass ? staged(mean, std::nullopt, result_shape_) : mean;
+  }
+
+ private:
+  Expr x_;
+  Dims result_shape_;
+  i64 count_;
+  std::vector<Expr> elements_;
+};
+
+}  // namespace
+
+Expr floating(const Expr& x) { return is_floating(x.dtype()) ? x : promoted(x, DType::float64); }
+
+Expr mean_over(const Expr& x, const Dims& result_shape) {
+  const std::optional<Scaling> scaling = scaling_for(x.dtype());
+  const i64 count = folded_count(x.shape(), result_shape);
+  if (!scaling || count < 2)
+    return folded(floating(x), Op::add, result_shape) / static_cast<double>(count);
+  if (is_complex(x.dtype()))
+    return from_parts(mean_over(real(x), result_shape), mean_over(imag(x), result_shape));
+
+  const Sums sums(x, result_shape);
+  const Expr plain = sums.plain(unchanged);
+  const auto shrink = [&](const Expr& each) { return each * (1 / scaling->scale); };
+  const Expr shrunk = sums.fallback(shrink, plain, 0);
+  const Expr fits = abs(plain) < infinity;
+  const Expr mean = where(fits, plain, shrunk) / sums.count();
+  // The mean of finite values is finite, even if rounding has taken it past the greatest.
+  const Expr rescued = clip(mean * scaling->scale, -scaling->greatest, scaling->greatest);
+  return where(fits | (abs(mean) == infinity), mean, rescued);
+}
+
+Expr from_squares(const Expr& x, const Dims& result_shape, const Squares& wanted) {
+  const Sums sums(floating(x), result_shape);
+  const std::optional<Expr> centre =
+      wanted.about_mean ? std::optional(sums.centre()) : std::nullopt;
+  const auto deviation = [&](const Expr& each) { return centre ? each - *centre : each; };
+  const auto finish = [&](const Expr& sum) {
+    const Expr quotient = wanted.divisor == 1 ? sum : sum / wanted.divisor;
+    return wanted.takes_root ? sqrt(quotient) : quotient;
+  };
+  const Expr plain = sums.plain([&](const Expr& each) { return squared_size(deviation(each)); });
+  const std::optional<Scaling> scaling = scaling_for(x.dtype());
+  if (!scaling || sums.count() == 0) return finish(plain);
+
+  const double least = scaling->least_sum_of_squares;
+  const double scale = scaling->scale;
+  const auto sum_of = [&](Sums::Term term) { return sums.fallback(term, plain, least); };
+  const Expr grown =
+      sum_of([&](const Expr& each) { return squared_size(scaled(deviation(each), scale)); });
+
+  // The mean and the deviations may overflow too, so they are found again after shrinking.
+  std::optional<Expr> shrunk_centre;
+  const auto shrink = [&](const Expr& each) {
+    return shrunk_centre ? scaled(each, 1 / scale) - *shrunk_centre : scaled(each, 1 / scale);
+  };
+  if (centre) shrunk_centre = scaled(sum_of(shrink), 1 / sums.count());
+  Expr shrunk = sum_of([&](const Expr& each) { return squared_size(shrink(each)); });
+  if (centre) {
+    // Even the square of the mean's rounding error may overflow, so that error is taken out.
+    const Expr rest = shrunk - squared_size(scaled(sum_of(shrink), 1 / std::sqrt(sums.count())));
+    const double noise = part_of(x.dtype()) == DType::float64 ? 0x1p-48 : 0x1p-19;
+    shrunk = where(rest < shrunk * noise, 0, rest);
+  }
+
+  const Expr fits = (plain >= least) & (plain < infinity);
+  const Expr is_small = grown < infinity;
+  const Expr result = finish(where(fits, plain, where(is_small, grown, shrunk)));
+  const Expr unit = where(fits, 1, where(is_small, promoted(1 / scale, result.dtype()), scale));
+  return wanted.takes_root ? result * unit : result * unit * unit;
+}
+
+}  // namespace sennit::expr

@@ -1,0 +1,23 @@
+// Means and sums of squares that are right whenever the answer is in range, even if a plain sum
+// is not. Each reduces the axes on which `result_shape` is 1, and keeps them.
+#pragma once
+
+#include "expr/graph.hpp"
+
+namespace sennit::expr {
+
+/// Integers become float64.
+Expr floating(const Expr& x);
+
+Expr mean_over(const Expr& x, const Dims& result_shape);
+
+/// What to make of a sum of squares. The defaults give the 2-norm.
+struct Squares {
+  bool about_mean = false;
+  double divisor = 1;
+  bool takes_root = true;
+};
+
+Expr from_squares(const Expr& x, const Dims& result_shape, const Squares& wanted);
+
+}  // namespace sennit::expr
