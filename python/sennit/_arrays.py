@@ -24,7 +24,7 @@ def as_array(value: ArrayLike) -> _core.Array:
 
 
 def as_arrays(*values: ArrayLike) -> list[_core.Array]:
-    """Lists, numbers and host arrays with no axes go to the GPU that another is on."""
+    """Lists, numbers and host arrays of one element go to the GPU that another is on."""
     if any(map(is_traced, values)):
         return [as_array(value) for value in values]
     return _core._together(*values)

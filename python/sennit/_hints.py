@@ -63,7 +63,6 @@ _FUNCTIONS = {
 }
 
 _METHODS = {
-    "flat": "use ravel()",
     "flags": "use is_contiguous and read_only",
     "get cpu": "use numpy() or to('cpu')",
     "cuda": "use to('cuda')",

@@ -152,6 +152,14 @@ class _OfArrays:
                 keywords = keywords | {"a": keywords["a"].numpy()}
         return function.__wrapped__(*args, **keywords)
 
+    @property
+    def flat(self: Any) -> Array:
+        """A view of the elements as a vector, where the strides allow one."""
+        try:
+            return _core.reshape(self, -1, copy=False)
+        except ValueError:
+            raise AttributeError("this view has no flat one; ravel() gives a copy") from None
+
     def fill(self: Any, value: Any) -> None:
         self[...] = value
 
@@ -195,7 +203,11 @@ def _measure_of_spread(function: Any) -> Any:
 
 
 def _methods_of(source: type) -> dict[str, Any]:
-    return {name: method for name, method in vars(source).items() if callable(method)}
+    return {
+        name: member
+        for name, member in vars(source).items()
+        if callable(member) or isinstance(member, property)
+    }
 
 
 _SHARED = _methods_of(_OfAnyValue) | {
@@ -214,8 +226,9 @@ _CALLERS_OF_METHODS = {*_SHARED, "amax", "amin", "around", "moveaxis", "round_"}
 def _add_methods(target: type, methods: dict[str, Any]) -> None:
     for name, method in methods.items():
         # The extension's stubs then list it with the class's other methods.
-        method.__module__, method.__name__ = _core.__name__, name
-        method.__qualname__ = f"Array.{name}"
+        function = getattr(method, "fget", method)
+        function.__module__, function.__name__ = _core.__name__, name
+        function.__qualname__ = f"Array.{name}"
         setattr(target, name, method)
 
 

@@ -37,6 +37,17 @@ def dtype_name(value: DTypeLike) -> str:
     return _PYTHON_TYPES.get(name, str(name).removeprefix("torch."))
 
 
+def spelled_out(code: str) -> str:
+    """The name of the type that NumPy means by a code such as 'f4' or 'int'; else the code."""
+    import numpy as np
+
+    try:
+        dtype = np.dtype(code)
+    except (TypeError, ValueError, SyntaxError):
+        return code
+    return dtype.name if dtype.isnative and dtype.name in DType.__members__ else code
+
+
 class DType(str, Enum):
     """An element type. It is its name too, so NumPy takes it as a type."""
 
@@ -71,7 +82,7 @@ class DType(str, Enum):
 
     @classmethod
     def _missing_(cls, value: object) -> DType | None:
-        return cls.__members__.get(dtype_name(value))
+        return cls.__members__.get(spelled_out(dtype_name(value)))
 
     def __call__(self, value: Any = 0, /) -> Any:
         """A number as a NumPy scalar of this type, which is not weak; or an array converted."""

@@ -92,7 +92,10 @@ class Generator:
         return self._source.permutation(x, axis)
 
     def shuffle(self, x: ArrayLike, axis: int = 0) -> None:
-        """Permutes an array in place."""
+        """Permutes an array or a list in place."""
+        if isinstance(x, list) and axis == 0:
+            x[:] = [x[i] for i in self.permutation(len(x)).tolist()]
+            return
         target = _core.asarray(x, copy=False)
         order = self.permutation(target.shape[axis]).to(target.device)
         _core.copy(_core.take(target, order, axis=axis, mode="clip"), target)

@@ -49,8 +49,10 @@ bool derives_from(nb::handle value, std::string_view name) {
 }
 
 DType to_dtype(nb::handle value) {
-  if (nb::isinstance<nb::str>(value)) return dtype(text_of(value));
-  return dtype(text_of(helper("_types", "dtype_name")(value)));
+  if (!nb::isinstance<nb::str>(value)) return dtype(text_of(helper("_types", "dtype_name")(value)));
+  if (std::ranges::count(type_table, text_of(value), &TypeInfo::name) > 0)
+    return dtype(text_of(value));
+  return dtype(text_of(helper("_types", "spelled_out")(value)));
 }
 
 DTypeObject to_python(DType type) {

@@ -28,10 +28,11 @@ Array as_array(const ArrayLike& object, const DTypeLike& dtype, const DeviceLike
   const bool is_literal = is_number(object) || is_list(object);
   Call call;
   // NumPy refuses a literal that is out of the type's range, where a conversion would wrap it.
-  Array src =
-      call.input(is_literal && copies != false ? helper("_foreign", "from_literal")(object, dtype)
-                                               : nb::object(object),
-                 copies == false ? Use::shared_input : Use::input);
+  Array src = call.input(is_literal && copies != false
+                             ? helper("_foreign", "from_literal")(
+                                   object, wanted ? nb::object(to_python(*wanted)) : nb::none())
+                             : nb::object(object),
+                         copies == false ? Use::shared_input : Use::input);
   const DType type = wanted.value_or(src.dtype());
   const Device device = optional_device(given).value_or(src.device());
   if (type == src.dtype() && device == src.device() && copies != true) return src;

@@ -18,6 +18,8 @@ ArrayTuple grids_of(const nb::args& given, const std::string& indexing, bool spa
 }
 
 ArrayTuple broadcast_all(const nb::args& given) {
+  if (Call call; !is_tracing())
+    return nb::tuple(nb::cast(broadcast_arrays(inputs_together(call, given))));
   std::vector<Dims> shapes;
   for (const nb::handle each : given) shapes.push_back(Calculation()(each).shape());
   const Dims shape = broadcast_shapes(shapes);

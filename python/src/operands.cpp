@@ -1,14 +1,16 @@
 #include "operands.hpp"
 
+#include "copy/execute.hpp"
 #include "expr/graph.hpp"
 
 namespace sennit::python {
 namespace {
 
-/// A list has no device of its own, and an array with no axes is as good as a number. A trace
-/// would keep a copy of that array, though, and miss later changes to it.
-bool follows_other_operands(nb::handle given, int ndim) {
-  return is_list(given) || (ndim == 0 && !is_tracing());
+/// A list has no device of its own, and an array of one element, even repeated, is as good as a
+/// number. A trace would keep a copy of that array, though, and miss later changes to it.
+bool follows_other_operands(nb::handle given) {
+  return is_list(given) ||
+         (!is_tracing() && copying::distinct_elements(to_array(given)).size() == 1);
 }
 
 bool is_gpu(const std::optional<Device>& device) {
@@ -49,7 +51,7 @@ void Calculation::follow_to_gpu(std::span<const nb::handle> given, std::span<Exp
   const auto leader = std::ranges::find_if(operands, is_gpu, device_of);
   if (leader == operands.end()) return;
   for (std::size_t i = 0; i < operands.size(); ++i) {
-    if (device_of(operands[i]) == Device() && follows_other_operands(given[i], operands[i].ndim()))
+    if (device_of(operands[i]) == Device() && follows_other_operands(given[i]))
       operands[i] = without_gil([&] { return Array(operands[i]).to(*device_of(*leader)); });
   }
 }
@@ -60,7 +62,7 @@ std::vector<Array> inputs_together(Call& call, const nb::tuple& given) {
   const auto leader = std::ranges::find_if(arrays, is_gpu, &Array::device);
   if (leader == arrays.end()) return arrays;
   for (std::size_t i = 0; i < arrays.size(); ++i) {
-    if (!is_gpu(arrays[i].device()) && follows_other_operands(given[i], arrays[i].ndim()))
+    if (!is_gpu(arrays[i].device()) && follows_other_operands(given[i]))
       arrays[i] = without_gil([&] { return arrays[i].to(leader->device()); });
   }
   return arrays;

@@ -34,7 +34,7 @@ Expr typed_like(nb::handle number, const Expr& weak);
 class Calculation {
  public:
   Expr operator()(nb::handle operand);
-  /// The same for several. Lists, and host arrays with no axes, go to the GPU that another is on.
+  /// The same for several. Lists, and host arrays of one element, go to the GPU that another is on.
   template <class... Objects>
   auto together(const Objects&... given) {
     std::array operands{(*this)(given)...};

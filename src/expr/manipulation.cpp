@@ -109,8 +109,6 @@ Expr diff(const Expr& x, const DiffOptions& options) {
   };
   if (options.n >= x.shape()[axis]) return part({0, 0});
   for (i64 order = 0; order < options.n; ++order) {
-    // Each order doubles the loads, so every second one is stored.
-    if (order > 0 && order % 2 == 0) result = staged(result, std::nullopt, result.shape());
     result = (x.dtype() == DType::bool_ ? not_equal : subtract)(part({1}), part({0, -1}));
   }
   return result;

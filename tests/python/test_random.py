@@ -64,11 +64,16 @@ def test_every_order_is_as_likely():
     rng = sn.random.default_rng(3, "cpu")
     assert_equally_likely((tuple(rng.permutation(4).tolist()) for _ in range(2400)), 24)
     assert_equally_likely((tuple(rng.choice(4, 2, False).tolist()) for _ in range(1200)), 12)
+    letters = list("abcdefgh")
+    rng.shuffle(letters)
+    assert letters != sorted(letters) == list("abcdefgh")
     firsts = [rng.choice(3, 2, False, [0.2, 0, 0.8]).tolist() for _ in range(1000)]
     assert firsts.count([0, 2]) + firsts.count([2, 0]) == 1000 and 160 < firsts.count([0, 2]) < 240
 
 
 def test_choices_and_shuffles_take_whole_slices(device):
+    if is_simulated(device):
+        pytest.skip("it is made of sorts, scans and gathers, which compile slowly")
     rng = sn.random.default_rng(4, device)
     p = [0, 0.5, 0.125, 0.375, 0]
     counts = np.bincount(rng.choice(5, COUNT, p=p).numpy(), minlength=5)
