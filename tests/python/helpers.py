@@ -58,3 +58,10 @@ def finish(process):
 
 def run_python(code, **environment):
     return finish(start_python(code, **environment))
+
+
+def run_script(name, *arguments, **environment):
+    """One of this folder's files, in a process of its own."""
+    argv = [str(Path(__file__).with_name(name)), *map(str, arguments)]
+    code = f"import runpy, sys; sys.argv = {argv}; runpy.run_path(sys.argv[0], None, '__main__')"
+    return run_python(code, **environment)

@@ -1,16 +1,40 @@
 """The Array API standard, against array-api-strict, which implements it and nothing more."""
 
+import inspect
+
 import array_api_strict as strict
 import ml_dtypes
 import numpy as np
 import pytest
-from helpers import TYPES, assert_same, for_all, is_simulated, shapes, small_numbers
+from helpers import TYPES, assert_same, for_all, is_simulated, run_script, shapes, small_numbers
 from hypothesis import strategies as st
 
 import sennit as sn
 
 STANDARD_TYPES = list(strict.__array_namespace_info__().dtypes())
 seeds = st.integers(0, 2**32)
+
+
+def test_every_name_of_the_standard_is_there():
+    own = {"linalg", "fft", "Device", "ArrayAPIStrictFlags"}
+    names = {name for name in strict.__all__ if "strict" not in name} - own
+    assert len(names) > 150 and not names - set(dir(sn))
+    members = vars(type(strict.ones(1))).items()
+    names = {name for name, each in members if inspect.isfunction(each) or type(each) is property}
+    names = {name for name in names if name[0] != "_" or name[1] == "_"}
+    assert len(names) > 60 and names - set(dir(sn.Array)) <= {"__buffer__", "__release_buffer__"}
+    assert not hasattr(sn, "linalg") and not hasattr(sn, "fft")
+
+
+def test_every_keyword_of_the_standard_is_taken():
+    for name in strict.__all__:
+        if not inspect.isfunction(getattr(strict, name)) or "strict" in name:
+            continue
+        ours = getattr(sn, name)
+        text = str(inspect.signature(ours)) if inspect.isfunction(ours) else ours.__doc__
+        for parameter in inspect.signature(getattr(strict, name)).parameters.values():
+            if parameter.kind in (parameter.KEYWORD_ONLY, parameter.POSITIONAL_OR_KEYWORD):
+                assert f"{parameter.name}:" in text, (name, parameter.name)
 
 
 def test_an_array_names_its_namespace(device):
@@ -198,6 +222,8 @@ def test_bad_arguments_are_named():
         (lambda: sn.broadcast_shapes((2, 3), (4,)), ValueError, "cannot broadcast"),
         (lambda: sn.meshgrid(x, indexing="yx"), ValueError, "'xy', 'ij'"),
         (lambda: sn.std(x, ddof=1, correction=1), ValueError, "one of them"),
+        (lambda: sn.array([300], "i1"), ValueError, "300"),
+        (lambda: sn.ones(1, ">f4", "cpu"), TypeError, "unknown type '>f4'"),
         (lambda: sn.from_dlpack([1]), AttributeError, "asarray"),
     ):
         with pytest.raises(error, match=cause):
@@ -209,3 +235,8 @@ def test_complex_special_values(device):
     for result in (sn.exp(z).numpy(), sn.expm1(z).numpy()):
         assert np.isnan(result[:2].view(float)).all() and not np.signbit(result[2].real)
     assert not sn.signbit(sn.tanh(sn.asarray(complex(np.inf, 2), device=device)).imag)
+
+
+def test_libraries_that_are_written_against_the_standard(device):
+    step = 19 if is_simulated(device) else 1
+    run_script("clients.py", step, SENNIT_DEVICE=device, SCIPY_ARRAY_API=1)

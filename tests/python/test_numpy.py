@@ -4,13 +4,17 @@ import copy
 
 import numpy as np
 import pytest
-from helpers import assert_same, for_all
+from helpers import assert_same, for_all, is_simulated, run_script
 from hypothesis import strategies as st
 
 import sennit as sn
 from sennit import _hints
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
+
+
+def test_everyday_lines(device):
+    run_script("everyday.py", 12 if is_simulated(device) else 1, SENNIT_DEVICE=device)
 
 
 def assert_near(actual, expected):
@@ -116,6 +120,8 @@ def test_lists_and_host_numbers_follow_the_other_operands(device):
     for result, expected in (
         (x * two, [2, 2]),
         (sn.where([True, False], two, x), [2, 1]),
+        (sn.broadcast_arrays(two[None], x)[0], [2, 2]),
+        (x + sn.broadcast_to(two, 2), [3, 3]),
         (sn.concat([[0], x]), [0, 1, 1]),
         (sn.array([[x[0], 2], x]), [[1, 2], [1, 1]]),
     ):
