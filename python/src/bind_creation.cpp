@@ -33,6 +33,8 @@ Array as_array(const ArrayLike& object, const DTypeLike& dtype, const DeviceLike
                                    object, wanted ? nb::object(to_python(*wanted)) : nb::none())
                              : nb::object(object),
                          copies == false ? Use::shared_input : Use::input);
+  // A NumPy scalar cannot be written, but as in NumPy an array that is made from one can.
+  if (src.read_only() && is_host_number(object) && copies != false) src = copy(src);
   const DType type = wanted.value_or(src.dtype());
   const Device device = optional_device(given).value_or(src.device());
   if (type == src.dtype() && device == src.device() && copies != true) return src;

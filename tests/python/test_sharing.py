@@ -147,6 +147,8 @@ def test_what_means_more_than_its_bytes_is_refused(device):
 def test_a_numpy_scalar_keeps_its_type(device, dtype):
     scalar = np.dtype(dtype).type(1)
     assert_same(sn.asarray(scalar, device=device), scalar)
+    sn.asarray(scalar)[...] = 0
+    assert scalar == 1
     with pytest.raises(ValueError, match="read-only"):
         sn.copy(0, scalar)
 
