@@ -1,7 +1,7 @@
 // What the methods share. Each finds a correction d with A d = r, for an r of a size near 1.
 #pragma once
 
-#include <limits>
+#include <vector>
 
 #include "solve/preconditioners.hpp"
 
@@ -9,6 +9,12 @@ namespace sennit::solving {
 
 /// Why a method cannot go on. Nothing if it can.
 using Halt = std::optional<SolveStatus>;
+
+/// An iteration, and the method's estimate of the relative residual there.
+struct Milestone {
+  i64 iteration;
+  double estimate;
+};
 
 /// Counts a solve's iterations, and tells its callback.
 struct Progress {
@@ -20,9 +26,8 @@ struct Progress {
   double unit = 1;
   i64 iterations = 0;
   bool stopped = false;
-  /// The least relative estimate so far, and the iteration that gave it.
-  double least = std::numeric_limits<double>::infinity();
-  i64 least_at = 0;
+  /// Each estimate that was a tenth lower than the milestone before it.
+  std::vector<Milestone> milestones{};
 
   i64 left() const { return stopped ? 0 : limit - iterations; }
   SolveStatus when_spent() const {
@@ -31,11 +36,10 @@ struct Progress {
 
   void step(double norm) {
     ++iterations;
-    if (norm * unit < least) {
-      least = norm * unit;
-      least_at = iterations;
-    }
-    stopped = stopped || (callback && callback(iterations, norm * unit));
+    const double estimate = norm * unit;
+    if (estimate < (milestones.empty() ? HUGE_VAL : 0.9 * milestones.back().estimate))
+      milestones.push_back({iterations, estimate});
+    stopped = stopped || (callback && callback(iterations, estimate));
   }
 };
 

@@ -1,61 +1,38 @@
 #include "solve/refinement.hpp"
 
+#include <algorithm>
+#include <span>
+
 namespace sennit::solving {
 namespace {
 
 constexpr int most_misses = 4;
 
-/// A point part-way through a run where the method's estimate was least. Keeping each such iterate
-/// would slow every solve, so one that fails repeats the run as far as that point instead.
-struct Dip {
-  Array start;
-  i64 iterations;
-  double estimate;
-};
-
 class Refinement {
  public:
-  Refinement(Work& work, const SolveOptions& options) : work_(work), options_(options) {}
+  Refinement(Work& work, const SolveOptions& options, const std::optional<Array>& x0)
+      : work_(work), options_(options), x0_(x0) {}
 
-  Solution run(const std::optional<Array>& x0) {
-    copy(0, work_.x);
-    b_size_ = size_ = work_.measure(nullptr);
-    if (size_.norm == 0) return {.x = {}, .status = SolveStatus::converged};
-    if (x0) size_ = work_.measure(&(work_.x = copy(*x0, work_.x)));
+  Solution run() {
+    b_size_ = work_.measure(nullptr);
+    if (b_size_.norm == 0) {
+      copy(0, work_.x);
+      return {.x = {}, .status = SolveStatus::converged};
+    }
     const double rtol = options_.rtol.value_or(is_single() ? 1e-5 : 1e-8);
     const double tolerance = std::max(rtol, options_.atol / b_size_.value());
-
     Progress progress{options_.callback, options_.maxiter.value_or(10 * work_.x.size())};
-    double least = residual();
-    std::optional<Dip> dip;
-    // The runs since the least residual. One that ends higher may still lead somewhere lower.
-    int misses = 0;
-    Halt halt = std::isfinite(size_.norm) ? Halt() : SolveStatus::not_finite;
-    while (!halt && least > tolerance && progress.left() > 0) {
-      const i64 first = progress.iterations;
-      halt = run_method(progress, tolerance);
-      if (progress.least_at > first && !(residual() <= std::max(2 * progress.least, tolerance)) &&
-          progress.least_at < progress.iterations)
-        dip = {copy(work_.previous), progress.least_at - first, progress.least};
-      misses = residual() < least ? 0 : misses + 1;
-      if (misses == 0) least = residual();
-      if (misses == 1) std::swap(work_.best, work_.previous);
-      if (!std::isfinite(size_.norm)) halt = SolveStatus::not_finite;
-      if (misses == most_misses) halt = halt.value_or(SolveStatus::stagnated);
-      // A fresh start often gets past a breakdown.
-      if (misses < most_misses && halt == SolveStatus::breakdown) halt.reset();
+    SolveStatus status = iterate(progress, tolerance);
+    if (!(least_ <= tolerance)) {
+      if (status == progress.when_spent() && last_has_least_error(progress)) {
+        least_ = residual();
+      } else {
+        if (misses_ > 0) std::swap(work_.x, work_.best);
+        if (!progress.stopped) recover(progress.milestones);
+      }
     }
-    SolveStatus status = halt.value_or(progress.when_spent());
-    if (least > tolerance && status == progress.when_spent() &&
-        last_has_least_error(progress, least)) {
-      least = residual();
-    } else {
-      if (misses > 0) std::swap(work_.x, work_.best);
-      if (least > tolerance && dip && dip->estimate < least / 2 && !progress.stopped)
-        least = revisit(*dip, least);
-    }
-    if (least <= tolerance) status = SolveStatus::converged;
-    return {.x = {}, .status = status, .iterations = progress.iterations, .residual = least};
+    if (least_ <= tolerance) status = SolveStatus::converged;
+    return {.x = {}, .status = status, .iterations = progress.iterations, .residual = least_};
   }
 
  private:
@@ -64,6 +41,27 @@ class Refinement {
     return size.scale / b_size_.scale * size.norm / b_size_.norm;
   }
   double residual() const { return relative(size_); }
+
+  /// Runs the method from the first guess, and again from each true residual that is too large.
+  /// Expects `b` to have been measured last. Returns why it ended, if short of the tolerance.
+  SolveStatus iterate(Progress& progress, double tolerance) {
+    size_ = x0_ ? work_.measure(&(work_.x = copy(*x0_, work_.x))) : b_size_;
+    if (!x0_) copy(0, work_.x);
+    least_ = residual();
+    misses_ = 0;
+    Halt halt = std::isfinite(size_.norm) ? Halt() : SolveStatus::not_finite;
+    while (!halt && least_ > tolerance && progress.left() > 0) {
+      halt = run_method(progress, tolerance);
+      misses_ = residual() < least_ ? 0 : misses_ + 1;
+      if (misses_ == 0) least_ = residual();
+      if (misses_ == 1) std::swap(work_.best, work_.previous);
+      if (!std::isfinite(size_.norm)) halt = SolveStatus::not_finite;
+      if (misses_ == most_misses) halt = halt.value_or(SolveStatus::stagnated);
+      // A fresh start often gets past a breakdown.
+      if (misses_ < most_misses && halt == SolveStatus::breakdown) halt.reset();
+    }
+    return halt.value_or(progress.when_spent());
+  }
 
   /// Runs the method from the residual that was last measured, corrects x, and measures again.
   Halt run_method(Progress& progress, double tolerance) {
@@ -80,36 +78,63 @@ class Refinement {
 
   /// On a positive definite matrix, CG's error falls at every step even while its residual rises.
   /// But then it ends within n steps, and in practice the residual rises less than this.
-  bool last_has_least_error(const Progress& progress, double least) const {
+  bool last_has_least_error(const Progress& progress) const {
     const auto unknowns = static_cast<double>(work_.x.size());
+    const auto& passed = progress.milestones;
+    const double lowest = passed.empty() ? least_ : std::min(least_, passed.back().estimate);
     return options_.method == Method::cg && progress.iterations < work_.x.size() &&
-           residual() <= 10 * std::sqrt(unknowns) * std::min(least, progress.least);
+           residual() <= 10 * std::sqrt(unknowns) * lowest;
   }
 
-  /// Makes the dip's iterate x if its residual is under `least`. Returns the residual of x.
-  double revisit(const Dip& dip, double least) {
-    std::swap(work_.x, work_.best);
-    size_ = work_.measure(&(work_.x = copy(dip.start, work_.x)));
+  /// A failed solve may have passed a better iterate than x. Keeping each would slow every solve,
+  /// so this one is repeated as far as a milestone. Estimates are true up to some point and too
+  /// hopeful after it, and bisection finds that point.
+  void recover(std::span<const Milestone> left) {
+    const auto drop_all_over = [&](double limit) {
+      while (!left.empty() && !(left.front().estimate < limit)) left = left.subspan(1);
+    };
+    drop_all_over(least_ / 4);
+    // Most often either none is true or all are.
+    for (int tries = 0; !left.empty(); ++tries) {
+      const std::size_t next = tries == 0 ? 0 : tries == 1 ? left.size() - 1 : left.size() / 2;
+      left = reaches(left[next]) ? left.subspan(next + 1) : left.first(next);
+      drop_all_over(least_ / 2);
+    }
+  }
+
+  /// Whether repeating the solve as far as the milestone bears it out. The better x is kept.
+  bool reaches(const Milestone& milestone) {
+    const Array kept = copy(work_.x);
+    const double kept_residual = least_;
     // The matrix may have been optimised meanwhile, which changes the rounding, so there is slack.
     const std::function<bool(i64, double)> no_callback;
-    Progress again{no_callback, dip.iterations + dip.iterations / 4};
-    run_method(again, 1.25 * dip.estimate);
-    if (residual() < least) return residual();
-    std::swap(work_.x, work_.best);
-    return least;
+    Progress again{no_callback, milestone.iteration + milestone.iteration / 4};
+    work_.measure(nullptr);
+    iterate(again, 1.25 * milestone.estimate);
+    if (misses_ > 0) std::swap(work_.x, work_.best);
+    if (!(least_ < kept_residual)) {
+      copy(kept, work_.x);
+      least_ = kept_residual;
+    }
+    return least_ <= 2 * milestone.estimate;
   }
 
   Work& work_;
   const SolveOptions& options_;
+  const std::optional<Array>& x0_;
   Size b_size_{};
   /// Of the residual that was last measured.
   Size size_{};
+  /// The least relative residual that has been measured.
+  double least_ = 0;
+  /// The runs since that residual. One that ends higher may still lead somewhere lower.
+  int misses_ = 0;
 };
 
 }  // namespace
 
 Solution refine(Work& work, const SolveOptions& options, const std::optional<Array>& x0) {
-  return Refinement(work, options).run(x0);
+  return Refinement(work, options, x0).run();
 }
 
 }  // namespace sennit::solving

@@ -224,7 +224,7 @@ def test_every_tolerance_is_met(device, method):
 
 @pytest.mark.parametrize("method", METHODS)
 def test_a_failed_solve_keeps_its_best_iterate(device, method):
-    for seed in range(4):
+    for seed in range(60 if device == "cpu" else 6):
         b = np.random.default_rng(seed).random(144)
         b += 1e-7 - b.mean()
         result = solve(device, laplacian(12, neumann=True), b, method=method)
