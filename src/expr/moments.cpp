@@ -89,9 +89,9 @@ class Sums {
     return make(std::move(value));
   }
 
-  /// The plain mean, to subtract from each element.
-  Expr centre() const {
-    const Expr mean = plain(unchanged) / count();
+  /// A mean, ready to be subtracted from each element. All means take the same number of passes,
+  /// so that the sums which use them share one.
+  Expr as_centre(const Expr& mean) const {
     // A division for each element would take an H100 longer than reading float64 does.
     const bool is_worth_a_pass = count_ >= 32 && product(x_.shape()) >= (i64{1} << 21);
     return is_worth_a_pass ? staged(mean, std::nullopt, result_shape_) : mean;
@@ -130,7 +130,8 @@ Expr mean_over(const Expr& x, const Dims& result_shape) {
 Expr from_squares(const Expr& x, const Dims& result_shape, const Squares& wanted) {
   const Sums sums(floating(x), result_shape);
   const std::optional<Expr> centre =
-      wanted.about_mean ? std::optional(sums.centre()) : std::nullopt;
+      wanted.about_mean ? std::optional(sums.as_centre(sums.plain(unchanged) / sums.count()))
+                        : std::nullopt;
   const auto deviation = [&](const Expr& each) { return centre ? each - *centre : each; };
   const auto finish = [&](const Expr& sum) {
     const Expr quotient = wanted.divisor == 1 ? sum : sum / wanted.divisor;
@@ -151,7 +152,7 @@ Expr from_squares(const Expr& x, const Dims& result_shape, const Squares& wanted
   const auto shrink = [&](const Expr& each) {
     return shrunk_centre ? scaled(each, 1 / scale) - *shrunk_centre : scaled(each, 1 / scale);
   };
-  if (centre) shrunk_centre = scaled(sum_of(shrink), 1 / sums.count());
+  if (centre) shrunk_centre = sums.as_centre(scaled(sum_of(shrink), 1 / sums.count()));
   Expr shrunk = sum_of([&](const Expr& each) { return squared_size(shrink(each)); });
   if (centre) {
     // Even the square of the mean's rounding error may overflow, so that error is taken out.
