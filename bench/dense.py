@@ -61,6 +61,9 @@ def cases(on_cpu: bool) -> Iterator[Case]:
         if not on_cpu:
             yield Case("float16", 8192, 12_288, 1, transposed)
     yield Case("float32", 10_000, 10_000, 16)
+    yield Case("float64", 8000, 8000, 8)
+    if not on_cpu:
+        yield Case("float16", 8192, 12_288, 8)
     yield Case("float32", 4096, 4096, 1)
     yield Case("float32", 1_000_000, 100, 1)
     yield Case("float32", 1_000_000, 64, 8)

@@ -137,7 +137,7 @@ Blocking blocking_for(const Product& product, bool takes_dots) {
   }
   if (product.rows() <= few_columns_on_cpu) {
     // `b` streams by, a few long rows at a time, which is what prefetchers follow best.
-    const i64 columns = std::min(product.columns(), near_block);
+    const i64 columns = std::min(product.columns(), product.rows() == 1 ? far_block : near_block);
     return limited(product.rows(), columns, std::max<i64>(8, near_block / columns));
   }
   constexpr i64 side = 256;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "cpu/addresses.hpp"
 #include "cpu/targets.hpp"
 
 #undef HWY_TARGET_INCLUDE
@@ -125,7 +126,16 @@ template <class T>
 void take_dots(const Block& given) {
   const Block block = given;
   i64 row = 0;
-  for (; row + tile_rows <= block.rows; row += tile_rows) dot_rows<T, tile_rows>(block, row);
+  // The processor's prefetcher does not follow several short rows that are read side by side.
+  const i64 tile_bytes = tile_rows * block.x_row * i64{sizeof(T)};
+  const bool prefetches = tile_bytes > 0 && tile_bytes <= 4 * KiB;
+  for (; row + tile_rows <= block.rows; row += tile_rows) {
+    if (prefetches) {
+      cpu::prefetch(cpu::address_of(static_cast<const T*>(block.x), row * block.x_row) + 4 * KiB,
+                    tile_bytes);
+    }
+    dot_rows<T, tile_rows>(block, row);
+  }
   for (; row < block.rows; ++row) dot_rows<T, 1>(block, row);
 }
 

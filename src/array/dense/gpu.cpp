@@ -43,7 +43,7 @@ struct DenseVariant {
           .define("ROUND_ROWS", tiling.round_rows)
           .define("B_DOWN", tiling.b_down)
           .define("OUT_DOWN", tiling.out_down)
-          .define("LOAD_A", tiling.streams ? "load_chunk_stream" : "load_chunk_cached")
+
           .include("array/dense/thin.cl");
     }
     if (tiling.method == Method::tiled) {
@@ -176,6 +176,7 @@ void run_kernels(const Product& product, Method method) {
     return gpu.submit({&product.a, &product.b}, {&product.out},
                       [&](gpu::Queue queue) { launch.enqueue(queue); });
   }
+  gpu.check_not_capturing("allocate room for the parts of this product's long sums");
   const i64 sums = product.out.size();
   const DType working = product.working();
   const Array parts = restride(empty({splits, sums}, working, product.out.device()), working,
@@ -215,9 +216,9 @@ void multiply_on_gpu(const Product& given) {
   gpu.check_float64("matmul", part_of(given.type) == DType::float64 ||
                                   part_of(given.out.dtype()) == DType::float64);
   Product product = given.columns() > given.rows() ? given.transposed() : given;
-  const Method method = method_for(product);
-  if (method == Method::tiled && suits_blas(product) && gpu.driver().has_blas())
+  if (suits_blas(product) && gains_from_blas(product) && gpu.driver().has_blas())
     return run_in_device_blas(product);
+  const Method method = method_for(product);
   // In the other kernels, adjacent threads write along a row.
   if (method != Method::thin && is_column_major(product.out) && product.columns() > 1)
     product = product.transposed();

@@ -2,29 +2,57 @@
 
 #include <algorithm>
 #include <bit>
-#include <cstdlib>
 
 #include "sennit/views.hpp"
 
 namespace sennit::dense {
 namespace {
 
-i64 tune(const char* name, i64 value) {
-  const char* text = std::getenv(name);
-  return text != nullptr ? std::atol(text) : value;
-}
+// The figures below are fractions of the roof on an H100 or H200, for matrices of about 400 MB.
 
 /// The most bytes in a row of `b` for the thin kernel, whose sums must fit in registers.
 constexpr i64 thin_row_bytes = 64;
-/// The registers that a thread of the thin kernel gives to sums, and to loads in flight, in bytes.
+/// The registers that a thread of the thin kernel gives to its sums, in bytes.
 constexpr i64 sum_bytes = 256;
-constexpr i64 loaded_bytes = 128;
+/// Each number that a thread reads from the panel serves this many rows. Two or eight were no
+/// better.
+constexpr i64 rows_per_thread = 4;
 /// The thin kernel's panel of `b`, which leaves room for several groups on a processor.
 constexpr i64 panel_bytes = 16 * KiB;
 /// A matrix with fewer elements cannot keep a whole group busy.
 constexpr i64 least_thin_elements = 8192;
 constexpr i64 most_small_side = 16;
 constexpr i64 most_small_depth = 4;
+/// A lane of the small kernel makes this many loads along a row: 0.93, where 1 gave 0.78 and 16
+/// 0.69.
+constexpr i64 small_loads_per_lane = 4;
+/// Where threads share their rows through the cache, lanes only shorten sums of more than this.
+constexpr i64 small_terms_per_lane = 128;
+
+struct ThinPolicy {
+  /// More lanes read longer runs along a row, but leave fewer rows to share the panel.
+  i64 most_lanes;
+  /// What a thread has in flight.
+  i64 loaded_bytes;
+  /// More parts of a sum even out the processors' work, but each writes a result of its own.
+  i64 groups_per_processor;
+};
+
+ThinPolicy thin_policy(const Product& product, bool down, i64 vector) {
+  const i64 columns = product.columns();
+  if (down) {
+    if (columns < 8) return {8, 128, columns == 1 ? 16 : 8};
+    // The first gives 0.88 on CUDA, but 0.46 on OpenCL, where the second gives 0.64.
+    return product.out.device().backend() == Backend::cuda ? ThinPolicy{8, 128, 4}
+                                                           : ThinPolicy{8, 64, 8};
+  }
+  if (columns < 4 || vector == 1) return {32, 128, 16};
+  // Many sums leave fewer registers for loads: four float64 columns rose from 0.47 to 0.83 on
+  // OpenCL.
+  if (columns < 8) return {32, 64, 16};
+  // Eight float64 columns rose from 0.59 to 0.82, and sixteen of float32 from 0.46 to 0.65.
+  return columns < 12 ? ThinPolicy{16, 64, 16} : ThinPolicy{8, 128, 16};
+}
 
 i64 floor_power(i64 n) {
   return static_cast<i64>(std::bit_floor(static_cast<u64>(std::max<i64>(n, 1))));
@@ -56,18 +84,17 @@ GpuPlan plan_thin(const Product& product, const gpu::Limits& limits) {
   const i64 depth = product.depth();
   const i64 row_bytes = product.columns() * size_of(product.working());
   const bool down = is_column_major(product.a);
-  const i64 most_rows = floor_power(tune("T_SUMB", sum_bytes) / row_bytes);
+  const i64 most_rows = floor_power(sum_bytes / row_bytes);
   i64 vector = vector_along_rows(down ? matrix_transpose(product.a) : product.a);
   if (down) vector = std::min(vector, most_rows);
   const i64 load_rows = down ? vector : 1;
 
-  // Each number that is read from the panel serves all of a thread's rows.
+  const ThinPolicy policy = thin_policy(product, down, vector);
   const i64 thread_rows =
-      std::max(load_rows, std::min({most_rows, tune("T_ROWS", 4), ceil_power(product.rows())}));
-  // More lanes read longer runs along a row, but leave more sums to be added across the team.
-  i64 lanes = std::min(floor_power(depth / (tune("T_LDIV", 1) * product.columns())),
-                       down ? std::min(floor_power(depth / 8), tune("T_DLANES", 8))
-                            : std::min(floor_power(depth / vector / 2), tune("T_LANES", 32)));
+      std::max(load_rows, std::min({most_rows, rows_per_thread, ceil_power(product.rows())}));
+  // A lane needs enough terms to repay adding its sums to the others'. Few rows take more lanes.
+  i64 lanes = floor_power(
+      std::min({depth / product.columns(), depth / (down ? 8 : 2 * vector), policy.most_lanes}));
   lanes = std::clamp<i64>(limits.threads / ceil_power(ceil_div(product.rows(), thread_rows)),
                           std::min<i64>(lanes, limits.threads), limits.threads);
 
@@ -75,7 +102,7 @@ GpuPlan plan_thin(const Product& product, const gpu::Limits& limits) {
   const auto step_terms = [&] { return lanes * (down ? 1 : vector); };
   while (step_terms() * row_bytes > panel_bytes) vector /= 2;
   const i64 load_bytes = std::max<i64>(vector * size_of(product.a.dtype()), 4);
-  const i64 steps = std::min({floor_power(tune("T_LOADB", loaded_bytes) / load_bytes / row_loads),
+  const i64 steps = std::min({floor_power(policy.loaded_bytes / load_bytes / row_loads),
                               floor_power(panel_bytes / row_bytes / step_terms()),
                               ceil_div(depth, step_terms())});
   GpuPlan plan{{.method = Method::thin,
@@ -88,15 +115,13 @@ GpuPlan plan_thin(const Product& product, const gpu::Limits& limits) {
                     static_cast<u8>(std::min(thread_rows, floor_power(thin_row_bytes / row_bytes))),
                 .a_down = down,
                 .b_down = is_column_major(product.b),
-                .out_down = is_column_major(product.out),
-                .streams = tune("T_STREAM", 0) != 0},
+                .out_down = is_column_major(product.out)},
                limits.threads / lanes * thread_rows,
                product.columns(),
                depth};
   const i64 step = steps * step_terms();
-  plan.span =
-      span_for(product, plan, step, std::max(tune("T_MINSTEPS", 4) * step, 32 * product.columns()),
-               tune("T_GROUPS", 16) * limits.processors);
+  plan.span = span_for(product, plan, step, std::max(4 * step, 32 * product.columns()),
+                       policy.groups_per_processor * limits.processors);
   return plan;
 }
 
@@ -106,7 +131,8 @@ GpuPlan plan_small(const Product& product, const gpu::Limits& limits) {
   const i64 terms = vector_along_rows(product.a);
   // Lanes help where a row of `a` has few results to share its lines with.
   const bool shares_rows = product.columns() <= 2 && !is_column_major(product.a);
-  const i64 lanes = floor_power(product.depth() / (shares_rows ? tune("T_SL", 4) * terms : 128));
+  const i64 lanes = floor_power(
+      product.depth() / (shares_rows ? small_loads_per_lane * terms : small_terms_per_lane));
   return {{.method = Method::small,
            .log_lanes = log_of(std::min<i64>({lanes, 32, limits.threads})),
            .vector = static_cast<u8>(terms),
@@ -143,12 +169,23 @@ GpuPlan plan_tiled(const Product& product, const gpu::Limits& limits) {
 }  // namespace
 
 Method method_for(const Product& product) {
-  if (const i64 forced = tune("T_METHOD", -1); forced >= 0) return static_cast<Method>(forced);
   const bool few_columns = product.columns() * size_of(product.working()) <= thin_row_bytes;
   const bool is_large = product.rows() * product.depth() >= least_thin_elements;
   if (few_columns && is_large) return Method::thin;
   const bool is_small = !is_large && product.columns() <= most_small_side;
   return is_small || product.depth() <= most_small_depth ? Method::small : Method::tiled;
+}
+
+bool gains_from_blas(const Product& product) {
+  const Method method = method_for(product);
+  if (method != Method::thin) return method == Method::tiled;
+  // With eight columns of these types, only matrix units keep up with memory.
+  constexpr i64 least_side = 1024;
+  const bool has_matrix_units = product.type == DType::float64 || size_of(product.type) == 2;
+  const Array along = is_column_major(product.a) ? matrix_transpose(product.a) : product.a;
+  return has_matrix_units && product.columns() % 8 == 0 && product.a.dtype() == product.type &&
+         std::min(product.rows(), product.depth()) >= least_side &&
+         vector_along_rows(along) * size_of(product.type) == 16;
 }
 
 GpuPlan plan_product(const Product& product, Method method, const gpu::Limits& limits) {

@@ -22,7 +22,6 @@ struct Tiling {
   bool a_down = false;
   bool b_down = false;
   bool out_down = false;
-  bool streams = false;
 };
 
 struct GpuPlan {
@@ -34,8 +33,10 @@ struct GpuPlan {
   i64 span;
 };
 
-/// The kernel that suits a product with no more columns than rows. A BLAS beats the tiled one.
+/// The kernel that suits a product with no more columns than rows.
 Method method_for(const Product& product);
+/// Whether a BLAS that takes the product would be faster than that kernel.
+bool gains_from_blas(const Product& product);
 GpuPlan plan_product(const Product& product, Method method, const gpu::Limits& limits);
 /// For the launch that adds up `splits` parts of each of `sums` sums.
 GpuPlan plan_adding(i64 sums, i64 splits, const gpu::Limits& limits);

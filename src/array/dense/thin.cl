@@ -63,7 +63,8 @@ KERNEL(THREADS) thin(DENSE_PARAMETERS) {
       FOR_EACH (i, ROW_LOADS) {
         loaded[step][i] = EMPTY_CHUNK;
         if (term < end)
-          loaded[step][i] = LOAD_A(a + (row_offsets[i] + term * term_stride), VECTOR * sizeof(A));
+          loaded[step][i] =
+              load_chunk_stream(a + (row_offsets[i] + term * term_stride), VECTOR * sizeof(A));
       }
     }
     group_barrier();
