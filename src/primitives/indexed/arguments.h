@@ -20,6 +20,8 @@ typedef struct {
   i64 length;
   i64 stride;
   i64 first_group;
+  // What a kernel writes to its flag to report an index.
+  u64 stamp;
 } WalkArguments;
 
 // The values of `Outside`.

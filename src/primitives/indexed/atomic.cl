@@ -65,7 +65,7 @@ FUNCTION void pass_on(GLOBAL TARGET* target, IN_SHARED Word* words, IN_SHARED co
 
 KERNEL(THREADS)
 atomic(GLOBAL u8* RESTRICT target_buffer, GLOBAL const u8* RESTRICT index_buffer,
-       GLOBAL const u8* RESTRICT value_buffer, GLOBAL i32* met_outside, const AtomicArguments p) {
+       GLOBAL const u8* RESTRICT value_buffer, GLOBAL u64* flag, const AtomicArguments p) {
   SHARED Word words[HAS_TWO_WORDS ? 2 * SLOTS : SLOTS];
   SHARED i32 owners[HASHED ? SLOTS : 1];
   GLOBAL TARGET* target = (GLOBAL TARGET*)(target_buffer + p.walk.indexed_offset) + p.lowest;
@@ -108,7 +108,7 @@ atomic(GLOBAL u8* RESTRICT target_buffer, GLOBAL const u8* RESTRICT index_buffer
     FOR_EACH (i, PER_THREAD) {
       index_t index_at, value_at;
       LOCATE(p.walk, min(NUMBER(i), end - 1), places[i], index_at, value_at)
-      index[i] = LOAD_INDEX(indices + index_at);
+      index[i] = ADJACENT > 1 ? indices[index_at] : load_stream(indices + index_at);
       if (!COUNTS) value[i] = values[value_at];
     }
     FOR_EACH (i, PER_THREAD) {
@@ -125,7 +125,7 @@ atomic(GLOBAL u8* RESTRICT target_buffer, GLOBAL const u8* RESTRICT index_buffer
     }
   }
   if (held_place >= 0) pass_on(target, words, owners, p.log_copies, unit, held_place, held);
-  if (OUTSIDE == OUTSIDE_REPORT && !all_inside) keep_maximum(met_outside, 1);
+  if (OUTSIDE == OUTSIDE_REPORT && !all_inside) *flag = p.walk.stamp;
   group_barrier();
 
   const u32 copies = 1U << p.log_copies;

@@ -112,17 +112,23 @@ void run_block(const IndexedBlock& given) {
     const auto place = [&](i64 i) {
       return block.indexed + i * indexed_step + positions[i] * block.stride;
     };
-    i64 turn = 0;
+    const auto apply = [&](i64 i) { Action::apply(place(i), block.dense + i * block.dense_step); };
+    const auto prefetch = [&](i64 turn) { cpu::prefetch_line(cpu::address_of(place(item(turn)))); };
     if (block.prefetches) {
-      for (i64 early = 0; early < std::min(elements_ahead, count); ++early)
-        cpu::prefetch_line(cpu::address_of(place(item(early))));
-      for (; turn + elements_ahead < count; ++turn) {
-        cpu::prefetch_line(cpu::address_of(place(item(turn + elements_ahead))));
-        Action::apply(place(item(turn)), block.dense + item(turn) * block.dense_step);
-      }
+      for (i64 early = 0; early < std::min(elements_ahead, count); ++early) prefetch(early);
     }
-    for (; turn < count; ++turn)
-      Action::apply(place(item(turn)), block.dense + item(turn) * block.dense_step);
+    constexpr i64 group = cpu::cache_line / sizeof(i64);
+    i64 turn = 0;
+    for (; turn + group <= count; turn += group) {
+      // Memory would otherwise stand idle until the next block's indices are checked.
+      cpu::prefetch_line(block.next_indices + item(turn) * block.index_step);
+      if (block.prefetches && turn + elements_ahead + group <= count) {
+        for (i64 i = 0; i < group; ++i) prefetch(turn + elements_ahead + i);
+      }
+      for (i64 i = 0; i < group; ++i) apply(item(turn + i));
+    }
+#pragma GCC unroll 1
+    for (; turn < count; ++turn) apply(item(turn));
   };
   const auto itself = [](i64 turn) { return turn; };
   if (chosen != nullptr) return run([&](i64 turn) { return chosen[turn]; }, block.indexed_step);

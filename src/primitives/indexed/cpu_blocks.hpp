@@ -55,6 +55,9 @@ struct IndexedBlock {
   i64 dense_row_step;
   /// Whether the indexed array is too large for the near caches.
   bool prefetches;
+  /// The address of the next block's indices, and the distance between them.
+  i64 next_indices;
+  i64 index_step;
 };
 
 using BlockKernel = void (*)(const IndexedBlock&);

@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "cpu/host.hpp"
+#include "cpu/addresses.hpp"
 #include "cpu/threads.hpp"
 #include "primitives/indexed/cpu_blocks.hpp"
 #include "primitives/indexed/reduction.hpp"
@@ -65,7 +65,9 @@ class Walker {
               .row_length = extent(row_axis),
               .indexed_row_step = along_row.indexed,
               .dense_row_step = along_row.dense,
-              .prefetches = cpu::outgrows_near_caches(std::abs(walk.length * walk.stride))};
+              .prefetches = cpu::outgrows_near_caches(std::abs(walk.length * walk.stride)),
+              .next_indices = 0,
+              .index_step = along_block.indices};
   }
 
   /// Returns false if it has to report an index.
@@ -89,14 +91,16 @@ class Walker {
     const i64 most = across_axis_ < 0 ? block_length : block_length / 8;
     for (i64 done = 0; done < extent(block_axis_); done += most) {
       for (i64 i = 0; i < extent(across_axis_); ++i) {
-        run_block(start.plus(done, along).plus(i, across), along.indices,
+        run_block(start.plus(done, along).plus(i, across),
                   std::min(most, extent(block_axis_) - done));
       }
     }
   }
 
-  void run_block(const Triple& start, i64 index_step, i64 count) {
-    block_.positions = reader_.read(at_offset(walk_.index_array, start.indices), index_step, count);
+  void run_block(const Triple& start, i64 count) {
+    const std::byte* indices = at_offset(walk_.index_array, start.indices);
+    block_.positions = reader_.read(indices, block_.index_step, count);
+    block_.next_indices = cpu::address_of(indices) + count * block_.index_step;
     block_.indexed = at_offset(walk_.indexed_array, start.indexed);
     block_.dense = at_offset(walk_.dense_array, start.dense);
     if (outside_ == Outside::zero && block_.positions.count < count) {

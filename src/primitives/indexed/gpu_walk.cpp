@@ -2,7 +2,9 @@
 #include "primitives/indexed/gpu_walk.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <bit>
+#include <random>
 
 #include "core/fail.hpp"
 #include "primitives/indexed/reduction.hpp"
@@ -11,21 +13,44 @@
 namespace sennit::primitives {
 namespace {
 
+// The figures below are from an H100.
+
+/// More loads in flight gain nothing, since the memory's rate of scattered reads is the limit.
+constexpr i64 moves_per_thread = 4;
+/// Where lines share their indices, a group that stays longer on one finds it in its own cache.
+/// That made gathering columns 1.5 times as fast.
+constexpr i64 moves_per_thread_along_lines = 16;
+constexpr i64 atomics_per_thread = 8;
+/// A thread that takes neighbours merges sorted indices' repeats, which was up to 1.8 times as
+/// fast.
+constexpr i64 adjacent_atomics = 4;
+/// The slots for a sample of places, when there are too many places to give each its own.
+constexpr i64 hashed_slots = 2 * KiB;
+/// The shared memory for a few places and their copies, which leaves room for a full processor.
+constexpr i64 small_table_bytes = 16 * KiB;
+/// As many copies of a place as there are banks of shared memory leave no conflicts.
+constexpr i64 most_copies = 32;
+/// Each group ends with an atomic for every place in its table, so few groups are best. Those that
+/// only keep a sample do better with short shares, which even out.
+constexpr i64 table_groups_per_processor = 4;
+constexpr i64 hashed_groups_per_processor = 32;
+/// A group's count of one place must fit in 32 bits.
+constexpr i64 largest_share = i64{1} << 30;
+
 struct MoveVariant {
   WalkVariant walk;
   u8 size;
   Direction direction;
   u8 per_thread;
-  u8 streams;
+  bool reuses_indices;
 
   gpu::Source source() const {
     return walk.source("move")
         .define("ELEMENT_BITS", gpu::storage_type(raw_type(size)))
         .define("SCATTERS", direction == Direction::scatter)
         .define("PER_THREAD", per_thread)
-        .define("LOAD_INDEX", (streams & 1) != 0 ? "load_stream" : "load_cached")
-        .define("STORE_DENSE", (streams & 2) != 0 ? "store_stream" : "store_cached")
-        .define("LOAD_TABLE", (streams & 4) != 0 ? "load_stream" : "load_cached")
+        .define("LOAD_INDEX", reuses_indices ? "load_cached" : "load_stream")
+
         .include("primitives/indexed/move.cl");
   }
 };
@@ -38,9 +63,7 @@ struct AtomicVariant {
   bool counts;
   bool hashed;
   u8 kilo_slots;
-  u8 per_thread;
   u8 adjacent;
-  bool streams;
 
   gpu::Source source() const {
     // Sums are made without a sign, so that they wrap.
@@ -62,9 +85,8 @@ struct AtomicVariant {
         .define("COUNTS", counts)
         .define("HASHED", hashed)
         .define("SLOTS", kilo_slots * KiB)
-        .define("PER_THREAD", per_thread)
+        .define("PER_THREAD", atomics_per_thread)
         .define("ADJACENT", adjacent)
-        .define("LOAD_INDEX", streams ? "load_stream" : "load_cached")
         .include("primitives/indexed/atomic.cl");
   }
 };
@@ -73,7 +95,12 @@ struct AtomicVariant {
 class WalkLauncher {
  public:
   WalkLauncher(const Walk& walk, Outside outside) : gpu(gpu::gpu_of(*walk.indexed_array)) {
-    if (outside == Outside::report) flag_ = zeros({}, DType::int32, walk.indexed_array->device());
+    if (outside != Outside::report) return;
+    flag_ = empty({}, DType::uint64, walk.indexed_array->device());
+    // Clearing the flag would cost a launch. Instead, kernels raise it with a random number that no
+    // earlier call has used.
+    static std::atomic<u64> next_stamp = u64{std::random_device()()} << 32 | std::random_device()();
+    stamp_ = next_stamp++;
   }
 
   /// `header` is the part of `arguments` that says where a launch starts.
@@ -81,6 +108,7 @@ class WalkLauncher {
   void launch(const Walk& walk, Direction direction, const Variant& variant, i64 groups,
               const Arguments& arguments, WalkArguments& header) {
     gpu::Kernel& kernel = gpu.kernels().get(variant);
+    header.stamp = stamp_;
     const bool gathers = direction == Direction::gather;
     const Array* written = gathers ? walk.dense_array : walk.indexed_array;
     // A buffer that the kernel will not touch is stood in for by another.
@@ -97,20 +125,14 @@ class WalkLauncher {
                });
   }
 
-  bool allowed() const { return !flag_ || flag_->item<i32>() == 0; }
+  bool allowed() const { return !flag_ || flag_->item<u64>() != stamp_; }
 
   gpu::Gpu& gpu;
 
  private:
   std::optional<Array> flag_;
+  u64 stamp_ = 0;
 };
-
-/// The slots for a sample of places, when there are too many places to give each its own.
-constexpr i64 hashed_slots = 2 * KiB;
-/// As many copies of a place as there are banks of shared memory leave no conflicts.
-constexpr i64 most_copies = 32;
-/// A group's count of one place must fit in 32 bits.
-constexpr i64 largest_share = i64{1} << 30;
 
 }  // namespace
 
@@ -142,9 +164,15 @@ WalkVariant variant_of(const Walk& walk, Outside outside, i64 largest) {
 }
 
 WalkArguments arguments_of(const Walk& walk, i64 dense_size) {
-  WalkArguments arguments{
-      {},           walk.indexed.offset, walk.indices.offset,     walk.dense.offset,
-      walk.count(), walk.length,         walk.stride / walk.size, 0};
+  WalkArguments arguments{{},
+                          walk.indexed.offset,
+                          walk.indices.offset,
+                          walk.dense.offset,
+                          walk.count(),
+                          walk.length,
+                          walk.stride / walk.size,
+                          0,
+                          0};
   for (int axis = 0; axis < walk.rank(); ++axis) {
     arguments.axes[walk.rank() - 1 - axis] = {
         gpu::make_extent(walk.shape[axis]), walk.indexed.strides[axis] / walk.size,
@@ -158,11 +186,11 @@ bool move_on_gpu(Walk walk, Direction direction, Outside outside) {
   walk.widen_elements(true);
   WalkLauncher launcher(walk, outside);
   walk.for_each_part(MOST_WALK_AXES, [&](const Walk& part) {
-    const i64 per_thread = tune("T_PER", part.size >= 8 ? 4 : 8);
-    const bool used_once = std::ranges::count(part.indices.strides, 0) == 0;
+    const bool reuses_indices = std::ranges::count(part.indices.strides, 0) > 0;
+    const bool along_lines = reuses_indices && part.indices.strides.back() != 0 && part.size <= 8;
+    const i64 per_thread = along_lines ? moves_per_thread_along_lines : moves_per_thread;
     const MoveVariant variant{variant_of(part, outside), static_cast<u8>(part.size), direction,
-                              static_cast<u8>(per_thread),
-                              static_cast<u8>(tune("T_STREAMS", used_once ? 3 : 2))};
+                              static_cast<u8>(per_thread), reuses_indices};
     WalkArguments arguments = arguments_of(part, part.size);
     launcher.launch(part, direction, variant,
                     ceil_div(part.count(), launcher.gpu.limits().threads * per_thread), arguments,
@@ -184,23 +212,19 @@ bool combine_with_atomics(const Walk& walk, Reduce reduce, Outside outside) {
         reduce == Reduce::add && std::ranges::count(part.dense.strides, 0) == part.rank();
     const i64 places = part.reach().size() / part.size;
     // Some drivers keep a little shared memory for themselves.
-    const i64 room = (std::min(limits.shared_bytes, 48 * KiB) - KiB) / (counts ? 4 : part.size);
-    const bool hashed = places > round_down(room, KiB);
-    const i64 plenty = tune("T_PLENTY", 4) * KiB / (counts ? 1 : part.size / 4);
-    const i64 slots = hashed             ? tune("T_SLOTS", hashed_slots)
-                      : places <= plenty ? plenty
-                                         : round_down(room, KiB);
+    const i64 slot_bytes = counts ? 4 : part.size;
+    const i64 room = round_down((std::min(limits.shared_bytes, 48 * KiB) - KiB) / slot_bytes, KiB);
+    const i64 small_table = small_table_bytes / slot_bytes;
+    const bool hashed = places > room;
+    const i64 slots = hashed ? hashed_slots : places <= small_table ? small_table : room;
     const u64 copies = hashed ? 1 : std::bit_floor<u64>(std::min(slots / places, most_copies));
     const i64 used = hashed ? slots : places * static_cast<i64>(copies);
 
-    const i64 per_thread = tune("T_APER", 8);
-    const i64 step = limits.threads * per_thread;
-    // Each group clears and empties its slots, which a longer share repays.
-    const i64 share = round_up(
-        std::clamp(
-            ceil_div(part.count(), tune("T_AGROUPS", 8) * std::max<i64>(limits.processors, 1)),
-            tune("T_SHARE", 2) * used, largest_share),
-        step);
+    const i64 groups = std::max<i64>(limits.processors, 1) *
+                       (hashed ? hashed_groups_per_processor : table_groups_per_processor);
+    // Each group clears and empties its slots, which a shorter share would not repay.
+    const i64 share = round_up(std::clamp(ceil_div(part.count(), groups), 2 * used, largest_share),
+                               limits.threads * atomics_per_thread);
     AtomicArguments arguments{arguments_of(part, size_of(value_type)), share,
                               (part.reach().begin - part.indexed.offset) / part.size,
                               static_cast<u32>(used), static_cast<u32>(std::countr_zero(copies))};
@@ -211,9 +235,7 @@ bool combine_with_atomics(const Walk& walk, Reduce reduce, Outside outside) {
                                 counts,
                                 hashed,
                                 static_cast<u8>(slots / KiB),
-                                static_cast<u8>(per_thread),
-                                static_cast<u8>(part.rank() == 1 ? tune("T_ADJ", 1) : 1),
-                                tune("T_ASTREAM", 1) != 0};
+                                static_cast<u8>(hashed && part.rank() == 1 ? adjacent_atomics : 1)};
     launcher.launch(part, Direction::scatter, variant, ceil_div(part.count(), share), arguments,
                     arguments.walk);
   });

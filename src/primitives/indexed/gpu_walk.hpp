@@ -29,9 +29,4 @@ WalkArguments arguments_of(const Walk& walk, i64 dense_size);
 /// A kernel's name for an integer type.
 std::string integer_name(DType type);
 
-inline i64 tune(const char* name, i64 value) {
-  const char* text = std::getenv(name);
-  return text != nullptr ? std::atol(text) : value;
-}
-
 }  // namespace sennit::primitives

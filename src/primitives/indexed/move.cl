@@ -5,10 +5,16 @@
 // PER_THREAD       the elements that a thread has in flight
 // LOAD_INDEX       streams indices that are used once past the caches, which the table needs more
 
+#if SCATTERS
+#define INDEXED GLOBAL
+#else
+#define INDEXED GLOBAL const
+#endif
+
 KERNEL(THREADS)
-move(GLOBAL u8* RESTRICT indexed_buffer, GLOBAL const u8* RESTRICT index_buffer,
-     GLOBAL u8* RESTRICT dense_buffer, GLOBAL i32* met_outside, const WalkArguments p) {
-  GLOBAL ELEMENT_BITS* indexed = (GLOBAL ELEMENT_BITS*)(indexed_buffer + p.indexed_offset);
+move(INDEXED u8* RESTRICT indexed_buffer, GLOBAL const u8* RESTRICT index_buffer,
+     GLOBAL u8* RESTRICT dense_buffer, GLOBAL u64* flag, const WalkArguments p) {
+  INDEXED ELEMENT_BITS* indexed = (INDEXED ELEMENT_BITS*)(indexed_buffer + p.indexed_offset);
   GLOBAL const INDEX* indices = (GLOBAL const INDEX*)(index_buffer + p.indices_offset);
   GLOBAL ELEMENT_BITS* dense = (GLOBAL ELEMENT_BITS*)(dense_buffer + p.dense_offset);
   const index_t first =
@@ -33,14 +39,17 @@ move(GLOBAL u8* RESTRICT indexed_buffer, GLOBAL const u8* RESTRICT index_buffer,
     indexed_at[i] += position * (index_t)p.stride;
     elements[i] = ELEMENT(ELEMENT_BITS, EMPTY_CHUNK, 0);
     if (SCATTERS) elements[i] = dense[dense_at[i]];
-    if (!SCATTERS && is_inside[i]) elements[i] = LOAD_TABLE(indexed + indexed_at[i]);
+    if (!SCATTERS && is_inside[i]) elements[i] = indexed[indexed_at[i]];
   }
 
   FOR_EACH (i, PER_THREAD) {
     if (first + i * THREADS < (index_t)p.count && (is_inside[i] || OUTSIDE == OUTSIDE_ZERO)) {
-      if (SCATTERS) indexed[indexed_at[i]] = elements[i];
-      if (!SCATTERS) STORE_DENSE(dense + dense_at[i], elements[i]);
+#if SCATTERS
+      indexed[indexed_at[i]] = elements[i];
+#else
+      store_stream(dense + dense_at[i], elements[i]);
+#endif
     }
   }
-  if (OUTSIDE == OUTSIDE_REPORT && !all_inside) keep_maximum(met_outside, 1);
+  if (OUTSIDE == OUTSIDE_REPORT && !all_inside) *flag = p.stamp;
 }
