@@ -4,6 +4,7 @@
 #include "core/fail.hpp"
 #include "expr/graph.hpp"
 #include "primitives/compaction.hpp"
+#include "primitives/gather.hpp"
 #include "primitives/scan.hpp"
 #include "primitives/search.hpp"
 #include "sennit/creation.hpp"
@@ -129,7 +130,7 @@ Array compress(const Array& condition, const Array& x, const AlongOptions& optio
                      to_string(condition.shape()), source.shape(axis));
   }
   if (source.ndim() == 1) return extract(condition, source);
-  return take(source, flatnonzero(condition), {axis, IndexMode::clip});
+  return primitives::gather(source, flatnonzero(condition), axis);
 }
 
 Array repeat(const Array& x, i64 repeats, const AlongOptions& options) {
@@ -164,7 +165,7 @@ Array repeat(const Array& x, const Array& repeats, const AlongOptions& options) 
   const auto total = where(is_wrong, -1, ends[length - 1]).item<i64>();
   if (total < 0) fail("repeat: the counts must not be negative, nor add up to more than 2^56");
   const Array places = arange(0, total, 1, DType::int64, x.device());
-  return take(source, primitives::search_sorted(ends, places, true), {axis, IndexMode::clip});
+  return primitives::gather(source, primitives::search_sorted(ends, places, true), axis);
 }
 
 }  // namespace sennit

@@ -1,10 +1,11 @@
 // The distinct elements of an array.
 #include "primitives/compaction.hpp"
 #include "primitives/scan.hpp"
+#include "primitives/scatter.hpp"
 #include "primitives/sort.hpp"
 #include "sennit/creation.hpp"
 #include "sennit/maths.hpp"
-#include "sennit/selection.hpp"
+
 #include "sennit/sorting.hpp"
 #include "sennit/views.hpp"
 
@@ -38,8 +39,8 @@ void describe_runs(const Compaction& runs, i64 size, const Array& order, const A
   if (options.return_inverse) {
     result.inverse_indices = empty({size}, DType::int64, order.device());
     if (size == 0) return;
-    put(result.inverse_indices, order, primitives::offsets_from_counts(starts[Slice{1}]),
-        {.mode = IndexMode::clip});
+    primitives::scatter(result.inverse_indices, order,
+                        primitives::offsets_from_counts(starts[Slice{1}]), {.distinct = true});
   }
 }
 
@@ -65,12 +66,12 @@ UniqueResult unique_slices(const Array& x, const UniqueOptions& options) {
   // Stable sorts by each column, from the last to the first, order the rows as words are ordered.
   Array order = arange(0, length, 1, DType::int64, x.device());
   for (i64 column = rows.shape(1) - 1; column >= 0; --column) {
-    const Array keys = take(rows[{ellipsis, column}], order, {.mode = IndexMode::clip});
+    const Array keys = primitives::gather(rows[{ellipsis, column}], order);
     order = primitives::sort_pairs(keys, order).values;
   }
-  const Array starts = starts_of_runs(take(rows, order, {0, IndexMode::clip}), false);
+  const Array starts = starts_of_runs(primitives::gather(rows, order), false);
   const Compaction runs = Compaction::of_nonzero(starts);
-  UniqueResult result{take(x, runs.select(order), {axis, IndexMode::clip}), {}, {}, {}};
+  UniqueResult result{primitives::gather(x, runs.select(order), axis), {}, {}, {}};
   describe_runs(runs, length, order, starts, options, result);
   return result;
 }

@@ -15,16 +15,8 @@
 namespace sennit {
 namespace {
 
-/// For each row of a matrix, the integer that starts it when the rows are laid end to end.
-Array row_starts(const Array& matrix, i64 length) {
-  return arange(0, matrix.shape(0) * length, length, DType::int64, matrix.device())
-      .reshape({-1, 1});
-}
-
-/// From each row of a row-major matrix, the elements at the same row of `columns`.
-Array take_in_rows(const Array& matrix, const Expr& columns) {
-  const Expr flat = matrix.shape(0) == 1 ? columns : columns + row_starts(matrix, matrix.shape(1));
-  return take(matrix.reshape({-1}), flat, {.mode = IndexMode::clip});
+Array take_in_rows(const Array& matrix, const Array& columns) {
+  return take_along_axis(matrix, columns, {.mode = IndexMode::clip});
 }
 
 /// Something that orders the blocks along the last axis as their first elements in the sort would.
@@ -90,15 +82,15 @@ TopKResult top_k(const Array& x, i64 k, const TopKOptions& options) {
   const Array lines = moveaxis(x, axis, -1);
   const Dims shape = lines.slice(-1, {0, k}).shape();
   const auto finish = [&](const Array& rows) {
-    return primitives::dense(moveaxis(rows.reshape(shape), -1, axis));
+    // A view would keep all the sorted candidates alive.
+    return copy(moveaxis(rows.reshape(shape), -1, axis));
   };
   if (product(shape) == 0)
     return {finish(empty({0}, x.dtype(), x.device())),
             finish(empty({0}, DType::int64, x.device()))};
   const auto [values, indices] = first_in_rows(primitives::dense(lines).reshape({-1, length}), k,
                                                options.mode == TopKMode::largest);
-  // A view would keep all the sorted candidates alive.
-  return {finish(copy(values)), finish(copy(indices))};
+  return {finish(values), finish(indices)};
 }
 
 Array median(const Array& x, const ReduceOptions& options) {

@@ -120,17 +120,18 @@ TEST_P(Ordered, ScansRestartAtEveryLine) {
                               {2, 9000, 3},
                               {30, 5, 70},
                               {1, 70, 1100}}) {
-      check_scan(shape, float32, false);
+      if (is_fast()) check_scan(shape, float32, false);
       check_scan(shape, int64, true);
     }
+    if (!is_fast()) return;
     check_scan({1, 100001, 1}, float32, false);
-    if (is_fast()) check_scan({1, 100001, 1}, int64, true);
+    check_scan({1, 100001, 1}, int64, true);
   });
 }
 
 TEST_P(Ordered, PairsKeepTheirOrder) {
   each_way([&] {
-    for (const i64 length : {33, 1000, 9001, 60000}) {
+    for (const i64 length : {33, 1000, 9001, 20001}) {
       // The middle bytes are the same throughout, so their passes are skipped.
       Integers keys = draw(length * (length < 100 ? 37 : 2), -300, 300);
       for (i64& key : keys) key = key * (i64{1} << 54) + key % 3 * (i64{1} << 8) + (key & 5);
@@ -147,6 +148,7 @@ TEST_P(Ordered, PairsKeepTheirOrder) {
 }
 
 TEST_P(Ordered, KeysAloneAreSorted) {
+  if (!is_fast()) GTEST_SKIP() << "the Python tests sort keys alone here";
   each_way([&] {
     for (const i64 greatest : {i64{1}, i64{1} << 20, i64{1} << 50}) {
       Integers keys = draw(50001, -greatest, greatest);

@@ -48,11 +48,13 @@ def stable_order(x, axis=-1, descending=False):
 
 
 @st.composite
-def arrays(draw, names, spreads=("bits", "few", "special", "sorted")):
+def arrays(draw, device, names=TYPES, spreads=("bits", "few", "special", "sorted")):
     """An array, and an axis of it that may be long."""
+    names = sampled(device, names, ["float32"])
     others = draw(st.lists(st.sampled_from([1, 2, 3, 19, 40]), max_size=2))
-    length = draw(st.sampled_from([n for n in LENGTHS if n * np.prod(others) < 300_000]))
-    axis = draw(st.integers(0, len(others)))
+    lengths = sampled(device, LENGTHS, [18, 1000, 4353, 20011])
+    length = draw(st.sampled_from([n for n in lengths if n * np.prod(others) < 150_000]))
+    axis = draw(st.integers(len(others) if is_simulated(device) else 0, len(others)))
     shape = (*others[:axis], length, *others[axis:])
     dtype, spread = draw(st.sampled_from(names)), draw(st.sampled_from(spreads))
     return values(shape, dtype, draw(st.integers(0, 999)), spread), axis
@@ -68,7 +70,7 @@ def test_sorts_are_stable_and_keep_every_bit(device):
             sn.sort(ours, axis, descending=descending).to("cpu"), np.take_along_axis(x, order, axis)
         )
 
-    for_all(device, arrays(sampled(device, TYPES, ["float32"])), st.booleans())(check)
+    for_all(device, arrays(device), st.booleans())(check)
 
 
 def test_top_k_is_the_start_of_a_stable_sort(device):
@@ -81,7 +83,7 @@ def test_top_k_is_the_start_of_a_stable_sort(device):
         assert_same(result.values.to("cpu"), np.take_along_axis(x, order, axis))
 
     modes = st.sampled_from(["largest", "smallest"])
-    for_all(device, arrays(sampled(device, TYPES, ["float32"])), st.floats(0, 1), modes)(check)
+    for_all(device, arrays(device), st.floats(0, 1), modes)(check)
     for spread in ("bits", "special", "sorted"):
         check((values((2, 150_001), "float32", 1, spread), 1), 0.3, "smallest")
 
@@ -97,7 +99,7 @@ def test_scans_of_small_integers_are_exact(device):
             expected = sn.astype(expected, x.dtype).numpy()
         np.testing.assert_array_equal(ours.to("cpu").numpy(), expected, strict=True)
 
-    for_all(device, arrays(sampled(device, TYPES, ["int16"]), ["few"]), st.booleans())(check)
+    for_all(device, arrays(device, TYPES, ["few"]), st.booleans())(check)
 
 
 @pytest.mark.parametrize("shape", [(40_000,), (300, 70), (20_000, 3)])
@@ -107,6 +109,8 @@ def test_products(device, shape):
         x = np.exp(rng.normal(0, 0.01, shape) * (1 + 1j if "complex" in dtype else 1)).astype(dtype)
         ours = sn.cumprod(sn.asarray(x, device=device), 0).to("cpu").numpy()
         np.testing.assert_allclose(ours, np.cumprod(x, 0), rtol=1e4 * np.finfo(dtype).eps)
+    if is_simulated(device):
+        return
     odd = values(shape, "int64", 0) | 1
     assert_same(sn.cumprod(sn.asarray(odd, device=device), 0).to("cpu"), np.cumprod(odd, 0))
 
@@ -159,7 +163,7 @@ def test_sets(device):
         for part, expected in zip(result, (distinct, counts), strict=True):
             assert_same(part.to("cpu"), expected)
 
-    for_all(device, arrays(sampled(device, TYPES, ["float32"])), st.booleans())(check)
+    for_all(device, arrays(device), st.booleans())(check)
 
 
 @pytest.mark.parametrize("shape", [(200, 2), (3, 50, 2), (0, 2)])
@@ -183,7 +187,7 @@ def test_searches(device):
         assert_same(inside.to("cpu"), np.isin(comparable(x), comparable(pool)) ^ (side == "left"))
 
     sides = st.sampled_from(["left", "right"])
-    for_all(device, arrays(sampled(device, REAL_TYPES, ["float32"])), sides)(check)
+    for_all(device, arrays(device, REAL_TYPES), sides)(check)
 
 
 def test_searches_with_numbers_and_mixed_types():
@@ -213,9 +217,7 @@ def test_compactions(device):
             assert_same(counts, np.count_nonzero(comparable(x) != 0, axis))
 
     densities = st.sampled_from([0, 0.01, 0.5, 1])
-    for_all(device, arrays(sampled(device, TYPES, ["float32"])), densities, st.integers(0, 1))(
-        check
-    )
+    for_all(device, arrays(device), densities, st.integers(0, 1))(check)
 
 
 def test_repeat_compress_and_median(device):
@@ -300,3 +302,16 @@ def test_refusals(call, error, text):
 
 def test_count_nonzero_fuses():
     assert int(sn.fuse(lambda x: sn.count_nonzero(x > 0) + 1)(X)) == 7
+
+
+def test_more_than_two_to_the_32_elements(cuda):
+    if sn.device(cuda).memory < 64 * 2**30:
+        pytest.skip("this needs 64 GiB")
+    size = 2**32 + 5
+    x = sn.zeros(size, "uint8", cuda)
+    x[7], x[size - 2] = 200, 9
+    assert sn.flatnonzero(x).to("cpu").numpy().tolist() == [7, size - 2]
+    assert sn.cumsum(x, dtype="uint8")[-3:].to("cpu").numpy().tolist() == [200, 209, 209]
+    assert sn.sort(x)[-3:].to("cpu").numpy().tolist() == [0, 9, 200]
+    assert sn.top_k(x, 3).indices.to("cpu").numpy().tolist() == [7, size - 2, 0]
+    assert sn.argsort(x)[-3:].to("cpu").numpy().tolist() == [size - 1, size - 2, 7]

@@ -14,6 +14,8 @@ typedef uint4 u32x4;
 #define HAS_FLOAT64 1
 #define HAS_SUBNORMALS 1
 #define HAS_WARPS 1
+// Whether the cache that all groups share holds some hundreds of KiB for each processor.
+#define HAS_LARGE_CACHE (__CUDA_ARCH__ == 800 || __CUDA_ARCH__ >= 890)
 
 #define KERNEL(threads) extern "C" __global__ void __launch_bounds__(threads)
 // Asks for few enough registers that a processor holds this many groups at once.

@@ -56,6 +56,7 @@ typedef uint4 u32x4;
 #define make_pair(low, high) ((u32x2)(low, high))
 
 #define HAS_WARPS HAS_PTX
+#define HAS_LARGE_CACHE 0
 
 #if HAS_PTX
 #define PTX __asm__ volatile

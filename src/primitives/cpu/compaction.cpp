@@ -13,6 +13,8 @@
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
+#include "primitives/cpu/compress-inl.hpp"
+
 HWY_BEFORE_NAMESPACE();
 namespace sennit::primitives::HWY_NAMESPACE {
 
@@ -95,15 +97,15 @@ void mark_range(const MarkJob& job, Range tiles) {
 template <class T, bool has_source>
 T* append_chosen(u64 word, const T* x, i64 first, bool is_whole, T* to) {
   if constexpr (sizeof(T) == 4 || sizeof(T) == 8) {
-    const hn::ScalableTag<T> d;
+    const CompressTag<T> d;
     const std::size_t lanes = hn::Lanes(d);
-    // A vector costs about as much as two single elements.
-    if (is_whole && lanes > 2 && std::popcount(word) * lanes > 2 * word_bits) {
+    // A vector costs about as much as a single element.
+    if (is_whole && lanes > 2 && std::popcount(word) * lanes > word_bits) {
       auto numbers = hn::Iota(d, static_cast<T>(first));
       for (std::size_t i = 0; i < word_bits; i += lanes) {
         const u64 part = word >> i & ((u64{1} << lanes) - 1);
         const auto values = has_source ? hn::LoadU(d, x + i) : numbers;
-        hn::StoreU(hn::CompressBits(values, reinterpret_cast<const u8*>(&part)), d, to);
+        store_chosen(values, part, to);
         to += std::popcount(part);
         numbers = hn::Add(numbers, hn::Set(d, static_cast<T>(lanes)));
       }
@@ -127,21 +129,34 @@ class CoordinateWriter {
   explicit CoordinateWriter(const CompactJob& job) : stride_(job.stride), extent_(job.extent) {}
 
   T* append(u64 word, i64 first, T* to) {
+    if (word == 0) return to;
+    move_to(first);
+    if (first + word_bits <= step_end_) {
+      const int count = std::popcount(word);
+      // A fixed count is a few vector stores, and the buffer has room for it.
+      std::fill_n(to, word_bits, static_cast<T>(coordinate_));
+      return to + count;
+    }
+    if (stride_ == 1 && coordinate_ + word_bits <= extent_)
+      return append_chosen<T, false>(word, nullptr, coordinate_, true, to);
     for (; word != 0; word &= word - 1) {
-      const i64 position = first + std::countr_zero(word);
-      if (position >= step_end_) {
-        const i64 beyond = position - step_end_;
-        const i64 steps = 1 + (stride_ == 1 ? beyond : beyond < stride_ ? 0 : beyond / stride_);
-        step_end_ += steps * stride_;
-        coordinate_ += steps;
-        if (coordinate_ >= extent_) coordinate_ %= extent_;
-      }
+      move_to(first + std::countr_zero(word));
       *to++ = static_cast<T>(coordinate_);
     }
     return to;
   }
 
  private:
+  void move_to(i64 position) {
+    if (position < step_end_) return;
+    const i64 beyond = position - step_end_;
+    const i64 steps = 1 + (stride_ == 1 ? beyond : beyond < stride_ ? 0 : beyond / stride_);
+    step_end_ += steps * stride_;
+    coordinate_ += steps;
+    if (coordinate_ >= extent_) coordinate_ -= extent_;
+    if (coordinate_ >= extent_) coordinate_ %= extent_;
+  }
+
   i64 stride_;
   i64 extent_;
   /// The first position that has a later coordinate than `coordinate_`.
@@ -178,11 +193,18 @@ void compact_tiles(const CompactJob& job, Range tiles, Append append) {
 template <class T>
 void compact_elements(const CompactJob& job, Range tiles) {
   const auto* x = reinterpret_cast<const T*>(bytes_of(*job.x));
+  const auto* words = reinterpret_cast<const u64*>(bytes_of(job.bits));
   const i64 size = job.size;
-  // Reading ahead wastes bandwidth if most cache lines hold nothing that is chosen.
+  constexpr i64 sparse_lead = 64 * word_bits;
+  // Reading everything ahead wastes bandwidth if most cache lines hold nothing that is chosen.
   const bool is_dense = job.out.size() * cpu::cache_line > size * i64{sizeof(T)};
   compact_tiles<T>(job, tiles, [&](u64 word, i64 first, T* to) {
-    if (is_dense) cpu::prefetch(cpu::address_of(x, first) + prefetch_bytes, word_bits * sizeof(T));
+    if (is_dense) {
+      cpu::prefetch(cpu::address_of(x, first) + prefetch_bytes, word_bits * sizeof(T));
+    } else if (const i64 later = first + sparse_lead; later < size) {
+      for (u64 ahead = words[later / word_bits]; ahead != 0; ahead &= ahead - 1)
+        cpu::prefetch_line(cpu::address_of(x, later + std::countr_zero(ahead)));
+    }
     return append_chosen<T, true>(word, x + first, 0, first + word_bits <= size, to);
   });
 }

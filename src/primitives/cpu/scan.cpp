@@ -16,12 +16,12 @@
 namespace sennit::primitives {
 namespace {
 
-/// Half of the smallest second-level caches.
-constexpr i64 scan_block_bytes = 128 * KiB;
+/// A block and the next one's input stay in the second-level cache.
+constexpr i64 scan_block_bytes = 64 * KiB;
 /// A block's rows are at most a page wide, so that it has many of them.
 constexpr i64 scan_strip_bytes = 4 * KiB;
 /// What is converted or streamed at a time, within the first-level cache.
-constexpr i64 scan_piece_bytes = 2 * KiB;
+constexpr i64 scan_piece_bytes = KiB;
 
 template <class T, ScanOp op>
 class BlockScan {
@@ -43,14 +43,13 @@ class BlockScan {
 
   void run() {
     const i64 blocks = ceil_div(lines_, block_lines_) * strips_ * pieces_;
-    std::atomic<i64> next = 0;
+
     cpu::parallel_for(std::min<i64>(blocks, cpu::thread_count()), [&](i64 /*worker*/) {
       const i64 rows = std::min(block_rows_, lines_ * length_) + block_lines_;
       const auto buffer = std::make_unique_for_overwrite<T[]>((rows + 1) * width_);
       cpu::Streamer streamer;
       // Blocks are taken in order, so the one that a thread waits for has been started.
-      for (i64 block = next++; block < blocks; block = next++)
-        scan_block(block, buffer.get(), streamer);
+      for (i64 block = next_++; block < blocks;) block = scan_block(block, buffer.get(), streamer);
     });
   }
 
@@ -69,26 +68,36 @@ class BlockScan {
     }
   }
 
+  /// Scans every `step`th of `count` terms, and continues from the result that is one step before.
+  static void scan_column(const T* from, T* to, i64 count, auto step) {
+    T carry = to[-step];
+    i64 i = 0;
+    // Four terms share one step of the carry, whose latency would otherwise bound the loop.
+    for (; !keeps_order && !std::is_integral_v<T> && i + 3 * step < count; i += 4 * step) {
+      const T first = from[i];
+      const T second = combine(first, from[i + step]);
+      const T third = combine(second, from[i + 2 * step]);
+      const T fourth = combine(third, from[i + 3 * step]);
+      to[i] = combine(carry, first);
+      to[i + step] = combine(carry, second);
+      to[i + 2 * step] = combine(carry, third);
+      to[i + 3 * step] = carry = combine(carry, fourth);
+    }
+
+#pragma GCC unroll 4
+    for (; i < count; i += step) to[i] = carry = combine(carry, from[i]);
+  }
+
   /// Scans `count` terms in rows of `width`, and continues from the row before `to`.
   static void continue_scan(const T* from, T* to, i64 count, i64 width) {
-    i64 i = 0;
-    if (width == 1 && !keeps_order) {
-      // Four terms share one step of the carry, whose latency would otherwise bound the loop.
-      for (T carry = to[-1]; i + 4 <= count; i += 4) {
-        const T first = from[i];
-        const T second = combine(first, from[i + 1]);
-        const T third = combine(second, from[i + 2]);
-        const T fourth = combine(third, from[i + 3]);
-        to[i] = combine(carry, first);
-        to[i + 1] = combine(carry, second);
-        to[i + 2] = combine(carry, third);
-        to[i + 3] = carry = combine(carry, fourth);
-      }
+    if (width == 1) return scan_column(from, to, count, std::integral_constant<i64, 1>());
+    // Narrower rows would wait for the stores of the row before.
+    if (width >= 12) {
+      for (i64 i = 0; i < count; ++i) to[i] = combine(to[i - width], from[i]);
+      return;
     }
-    if (width == 1) {
-      for (T carry = to[i - 1]; i < count; ++i) to[i] = carry = combine(carry, from[i]);
-    }
-    for (; i < count; ++i) to[i] = combine(to[i - width], from[i]);
+    for (i64 i = 0; i < std::min(width, count); ++i)
+      scan_column(from + i, to + i, count - i, width);
   }
 
   /// Visits the stretches of a block's rows that are adjacent in memory, a piece at a time. It
@@ -102,7 +111,8 @@ class BlockScan {
     }
   }
 
-  void scan_block(i64 block, T* buffer, cpu::Streamer& streamer) {
+  /// Returns the block that this thread has taken next.
+  i64 scan_block(i64 block, T* buffer, cpu::Streamer& streamer) {
     const i64 strip = block % strips_;
     const i64 piece = block / strips_ % pieces_;
     const i64 line = block / strips_ / pieces_ * block_lines_;
@@ -135,12 +145,29 @@ class BlockScan {
       passed_[line * strips_ + strip] = piece + 1;
     }
 
+    // The carry is repeated, so that a piece applies it in one loop however narrow the rows are.
+    T repeated[scan_strip_bytes / term_size + piece_terms];
+    if (applies_carry) {
+      for (i64 i = 0; i < width + piece_terms; ++i)
+        repeated[i] = i < width ? buffer[i] : repeated[i - width];
+    }
+    // The next block is read while this one is written, which keeps memory busy in both directions.
+    const i64 next = next_++;
+    const i64 in_size = size_of(job_.x.dtype());
+    const i64 next_row = next / pieces_ * block_lines_ * length_ + next % pieces_ * block_rows_;
+    const i64 upcoming = cpu::address_of(bytes_of(job_.x), next_row * columns_ * in_size);
     const i64 out_row = line * (length_ + initial_) + row + initial_ - initial;
     for_each_piece(out_row * columns_ + column, terms / width, width,
                    [&](i64 to, i64 at, i64 count) {
-                     if (applies_carry) apply_carry(buffer, width, at % width, results + at, count);
-                     write(results + at, to, count, streamer);
+                     const T* prefixes = repeated + at % width;
+                     T* values = results + at;
+                     if (applies_carry) {
+                       for (i64 i = 0; i < count; ++i) values[i] = combine(prefixes[i], values[i]);
+                     }
+                     if (strips_ == 1) cpu::prefetch(upcoming + at * in_size, count * in_size);
+                     write(values, to, count, streamer);
                    });
+    return next;
   }
 
   void read_and_scan(i64 first, i64 lines, i64 rows, i64 width, i64 initial, bool continues,
@@ -154,8 +181,7 @@ class BlockScan {
     T converted[piece_terms];
     for_each_piece(first, lines * rows, width, [&](i64 from, i64 /*at*/, i64 count) {
       const std::byte* source = bytes_of(job_.x) + from * in_size;
-      const i64 ahead = width == columns_ ? 2 * piece_terms : columns_;
-      cpu::prefetch(cpu::address_of(source, ahead * in_size), count * in_size);
+      if (strips_ > 1) cpu::prefetch(cpu::address_of(source, columns_ * in_size), count * in_size);
       if (converts) read_(source, reinterpret_cast<std::byte*>(converted), count);
       const T* terms = converts ? converted : reinterpret_cast<const T*>(source);
       while (count > 0) {
@@ -171,18 +197,6 @@ class BlockScan {
         count -= taken;
       }
     });
-  }
-
-  static void apply_carry(const T* carry, i64 width, i64 column, T* results, i64 count) {
-    if (width == 1) {
-      const T prefix = *carry;
-      for (i64 i = 0; i < count; ++i) results[i] = combine(prefix, results[i]);
-      return;
-    }
-    for (i64 done = -column; done < count; done += width) {
-      for (i64 i = std::max<i64>(done, 0); i < std::min(done + width, count); ++i)
-        results[i] = combine(carry[i - done], results[i]);
-    }
   }
 
   void write(const T* results, i64 first, i64 count, cpu::Streamer& streamer) const {
@@ -217,6 +231,7 @@ class BlockScan {
   /// The last row so far of each line, and for each strip how many pieces that covers.
   std::vector<T> carries_;
   std::vector<std::atomic<i64>> passed_;
+  std::atomic<i64> next_ = 0;
 };
 
 template <class T>

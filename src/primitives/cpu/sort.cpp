@@ -366,7 +366,10 @@ void sort_batch(const SortBatch& batch) {
     return batch.share_blocks({0, batch.count}, [&](i64 first, i64 count) {
       i64 origins[word_block];
       std::iota(origins, origins + count, first);
-      write_reordered(batch, first, count, origins, true);
+      write_reordered(batch, first, count, origins, false);
+      if (batch.keys_out == nullptr) return;
+      const i64 offset = first * batch.key_size;
+      std::copy_n(batch.keys + offset, count * batch.key_size, batch.keys_out + offset);
     });
   }
   // Past this, the counts or the places that are being written outgrow the second-level cache.

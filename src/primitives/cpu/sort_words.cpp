@@ -12,6 +12,8 @@
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
+#include "primitives/cpu/compress-inl.hpp"
+
 HWY_BEFORE_NAMESPACE();
 namespace sennit::primitives::HWY_NAMESPACE {
 
@@ -24,7 +26,32 @@ Bits usual_nan(KeyOrder order) {
   return static_cast<Bits>(order.infinity + std::max<u64>(quiet_bit, 1));
 }
 
-// The compiler vectorises the next three for each instruction set.
+// The compiler vectorises the loops that follow for each instruction set, as long as they have no
+// branch. So these restate key_order.h with masks.
+
+template <class Bits>
+Bits mask_if(bool condition) {
+  return static_cast<Bits>(-static_cast<Bits>(condition));
+}
+
+template <class Bits>
+Bits nan_mask(Bits bits, KeyOrder order) {
+  using Signed = std::make_signed_t<Bits>;
+  const Bits magnitude = bits & ~static_cast<Bits>(order.sign);
+  // Bool has no sign, so its magnitude may have the top bit set.
+  if constexpr (sizeof(Bits) == 1)
+    return mask_if<Bits>(magnitude > static_cast<Bits>(order.infinity));
+  return mask_if<Bits>(static_cast<Signed>(magnitude) > static_cast<Signed>(order.infinity));
+}
+
+template <bool is_float, class Bits>
+Bits key_without_branches(Bits bits, KeyOrder order) {
+  const auto flip = static_cast<Bits>(order.flip);
+  if constexpr (!is_float) return bits ^ flip;
+  const auto sign = static_cast<Bits>(order.sign);
+  const Bits negative = mask_if<Bits>((bits & sign) != 0);
+  return ((((bits | sign) ^ negative) - negative) | nan_mask(bits, order)) ^ flip;
+}
 
 template <class Bits, bool is_float>
 void survey_elements(const Bits* x, i64 count, KeyOrder order, bool continues, KeySurvey& survey) {
@@ -34,20 +61,19 @@ void survey_elements(const Bits* x, i64 count, KeyOrder order, bool continues, K
   constexpr Bits bias = Bits{1} << (8 * sizeof(Bits) - 1);
   order.flip ^= bias;
   const auto key_at = [&](i64 i) {
-    return static_cast<Signed>(KEY_OF_BITS(Bits, is_float, x[i], order));
+    return static_cast<Signed>(key_without_branches<is_float>(x[i], order));
   };
   Signed least = std::numeric_limits<Signed>::max();
   Signed greatest = std::numeric_limits<Signed>::min();
   Bits inexact = 0;
   for (i64 i = 0; i < count; ++i) {
     const Signed key = key_at(i);
-    least = std::min(least, key);
-    greatest = std::max(greatest, key);
+    least = key < least ? key : least;
+    greatest = key > greatest ? key : greatest;
     if constexpr (is_float) {
       const Bits bits = x[i];
-      inexact |= IS_NAN_BITS(Bits, bits, order)          ? bits ^ nan
-                 : bits == static_cast<Bits>(order.sign) ? bits
-                                                         : 0;
+      inexact |= (nan_mask(bits, order) & (bits ^ nan)) |
+                 (mask_if<Bits>(bits == static_cast<Bits>(order.sign)) & bits);
     }
   }
   survey.least = std::min<u64>(survey.least, static_cast<Bits>(least ^ bias));
@@ -55,7 +81,7 @@ void survey_elements(const Bits* x, i64 count, KeyOrder order, bool continues, K
   survey.is_exact = survey.is_exact && inexact == 0;
   if (!survey.is_sorted) return;
   Bits falls = 0;
-  for (i64 i = continues ? 0 : 1; i < count; ++i) falls |= key_at(i) < key_at(i - 1) ? 1 : 0;
+  for (i64 i = continues ? 0 : 1; i < count; ++i) falls |= mask_if<Bits>(key_at(i) < key_at(i - 1));
   survey.is_sorted = falls == 0;
 }
 
@@ -68,7 +94,7 @@ void pack_words(const std::byte* elements, i64 count, const WordLayout& given, i
   const Word step = layout.position_bits > 0 ? 1 : 0;
   auto position = static_cast<Word>(first_position * step);
   for (i64 i = 0; i < count; ++i, position += step) {
-    const Wide key = static_cast<Bits>(KEY_OF_BITS(Bits, is_float, x[i], layout.order) -
+    const Wide key = static_cast<Bits>(key_without_branches<is_float>(x[i], layout.order) -
                                        static_cast<Bits>(layout.least));
     words[i] = static_cast<Word>(key >> layout.dropped_bits) << layout.position_bits | position;
   }
@@ -79,27 +105,31 @@ void unpack_words(const Word* words, i64 count, const WordLayout& given, std::by
   auto* HWY_RESTRICT x = reinterpret_cast<Bits*>(elements);
   const WordLayout layout = given;
   const Bits nan = usual_nan<Bits>(layout.order);
+  const auto sign = static_cast<Bits>(layout.order.sign);
   for (i64 i = 0; i < count; ++i) {
     const auto above = static_cast<Bits>(words[i] >> layout.position_bits);
     const Bits key = static_cast<Bits>(above + static_cast<Bits>(layout.least)) ^
                      static_cast<Bits>(layout.order.flip);
-    const bool is_nan = key == std::numeric_limits<Bits>::max();
-    x[i] = !is_float ? key : is_nan ? nan : FLOAT_BITS(Bits, key, layout.order);
+    const Bits is_nan = mask_if<Bits>(key == std::numeric_limits<Bits>::max());
+    const Bits negative = mask_if<Bits>((key & sign) == 0);
+    const Bits number = ((key & ~sign) ^ negative) - negative;
+    x[i] = is_float ? (nan & is_nan) | (number & ~is_nan) : key;
   }
 }
 
 template <class Word>
 i64 split_words(const Word* words, i64 count, Word pivot, Word* less, Word* others) {
-  const hn::CappedTag<Word, spare_words> d;
+  const CompressTag<Word> d;
   const auto lanes = static_cast<i64>(hn::Lanes(d));
   i64 below = 0;
   i64 i = 0;
   for (; i + lanes <= count; i += lanes) {
     const auto vector = hn::LoadU(d, words + i);
-    const auto is_less = hn::Lt(vector, hn::Set(d, pivot));
-    hn::StoreU(hn::Compress(vector, hn::Not(is_less)), d, others + i - below);
-    hn::StoreU(hn::Compress(vector, is_less), d, less + below);
-    below += static_cast<i64>(hn::CountTrue(d, is_less));
+    u64 is_less = 0;
+    hn::StoreMaskBits(d, hn::Lt(vector, hn::Set(d, pivot)), reinterpret_cast<u8*>(&is_less));
+    store_chosen(vector, is_less ^ ((1 << lanes) - 1), others + i - below);
+    store_chosen(vector, is_less, less + below);
+    below += std::popcount(is_less);
   }
   for (; i < count; ++i) (words[i] < pivot ? less[below++] : others[i - below]) = words[i];
   return below;

@@ -41,7 +41,7 @@ struct WordLoops {
   void (*sort_rows)(Word* words, i64 rows, i64 length);
 };
 
-inline constexpr i64 spare_words = 16;
+inline constexpr i64 spare_words = 8;
 
 template <class Word>
 WordLoops<Word> word_loops(DType type);

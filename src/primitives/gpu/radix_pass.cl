@@ -121,11 +121,7 @@ radix_pass(GLOBAL const u8* key_bytes, GLOBAL const u8* value_bytes, GLOBAL BITS
     }
     return;
   }
-  // Memory stays busy with a later tile while this one is ranked.
-  if (a.lead > 0 && row_start + begin + a.lead + TILE <= a.rows * a.length) {
-    for (u32 at = thread * (128 / sizeof(BITS)); at < TILE; at += THREADS * (128 / sizeof(BITS)))
-      prefetch_line(keys + a.lead + at);
-  }
+  // The values arrive while the keys are ranked.
   if (PAYLOAD == 2 || (PAYLOAD == 1 && !is_first)) {
     for (u32 at = thread * (128 / sizeof(VALUE)); at < count; at += THREADS * (128 / sizeof(VALUE)))
       prefetch_line(values + at);

@@ -92,7 +92,7 @@ ScanArguments scan_arguments(const ScanJob& job, i64 tile_rows) {
 
 void scan_in_one_pass(gpu::Gpu& gpu, const ScanJob& job) {
   const i64 thread_bytes = tuned("T_SCAN_BYTES", 128);
-  const i64 lead_bytes = tuned("T_SCAN_LEAD", 0) * KiB;
+  const i64 lead_bytes = tuned("T_SCAN_LEAD", 64) * KiB * gpu.limits().processors;
   const ScanTerms terms(gpu, job);
   const i64 run = 16 / std::max(size_of(terms.in), size_of(terms.out));
   const i64 runs = std::max<i64>(1, thread_bytes / terms.size() / run);
@@ -110,7 +110,6 @@ void scan_in_one_pass(gpu::Gpu& gpu, const ScanJob& job) {
 }
 
 void scan_by_tiles(gpu::Gpu& gpu, const ScanJob& job) {
-  const i64 strip_columns = tuned("T_STRIP", 32);
   const i64 groups_per_processor = tuned("T_TILE_GROUPS", 16);
   const gpu::Limits& limits = gpu.limits();
   const ScanTerms terms(gpu, job);
@@ -120,6 +119,9 @@ void scan_by_tiles(gpu::Gpu& gpu, const ScanJob& job) {
 
   // The longest run whose tile and `lasts` fit in OpenCL's least shared memory.
   const i64 longest_run = terms.size() == 4 ? 15 : terms.size() == 8 ? 13 : 5;
+  // Narrow strips keep more groups busy, but reach less of memory's speed.
+  const bool has_few_strips = lines * columns < 4 * 32 * limits.processors;
+  const i64 strip_columns = tuned("T_STRIP", has_few_strips ? 64 / size_of(terms.working) : 32);
   const i64 run = lines * length <= 6 ? 3 : longest_run;
   const i64 useful_slices = std::min<i64>(ceil_div(lines * length, run), limits.threads);
   const i64 widest =

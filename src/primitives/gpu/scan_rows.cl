@@ -106,7 +106,7 @@ scan_rows(GLOBAL const u8* x_bytes, GLOBAL OUT* RESTRICT out, GLOBAL u64* status
     }
   }
   // Memory stays busy with a later tile while this one waits.
-  if (a.lead > 0 && first + a.lead + TILE < a.rows - (INITIAL ? a.rows / a.length : 0)) {
+  if (HAS_LARGE_CACHE && first + a.lead + TILE < a.rows - (INITIAL ? a.rows / a.length : 0)) {
     for (u32 at = thread * (128 / sizeof(IN)); at < TILE; at += THREADS * (128 / sizeof(IN)))
       prefetch_line(x + a.lead + at);
   }

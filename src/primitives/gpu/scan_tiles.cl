@@ -8,22 +8,31 @@
 
 // Applies the prefix that ends `distance` rows before this thread's run, as far as the line goes.
 #define APPLY(prefix, distance)                                                 \
-  if (run_place > (distance)) {                                                 \
+  if (run_place > (distance) && run_place + RUN <= a.period.value) {            \
+    UNROLLED                                                                    \
+    for (u32 i = 0; i < RUN; ++i) terms[i] = combine(prefix, terms[i]);         \
+  } else if (run_place > (distance)) {                                          \
     UNROLLED                                                                    \
     for (u32 i = 0; i < RUN; ++i) {                                             \
       if (run_place + i < a.period.value) terms[i] = combine(prefix, terms[i]); \
     }                                                                           \
   }
 
+// How many of the rows from `row` on this thread may touch.
+#define ROWS_LEFT(row) (active ? (i32)max((i64)0, min((i64)rows, end - (row))) - (i32)slice : 0)
+
 // Loads the tile that starts at `row`, in the order of memory.
-#define LOAD_TILE()                                                                             \
-  UNROLLED                                                                                      \
-  for (u32 i = 0; i < RUN; ++i) {                                                               \
-    const u32 at = slice + i * slices;                                                          \
-    u32 lines_passed = INITIAL ? phase_of(place, a.length, rows) + at : 0;                      \
-    const bool is_initial = INITIAL && take_digit(&lines_passed, a.period) == 0;                \
-    const i64 from = row + at - (INITIAL ? line + lines_passed + 1 : 0);                        \
-    loaded[i] = active && row + at < end && !is_initial ? x[from * a.columns] : identity_input; \
+#define LOAD_TILE()                                                                            \
+  {                                                                                            \
+    const i32 left = ROWS_LEFT(row);                                                           \
+    GLOBAL const IN* from = x + (row + slice - (INITIAL ? line + 1 : 0)) * a.columns;          \
+    UNROLLED                                                                                   \
+    for (u32 i = 0; i < RUN; ++i, from += step) {                                              \
+      u32 lines_passed = INITIAL ? phase_of(place, a.length, rows) + slice + i * slices : 0;   \
+      const bool is_initial = INITIAL && take_digit(&lines_passed, a.period) == 0;             \
+      loaded[i] = (i32)(i * slices) < left && !is_initial ? *(from - lines_passed * a.columns) \
+                                                          : identity_input;                    \
+    }                                                                                          \
   }
 
 KERNEL(THREADS)
@@ -48,6 +57,7 @@ scan_tiles(GLOBAL const u8* x_bytes, GLOBAL OUT* RESTRICT out, GLOBAL TERM* REST
   i64 line = row / a.length;
   i64 place = piece * a.span;
   GLOBAL const IN* x = (GLOBAL const IN*)(x_bytes + a.x_offset) + column;
+  const i64 step = slices * a.columns;
   const IN identity_input = input_from_int32(IS_PRODUCT, 0);
 
   IN loaded[RUN];
@@ -116,7 +126,9 @@ scan_tiles(GLOBAL const u8* x_bytes, GLOBAL OUT* RESTRICT out, GLOBAL TERM* REST
       half_block *= 2;
       side ^= 1;
     } while (half_block < slices);
-    if (!is_first) APPLY(carry, slice * RUN)
+    if (!is_first) {
+      APPLY(carry, slice * RUN)
+    }
     lasts[side][thread] = terms[RUN - 1];
     if (!TOTALS && active) {
       UNROLLED
@@ -125,11 +137,11 @@ scan_tiles(GLOBAL const u8* x_bytes, GLOBAL OUT* RESTRICT out, GLOBAL TERM* REST
     }
     group_barrier();
     carry = lasts[side][(slices - 1) * width + in_strip];
+    const i32 left = TOTALS ? 0 : ROWS_LEFT(tile_row);
+    GLOBAL OUT* to = out + (tile_row + slice) * a.columns + column;
     UNROLLED
-    for (u32 i = 0; i < RUN; ++i) {
-      const i64 at = tile_row + slice + i * slices;
-      if (!TOTALS && active && at < end)
-        out[at * a.columns + column] = write_term(tile[thread + i * slices * width]);
+    for (u32 i = 0; i < RUN; ++i, to += step) {
+      if ((i32)(i * slices) < left) *to = write_term(tile[thread + i * slices * width]);
     }
     is_first = false;
   } while (row < end);

@@ -131,9 +131,8 @@ RadixPassVariant plan_radix_pass(gpu::Gpu& gpu, const SortJob& job) {
   const i64 tables = (limits.threads / 32 * (votes == 1 ? 1 : 2) * 4 + 16) * limits.threads;
   const i64 fitting =
       (limits.shared_bytes - tables) / (limits.threads * std::max(key_size, value_size));
-  const i64 most = std::min(fitting, tuned("T_ITEMS", key_size + value_size <= 4   ? 24
-                                                      : key_size + value_size <= 8 ? 18
-                                                                                   : 12));
+  const i64 most =
+      std::min(fitting, tuned("T_ITEMS", key_size + value_size == 8 && value_size == 0 ? 14 : 24));
   // A row of few tiles may waste less with smaller ones.
   const auto padded = [&](i64 items) { return round_up(job.length(), items * limits.threads); };
   const i64 fewer = std::max<i64>(most * 2 / 3, 1);
@@ -145,7 +144,7 @@ RadixPassVariant plan_radix_pass(gpu::Gpu& gpu, const SortJob& job) {
           !wide && allows_single_pass(gpu),
           static_cast<u8>(tuned("T_LOOK", 4)),
           static_cast<u8>(votes),
-          static_cast<u8>(tuned("T_RESIDENT", 3))};
+          static_cast<u8>(tuned("T_RESIDENT", value_size == 0 ? 3 : 2))};
 }
 
 /// Returns the sort's state.
@@ -178,7 +177,7 @@ void radix_sort(gpu::Gpu& gpu, const SortJob& job) {
   arguments.length = job.length();
   arguments.span = radix * variant.items;
   arguments.groups = ceil_div(job.length(), arguments.span);
-  arguments.lead = tuned("T_LEAD", 0) * KiB / size_of(job.keys.dtype());
+
   arguments.order = job.order;
   arguments.passes = ceil_div(job.key_bits, gpu.limits().log_threads());
   const i64 tiles = job.rows() * arguments.groups;

@@ -40,7 +40,6 @@ typedef struct {
   i64 groups;
   i64 span;
   i64 rows;
-  i64 lead;
   KeyOrder order;
   u32 pass;
   u32 passes;

@@ -1,0 +1,49 @@
+// Moving a vector's chosen lanes to its front. Highway 1.0 has this too, but GCC copies its tables
+// to the stack on every call, which made compactions five times slower.
+//
+// Included once for each instruction set, after highway.h.
+
+#if defined(SENNIT_COMPRESS_INL) == defined(HWY_TARGET_TOGGLE)
+#ifdef SENNIT_COMPRESS_INL
+#undef SENNIT_COMPRESS_INL
+#else
+#define SENNIT_COMPRESS_INL
+#endif
+
+HWY_BEFORE_NAMESPACE();
+namespace sennit::primitives::HWY_NAMESPACE {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+/// Vectors of 4- or 8-byte lanes, short enough for a table of every choice.
+template <class T>
+using CompressTag = hn::CappedTag<T, 32 / sizeof(T)>;
+
+/// For each choice of lanes, the 32-bit words that they hold.
+template <std::size_t words_per_lane>
+inline constexpr auto chosen_words = [] {
+  std::array<std::array<u32, 8>, 1 << 8 / words_per_lane> table{};
+  for (std::size_t choice = 0; choice < table.size(); ++choice) {
+    for (u32 word = 0, count = 0; word < 8; ++word) {
+      if ((choice >> word / words_per_lane & 1) != 0) table[choice][count++] = word;
+    }
+  }
+  return table;
+}();
+
+/// Stores a whole vector at `to`, which starts with the lanes whose bits are set in `choice`.
+template <class T>
+HWY_INLINE void store_chosen(hn::Vec<CompressTag<T>> lanes, [[maybe_unused]] u64 choice, T* to) {
+  const CompressTag<T> d;
+#if HWY_TARGET != HWY_SCALAR
+  const hn::Repartition<u32, CompressTag<T>> words;
+  const auto order = hn::SetTableIndices(words, chosen_words<sizeof(T) / 4>[choice].data());
+  lanes = hn::BitCast(d, hn::TableLookupLanes(hn::BitCast(words, lanes), order));
+#endif
+  hn::StoreU(lanes, d, to);
+}
+
+}  // namespace sennit::primitives::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif
