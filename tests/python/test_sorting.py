@@ -214,7 +214,8 @@ def test_compactions(device):
         assert_same(sn.flatnonzero(ours.reshape(-1)[start:]).to("cpu"), np.flatnonzero(flat))
         if not is_simulated(device):
             counts = sn.count_nonzero(ours, axis).to("cpu")
-            assert_same(counts, np.count_nonzero(comparable(x) != 0, axis))
+            with np.errstate(invalid="ignore"):  # NumPy warns of signalling NaNs
+                assert_same(counts, np.count_nonzero(comparable(x) != 0, axis))
 
     densities = st.sampled_from([0, 0.01, 0.5, 1])
     for_all(device, arrays(device), densities, st.integers(0, 1))(check)

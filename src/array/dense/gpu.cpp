@@ -43,7 +43,6 @@ struct DenseVariant {
           .define("ROUND_ROWS", tiling.round_rows)
           .define("B_DOWN", tiling.b_down)
           .define("OUT_DOWN", tiling.out_down)
-
           .include("array/dense/thin.cl");
     }
     if (tiling.method == Method::tiled) {

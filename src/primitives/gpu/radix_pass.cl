@@ -6,9 +6,9 @@
 //                   Adinets and Merrill's Onesweep. Otherwise `progress` holds scanned counts.
 // PLACE             the unsigned type of a place in a row
 // KEYS_OUT          whether the last pass writes the keys
+// VOTES             whether lanes find equal digits by warp votes, rather than in shared memory
 // PAYLOAD           0 for none, 1 for positions and 2 for values. They travel as VALUE, and the
-// last
-//                   pass writes them as VALUE_OUT.
+//                   last pass writes them as VALUE_OUT.
 
 #define TILE (THREADS * ITEMS)
 #define SLOT_BYTES (PAYLOAD != 0 && sizeof(VALUE) > sizeof(BITS) ? sizeof(VALUE) : sizeof(BITS))
@@ -16,6 +16,9 @@
 // A published count has one of these flags. With `through_tile` it includes all earlier places.
 #define IN_TILE (1U << 30)
 #define THROUGH_TILE (1U << 31)
+
+// The earlier tiles whose counts a thread asks for at once.
+#define LOOK_BACK 4
 
 // The place of this tile's first key with a digit. `slot` is that digit's in this tile.
 FUNCTION u32 look_back(volatile GLOBAL const u32* slot, u32 earlier_tiles) {
@@ -42,18 +45,17 @@ FUNCTION u32 look_back(volatile GLOBAL const u32* slot, u32 earlier_tiles) {
 }
 
 // The lanes of this warp that hold the same digit. `lanes` is the warp's table, which is all zero.
-FUNCTION u32 lanes_with_digit(u32 digit, IN_SHARED u32* lanes, bool votes) {
-#if HAS_WARPS
-  if (votes) {
-    u32 peers = ~0U;
-    UNROLLED
-    for (u32 bit = 1; bit < RADIX; bit *= 2) peers &= lanes_alike(digit, bit);
-    return peers;
-  }
-#endif
+FUNCTION u32 lanes_with_digit(u32 digit, IN_SHARED u32* lanes) {
+#if VOTES && HAS_WARPS
+  u32 peers = ~0U;
+  UNROLLED
+  for (u32 bit = 1; bit < RADIX; bit *= 2) peers &= lanes_alike(digit, bit);
+  return peers;
+#else
   or_atomically(lanes + digit, 1U << lane_id());
   warp_barrier();
   return lanes[digit];
+#endif
 }
 
 KERNEL_FITTING(THREADS, RESIDENT)
@@ -62,7 +64,7 @@ radix_pass(GLOBAL const u8* key_bytes, GLOBAL const u8* value_bytes, GLOBAL BITS
            GLOBAL u32* state, GLOBAL PLACE* progress, const RadixArguments a) {
   SHARED u32x4 staged[TILE * SLOT_BYTES / 16];
   SHARED u32 warp_slots[WARPS * RADIX];
-  SHARED u32 warp_lanes[VOTES == 1 ? 1 : WARPS * RADIX];
+  SHARED u32 warp_lanes[VOTES ? 1 : WARPS * RADIX];
   SHARED PLACE digit_places[RADIX];
   SHARED u32 exchange[EXCHANGE_WORDS];
   SHARED u32 ticket;
@@ -79,7 +81,7 @@ radix_pass(GLOBAL const u8* key_bytes, GLOBAL const u8* value_bytes, GLOBAL BITS
   UNROLLED
   for (u32 warp = 0; warp < WARPS; ++warp) {
     warp_slots[warp * RADIX + thread] = 0;
-    if (VOTES != 1) warp_lanes[warp * RADIX + thread] = 0;
+    if (!VOTES) warp_lanes[warp * RADIX + thread] = 0;
   }
   group_barrier();
   const PLACE group = LOOKS_BACK ? ticket : (PLACE)(a.first_group + group_id());
@@ -173,18 +175,17 @@ radix_pass(GLOBAL const u8* key_bytes, GLOBAL const u8* value_bytes, GLOBAL BITS
   group_barrier();
 
   IN_SHARED BITS* staged_keys = (IN_SHARED BITS*)staged;
-  IN_SHARED u32* lanes = warp_lanes + (VOTES == 1 ? 0 : warp_id() * RADIX);
+  IN_SHARED u32* lanes = warp_lanes + (VOTES ? 0 : warp_id() * RADIX);
   const u32 lower_lanes = (1U << lane_id()) - 1;
   UNROLLED
   for (i32 i = 0; i < ITEMS; ++i) {
     const u32 digit = item[i];
-    const bool votes = VOTES != 0 && i % max(VOTES, 1) == 0;
-    const u32 peers = lanes_with_digit(digit, lanes, votes);
+    const u32 peers = lanes_with_digit(digit, lanes);
     item[i] = slots[digit] + count_ones(peers & lower_lanes);
     warp_barrier();
     if (peers >> lane_id() == 1) {
       slots[digit] = item[i] + 1;
-      if (!votes) lanes[digit] = 0;
+      if (!VOTES) lanes[digit] = 0;
     }
     staged_keys[item[i]] = key[i];
     warp_barrier();

@@ -5,6 +5,15 @@
 namespace sennit::primitives {
 namespace {
 
+// These were the fastest values on an H100, for 10^8 elements.
+/// The bytes of terms that each thread of a single-pass scan holds.
+constexpr i64 scan_bytes_per_thread = 128;
+/// The groups of a single-pass scan that share a processor.
+constexpr i64 resident_scan_groups = 4;
+/// How far ahead of itself, for each of the device's processors, that scan prefetches its input.
+constexpr i64 scan_lead_bytes = 64 * KiB;
+constexpr i64 tile_groups_per_processor = 16;
+
 /// What scan_terms.h is specialised on.
 struct ScanTerms {
   ScanTerms(gpu::Gpu& gpu, const ScanJob& job)
@@ -53,7 +62,7 @@ struct ScanRowsVariant {
     return terms.source("scan_rows")
         .define("RUN", run)
         .define("RUNS", runs)
-        .define("RESIDENT", resident)
+        .define("RESIDENT", resident_scan_groups)
         .define("ALIGNED", aligned)
         .define("RESTARTS", restarts)
         .include("primitives/gpu/scan_rows.cl");
@@ -62,7 +71,6 @@ struct ScanRowsVariant {
   ScanTerms terms;
   u8 run;
   u8 runs;
-  u8 resident;
   bool aligned;
   bool restarts;
 };
@@ -91,11 +99,10 @@ ScanArguments scan_arguments(const ScanJob& job, i64 tile_rows) {
 }
 
 void scan_in_one_pass(gpu::Gpu& gpu, const ScanJob& job) {
-  const i64 thread_bytes = tuned("T_SCAN_BYTES", 128);
-  const i64 lead_bytes = tuned("T_SCAN_LEAD", 64) * KiB * gpu.limits().processors;
+  const i64 lead_bytes = scan_lead_bytes * gpu.limits().processors;
   const ScanTerms terms(gpu, job);
   const i64 run = 16 / std::max(size_of(terms.in), size_of(terms.out));
-  const i64 runs = std::max<i64>(1, thread_bytes / terms.size() / run);
+  const i64 runs = std::max<i64>(1, scan_bytes_per_thread / terms.size() / run);
   const i64 tile = gpu.limits().threads * run * runs;
   const bool aligned = !terms.initial && address_of(job.x) % (run * size_of(terms.in)) == 0;
   ScanArguments arguments = scan_arguments(job, tile);
@@ -103,14 +110,12 @@ void scan_in_one_pass(gpu::Gpu& gpu, const ScanJob& job) {
   const i64 tiles = ceil_div(arguments.rows, tile);
   const Array status =
       tiles > 1 ? zeros({(1 + tiles) * terms.size() / 4}, DType::uint64, job.x.device()) : job.out;
-  launch_tiles(
-      ScanRowsVariant{terms, static_cast<u8>(run), static_cast<u8>(runs),
-                      static_cast<u8>(tuned("T_SCAN_RESIDENT", 4)), aligned, job.out.shape(0) > 1},
-      tiles, {&job.x}, {&job.out, &status}, arguments);
+  launch_tiles(ScanRowsVariant{terms, static_cast<u8>(run), static_cast<u8>(runs), aligned,
+                               job.out.shape(0) > 1},
+               tiles, {&job.x}, {&job.out, &status}, arguments);
 }
 
 void scan_by_tiles(gpu::Gpu& gpu, const ScanJob& job) {
-  const i64 groups_per_processor = tuned("T_TILE_GROUPS", 16);
   const gpu::Limits& limits = gpu.limits();
   const ScanTerms terms(gpu, job);
   const i64 lines = job.out.shape(0);
@@ -121,7 +126,7 @@ void scan_by_tiles(gpu::Gpu& gpu, const ScanJob& job) {
   const i64 longest_run = terms.size() == 4 ? 15 : terms.size() == 8 ? 13 : 5;
   // Narrow strips keep more groups busy, but reach less of memory's speed.
   const bool has_few_strips = lines * columns < 4 * 32 * limits.processors;
-  const i64 strip_columns = tuned("T_STRIP", has_few_strips ? 64 / size_of(terms.working) : 32);
+  const i64 strip_columns = has_few_strips ? 64 / size_of(terms.working) : 32;
   const i64 run = lines * length <= 6 ? 3 : longest_run;
   const i64 useful_slices = std::min<i64>(ceil_div(lines * length, run), limits.threads);
   const i64 widest =
@@ -135,7 +140,7 @@ void scan_by_tiles(gpu::Gpu& gpu, const ScanJob& job) {
   arguments.width = gpu::make_divisor(width);
   arguments.strips = strips;
   const i64 wanted_spans =
-      ceil_div(std::max<i64>(limits.processors, 1) * groups_per_processor, strips);
+      ceil_div(std::max<i64>(limits.processors, 1) * tile_groups_per_processor, strips);
   // Cutting lines reads them twice, which pays only if whole ones would leave processors idle.
   const bool cuts = lines * strips < limits.processors || limits.processors == 0;
   arguments.span = round_up(ceil_div(length, ceil_div(wanted_spans, lines * 4)), tile_rows);

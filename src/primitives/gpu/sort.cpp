@@ -6,6 +6,16 @@
 namespace sennit::primitives {
 namespace {
 
+// These were the fastest values on an H100, for 10^8 keys.
+/// The keys of each thread in a radix pass. Eight-byte keys alone leave room for more groups.
+constexpr i64 most_radix_items = 24;
+constexpr i64 most_radix_items_of_long_keys = 14;
+/// The groups of a radix pass that share a processor, which bounds each thread's registers.
+constexpr i64 resident_groups_for_keys = 3;
+constexpr i64 resident_groups_for_pairs = 2;
+/// The survey's spans are long, so that they make few atomic additions to the rows' counts.
+constexpr i64 survey_groups_per_processor = 16;
+
 enum class Payload : u8 { none, positions, values };
 
 /// What both sorts' kernels are specialised on.
@@ -79,9 +89,9 @@ struct RadixPassVariant {
         .define("VALUE_OUT", gpu::storage_type(operands.values_out))
         .define("PLACE", wide ? "u64" : "u32")
         .define("LOOKS_BACK", looks_back)
-        .define("LOOK_BACK", look_back)
         .define("VOTES", votes)
-        .define("RESIDENT", resident)
+        .define("RESIDENT", operands.payload == Payload::none ? resident_groups_for_keys
+                                                              : resident_groups_for_pairs)
         .include("primitives/gpu/radix_pass.cl");
   }
 
@@ -90,9 +100,7 @@ struct RadixPassVariant {
   u8 items;
   bool wide;
   bool looks_back;
-  u8 look_back;
-  u8 votes;
-  u8 resident;
+  bool votes;
 };
 
 /// The keys for each thread of a merge sort, or 0 if a row does not fit in one group.
@@ -100,7 +108,6 @@ i64 merge_items(const gpu::Limits& limits, const SortJob& job) {
   const i64 slot_bytes = std::max<i64>(size_of(job.keys.dtype()), 4) + sizeof(u16);
   // With 17, a group of 256 threads holds a row of 4096.
   i64 items = job.length() <= 5 ? 5 : job.length() <= 9 ? 9 : 17;
-  if (const i64 t = tuned("T_MERGE_ITEMS", 0)) items = t;  // TUNING
   if ((limits.threads * items + 2) * slot_bytes > limits.shared_bytes) items = 9;
   return job.length() <= limits.threads * items ? items : 0;
 }
@@ -124,39 +131,30 @@ RadixPassVariant plan_radix_pass(gpu::Gpu& gpu, const SortJob& job) {
   const bool wide = job.length() > limits.max_narrow_offset / 2;
   const DType values =
       operands.payload == Payload::positions && !wide ? DType::uint32 : operands.values_out;
-  const i64 votes = has_warps(gpu) ? tuned("T_VOTES", 1) : 0;
+  const bool votes = has_warps(gpu);
 
   const i64 value_size = operands.payload == Payload::none ? 0 : size_of(values);
   const i64 key_size = size_of(operands.keys);
-  const i64 tables = (limits.threads / 32 * (votes == 1 ? 1 : 2) * 4 + 16) * limits.threads;
+  const i64 tables = (limits.threads / 32 * (votes ? 1 : 2) * 4 + 16) * limits.threads;
   const i64 fitting =
       (limits.shared_bytes - tables) / (limits.threads * std::max(key_size, value_size));
-  const i64 most =
-      std::min(fitting, tuned("T_ITEMS", key_size + value_size == 8 && value_size == 0 ? 14 : 24));
+  const i64 most = std::min(
+      fitting, key_size == 8 && value_size == 0 ? most_radix_items_of_long_keys : most_radix_items);
   // A row of few tiles may waste less with smaller ones.
   const auto padded = [&](i64 items) { return round_up(job.length(), items * limits.threads); };
   const i64 fewer = std::max<i64>(most * 2 / 3, 1);
   const i64 items = padded(fewer) * 8 < padded(most) * 7 ? fewer : most;
-  return {operands,
-          values,
-          static_cast<u8>(items),
-          wide,
-          !wide && allows_single_pass(gpu),
-          static_cast<u8>(tuned("T_LOOK", 4)),
-          static_cast<u8>(votes),
-          static_cast<u8>(tuned("T_RESIDENT", value_size == 0 ? 3 : 2))};
+  return {operands, values, static_cast<u8>(items), wide, !wide && allows_single_pass(gpu), votes};
 }
 
 /// Returns the sort's state.
 Array radix_survey(const SortJob& job, const RadixPassVariant& pass, RadixArguments arguments) {
-  // Long spans make few atomic additions to the rows' counts.
-  const i64 groups_per_processor = tuned("T_SURVEY", 16);
   const gpu::Limits& limits = gpu::gpu_of(job.keys).limits();
   const u8 counted_passes = pass.looks_back ? arguments.passes : 0;
   Array state = zeros({state_words + job.rows() * counted_passes * limits.threads}, DType::uint32,
                       job.keys.device());
   const i64 even_span =
-      job.keys.size() / std::max<i64>(limits.processors * groups_per_processor, 1);
+      job.keys.size() / std::max<i64>(limits.processors * survey_groups_per_processor, 1);
   arguments.span =
       round_up(std::clamp(even_span, arguments.span, i64{1} << 24), 8 * limits.threads);
   arguments.groups = ceil_div(job.length(), arguments.span);

@@ -3,17 +3,11 @@
 
 #include <optional>
 
-#include "core/settings.hpp"
 #include "gpu/divisor.hpp"
 #include "gpu/gpu.hpp"
 #include "primitives/ordered_jobs.hpp"
 
 namespace sennit::primitives {
-
-inline i64 tuned(const char* name, i64 value) {
-  const char* t = std::getenv(name);
-  return t ? std::atoll(t) : value;
-}  // TUNING
 
 using gpu::Divisor;
 #include "primitives/gpu/tile_arguments.h"
@@ -26,7 +20,6 @@ inline std::optional<bool> forced_single_pass;
 
 /// Whether a group may wait for one that started before it, which OpenCL does not promise.
 inline bool allows_single_pass(gpu::Gpu& gpu) {
-  if (const i64 f = tuned("T_SINGLE", -1); f >= 0) return f != 0;  // TUNING
   return forced_single_pass.value_or(has_warps(gpu));
 }
 

@@ -50,7 +50,6 @@ struct MoveVariant {
         .define("SCATTERS", direction == Direction::scatter)
         .define("PER_THREAD", per_thread)
         .define("LOAD_INDEX", reuses_indices ? "load_cached" : "load_stream")
-
         .include("primitives/indexed/move.cl");
   }
 };
