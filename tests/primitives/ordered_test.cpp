@@ -3,6 +3,7 @@
 #include <numeric>
 #include <random>
 
+#include "core/settings.hpp"
 #include "cpu/threads.hpp"
 #include "primitives/compaction.hpp"
 #include "primitives/gpu/tile_kernels.hpp"
