@@ -4,7 +4,8 @@ find_package(nanobind CONFIG REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS src/*.cpp)
 # Optimised for size, as nanobind would have it, importing an array takes much longer.
-nanobind_add_module(_core NB_SUPPRESS_WARNINGS NOMINSIZE ${sources})
+# In a domain of its own, the module shares no function types with other packages.
+nanobind_add_module(_core NB_SUPPRESS_WARNINGS NOMINSIZE NB_DOMAIN sennit ${sources})
 target_compile_options(_core PRIVATE $<$<CONFIG:Release>:-O2>)
 unite_by_folder(_core ${sources})
 target_link_libraries(_core PRIVATE sennit_cli)

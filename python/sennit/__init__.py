@@ -3,7 +3,7 @@
 import sys as _sys
 import typing as _typing
 
-from sennit import _core, _hints, _standard
+from sennit import _core, _hints
 from sennit import _methods as _methods
 from sennit import random as random
 from sennit._core import *
@@ -52,9 +52,6 @@ amax = _core.max
 amin = _core.min
 
 if not _typing.TYPE_CHECKING:
-    # scikit-learn reads the signatures of these two.
-    matmul = _standard.inspectable(_core.matmul)
-    sum = _standard.inspectable(_core.sum)
     # A type checker would take this to supply every name.
     __getattr__ = _hints.missing_function
 

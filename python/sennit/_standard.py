@@ -2,10 +2,7 @@
 
 from __future__ import annotations
 
-import functools
-import inspect
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -141,19 +138,6 @@ def diff(
     parts = as_arrays(*(part for part in (prepend, x, append) if part is not None))
     parts = [_core.broadcast_to(part, layer) if part.ndim == 0 else part for part in parts]
     return _core._diff(_core.concat(parts, axis=axis), n, axis)
-
-
-def inspectable(function: Callable[..., Any]) -> Callable[..., Any]:
-    """One of the extension's functions, with the signature that only its docstring has."""
-
-    @functools.wraps(function)
-    def wrapper(*args: Any, **keywords: Any) -> Any:
-        return function(*args, **keywords)
-
-    stub: dict[str, Any] = {}
-    exec(f"def {str(function.__doc__).splitlines()[0]}: ...", stub)  # annotations stay as text
-    vars(wrapper)["__signature__"] = inspect.signature(stub[function.__name__])
-    return wrapper
 
 
 class __array_namespace_info__:

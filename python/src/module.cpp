@@ -91,6 +91,20 @@ void bind_hooks(nb::module_& module) {
       .def("measure", &cli::Roof::measure);
 }
 
+/// nanobind's functions have no `__signature__`, and their types take no attribute from Python.
+void give_functions_signatures(nb::module_& module) {
+  const nb::object getter = nb::cpp_function(
+      [](nb::handle function) { return helper("_signatures", "signature_of")(function); });
+  const nb::object property = nb::module_::import_("builtins").attr("property")(getter);
+  const nb::object method = module.attr("Array").attr("reshape");
+  const nb::object bound_method = method.attr("__get__")(module);
+  for (const nb::object& example : {getter, method, bound_method}) {
+    PyTypeObject* const type = Py_TYPE(example.ptr());
+    nb::borrow<nb::dict>(type->tp_dict)["__signature__"] = property;
+    PyType_Modified(type);
+  }
+}
+
 }  // namespace
 }  // namespace sennit::python
 
@@ -115,4 +129,5 @@ NB_MODULE(_core, module) {
   bind_solve(module);
   bind_files(module);
   bind_hooks(module);
+  give_functions_signatures(module);
 }

@@ -30,11 +30,20 @@ def test_every_keyword_of_the_standard_is_taken():
     for name in strict.__all__:
         if not inspect.isfunction(getattr(strict, name)) or "strict" in name:
             continue
-        ours = getattr(sn, name)
-        text = str(inspect.signature(ours)) if inspect.isfunction(ours) else ours.__doc__
+        ours = inspect.signature(getattr(sn, name)).parameters
         for parameter in inspect.signature(getattr(strict, name)).parameters.values():
             if parameter.kind in (parameter.KEYWORD_ONLY, parameter.POSITIONAL_OR_KEYWORD):
-                assert f"{parameter.name}:" in text, (name, parameter.name)
+                assert parameter.name in ours, (name, parameter.name)
+
+
+def test_signatures_can_be_inspected():
+    for owner in (sn, sn.Array, sn.SparseMatrix):
+        for name, value in vars(owner).items():
+            if type(value).__name__ in ("nb_func", "nb_method"):
+                assert "kwargs" not in inspect.signature(value).parameters, name
+    assert inspect.signature(sn.zeros).parameters["order"].default == "C"
+    assert list(inspect.signature(sn.Array.to).parameters)[:2] == ["self", "device"]
+    assert next(iter(inspect.signature(sn.ones(1).to).parameters)) == "device"
 
 
 def test_an_array_names_its_namespace(device):
