@@ -75,13 +75,14 @@ class CommandLine {
   }
 
   void add_info() {
-    CLI::App& command = add("info", "Describe a .npy or Matrix Market file",
+    CLI::App& command = add("info", "Describe a .npy, .npz or Matrix Market file",
                             "  sennit info frames.npy\n  sennit info bcsstk25.mtx.gz", [&] {
                               choice();
                               info_.run();
                             });
     command.add_option("FILE", info_.file, "The file, plain or gzipped")->required();
     add_stored_type(command, info_.stored_dtype);
+    command.add_option("--name", info_.name, "Which array of a .npz archive to read");
   }
 
   void add_copy() {
@@ -92,7 +93,7 @@ class CommandLine {
             "  sennit copy small.npy padded.npy --shape 256,256 --fill 0",
             [&] { copy_.run(chosen()); });
     command.add_option("IN", copy_.input, "The file to read")->required();
-    command.add_option("OUT", copy_.output, "The .npy or .mtx file to write")->required();
+    command.add_option("OUT", copy_.output, "The .npy, .npz or .mtx file to write")->required();
     command.add_option("--index", copy_.index, "A NumPy basic index, such as '1:-1,::2,...,0'");
     command.add_option("--axes", copy_.axes, "The new order of the axes, such as 2,0,1");
     command.add_option("--dtype", copy_.dtype, "The output's type, such as float16");
@@ -102,6 +103,7 @@ class CommandLine {
         .add_option("--fill", copy_.fill, "Crop, and pad with this value, instead of broadcasting")
         ->needs(shape);
     add_stored_type(command, copy_.stored_dtype);
+    command.add_option("--name", copy_.name, "Which array of a .npz archive to read");
   }
 
   void add_matmul() {
@@ -111,7 +113,7 @@ class CommandLine {
             [&] { matmul_.run(chosen()); });
     command.add_option("A", matmul_.matrix, "The matrix's file")->required();
     command.add_option("X", matmul_.x, "The operand's file; by default a vector of ones");
-    command.add_option("-o,--output", matmul_.output, "The .npy or .mtx file to write");
+    command.add_option("-o,--output", matmul_.output, "The .npy, .npz or .mtx file to write");
     command.add_flag("--transpose", matmul_.transpose, "Multiply by the transpose of A");
   }
 
@@ -123,7 +125,7 @@ class CommandLine {
     SolveOptions& options = solve_.options;
     command.add_option("A", solve_.matrix, "The matrix's file")->required();
     command.add_option("B", solve_.b, "The right-hand side's file; by default A times ones");
-    command.add_option("-o,--output", solve_.output, "The .npy or .mtx file to write x to");
+    command.add_option("-o,--output", solve_.output, "The .npy, .npz or .mtx file to write x to");
     command.add_option("--method", solve_.method, "By default chosen from the matrix")
         ->check(CLI::IsMember({"cg", "bicgstab", "gmres"}));
     command

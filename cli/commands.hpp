@@ -19,6 +19,7 @@ void list_devices(const DeviceChoice& only);
 struct InfoCommand {
   std::string file;
   std::string stored_dtype;
+  std::optional<std::string> name;
 
   void run() const;
 };
@@ -27,6 +28,7 @@ struct CopyCommand {
   std::string input;
   std::string output;
   std::string stored_dtype;
+  std::optional<std::string> name;
   std::optional<std::string> index;
   std::optional<std::string> axes;
   std::optional<std::string> shape;

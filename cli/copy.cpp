@@ -31,10 +31,10 @@ void CopyCommand::run(const Device& device) const {
     report("sparse ", entries.data.dtype(), size);
   };
 
-  const LoadOptions loading{.dtype = parse_dtype(stored_dtype)};
+  const LoadOptions loading{parse_dtype(stored_dtype), name};
   const auto contents = io::read_file(input, loading);
-  const auto* file = std::get_if<io::MtxEntries>(&contents);
-  const bool stays_sparse = file != nullptr && !file->is_vector && io::names_matrix_market(output);
+  const auto* file = std::get_if<io::FileEntries>(&contents);
+  const bool stays_sparse = file != nullptr && !file->is_vector && io::names_sparse_format(output);
   if (stays_sparse && !index && !shape && (order == Dims{0, 1} || order == Dims{1, 0})) {
     const auto& [values, row, col] = file->entries;
     const Array source = io::as_dense(values, input, loading);

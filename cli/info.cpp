@@ -75,7 +75,7 @@ void describe(const SparseMatrix& matrix) {
 
 void InfoCommand::run() const {
   std::visit([](const auto& contents) { describe(contents); },
-             read_file(file, {.dtype = parse_dtype(stored_dtype)}));
+             read_file(file, {parse_dtype(stored_dtype), name}));
 }
 
 }  // namespace sennit::cli

@@ -4,8 +4,8 @@ set -euo pipefail
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 venv=$root/build/venv
-build_packages=(g++ cmake ninja-build libhwy-dev libfmt-dev libxxhash-dev zlib1g-dev libcli11-dev
-                opencl-c-headers ocl-icd-libopencl1)
+build_packages=(g++ cmake ninja-build libhwy-dev libfmt-dev libxxhash-dev zlib1g-dev libzip-dev
+                libcli11-dev opencl-c-headers ocl-icd-libopencl1)
 test_packages=(libgtest-dev libgmock-dev)
 
 say() { echo "sennit: $*" >&2; }

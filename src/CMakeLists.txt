@@ -10,14 +10,16 @@ add_custom_command(
   DEPENDS ${kernels} ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
   VERBATIM)
 
-set(sennit_libraries hwy::hwy hwy::hwy_contrib fmt::fmt ZLIB::ZLIB Threads::Threads ${CMAKE_DL_LIBS})
+set(sennit_libraries hwy::hwy hwy::hwy_contrib fmt::fmt ZLIB::ZLIB ${SENNIT_ZIP_LIBRARY} Threads::Threads
+                     ${CMAKE_DL_LIBS})
 set(sennit_libraries ${sennit_libraries} PARENT_SCOPE)
 
 add_library(sennit_objects OBJECT ${sources} embedded_files.cpp)
 unite_by_folder(sennit_objects ${sources})
 target_compile_features(sennit_objects PUBLIC cxx_std_20)
 target_include_directories(sennit_objects PUBLIC . ${PROJECT_SOURCE_DIR}/include)
-target_include_directories(sennit_objects SYSTEM PUBLIC ${SENNIT_XXHASH_INCLUDE} ${SENNIT_OPENCL_INCLUDE})
+target_include_directories(sennit_objects SYSTEM PUBLIC ${SENNIT_XXHASH_INCLUDE} ${SENNIT_OPENCL_INCLUDE}
+                                                        ${SENNIT_ZIP_INCLUDE})
 target_link_libraries(sennit_objects PUBLIC ${sennit_libraries})
 # The conversion rules need IEEE arithmetic, whatever flags the enclosing project has set. Without
 # traps to preserve, the compiler can vectorise loops that choose between floats.

@@ -6,6 +6,7 @@
 #include "support/matrices.hpp"
 #include "support/selection_kernels.hpp"
 #include "support/sorting_kernels.hpp"
+#include "support/sparse_kernels.hpp"
 #include "support/targets.hpp"
 
 namespace sennit::testing {
@@ -179,15 +180,11 @@ TEST_F(Fake, EveryKernelFamilyCompilesWithNvrtc) {
   random::normal({8}, 1, bfloat16, device);
   Random random(1);
   for (const DType type : {bfloat16, complex128}) {
-    const SparseMatrix a = csr(random_rows(random, {3, 5000}, 8, type), {2, 8}, {.device = device});
-    for (const SparseMatrix& form : {a, a.optimize()}) {
-      matmul(form, empty({8}, type, device));
-      matmul(form, empty({8, 4}, type, device));
-    }
+    const SparseMatrix a = csr(random_rows(random, {3, 5000}, 8, type), {2, 8}).to(device);
+    matmul(a, empty({8}, type, device));
+    matmul(a, empty({8, 4}, type, device));
   }
-  csr(Coo{ones({2}, float32, Device()), asarray({1, 0}), asarray({0, 0})}, {2, 2},
-      {.device = device})
-      .update_values(empty({2}, float32, device));
+  load_sparse_kernels(device);
   use_selection_kernels(device);
   use_sorting_kernels(device);
 

@@ -73,7 +73,7 @@ TEST(Npy, RefusesBadFilesByCause) {
                  "past the limit");
   EXPECT_REFUSED(ValueError, read_npy(npy(header("'<f4'", "(-1,)"), "")), "a length");
   EXPECT_REFUSED(ValueError, read_npy(npy(header("'|O'", "(1,)"), "")),
-                 "a.npy: Sennit has no type for '|O'");
+                 "a.npy: the array holds pickled Python objects");
   EXPECT_REFUSED(ValueError, read_npy(npy(header("[('x', '<f4')]", "(1,)"), "")), "records");
   EXPECT_REFUSED(ValueError, read_npy(npy("{'descr': '<f4'}", "")), "needs the keys");
   EXPECT_REFUSED(ValueError, read_npy(npy(header("'<f4'", "()"), "", 4)), "version 4");

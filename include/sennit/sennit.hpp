@@ -24,6 +24,7 @@
 #include "sennit/solve.hpp"
 #include "sennit/sorting.hpp"
 #include "sennit/sparse.hpp"
+#include "sennit/sparse_algebra.hpp"
 #include "sennit/stream.hpp"
 #include "sennit/version.hpp"
 #include "sennit/views.hpp"

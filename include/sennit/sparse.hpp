@@ -58,8 +58,41 @@ class SENNIT_API SparseMatrix {
   Coo to_coo() const;
   Array to_dense() const;
 
-  /// Replaces the values, given in the order in which the matrix was made from them.
+  /// The parts of `to_csr`, all read-only.
+  Array data() const;
+  Array indices() const;
+  Array indptr() const;
+
+  /// Replaces the values, given in the order in which the matrix was made from them. If its
+  /// duplicates were summed then, these are too.
   void update_values(const Array& data) const;
+  /// A matrix with this one's structure and a copy of these values, in the order of `data()`.
+  SparseMatrix with_values(const Array& data) const;
+
+  /// Whether the columns in each row are sorted and distinct.
+  bool has_canonical_format() const;
+
+  // Each matrix that the following give is canonical, is plain CSR, and has values of its own. An
+  // entry that cancels to zero stays stored.
+
+  /// The same matrix, with its columns sorted and its duplicates summed.
+  SparseMatrix canonical() const;
+  /// The same again, with index arrays of its own.
+  SparseMatrix copy() const;
+  SparseMatrix without_zeros() const;
+  SparseMatrix astype(DType type) const;
+  SparseMatrix conj() const;
+  SparseMatrix abs() const;
+  /// Raises each element to a positive power.
+  SparseMatrix power(double exponent) const;
+  /// Element-wise products. An array broadcasts to this matrix's shape, and meets only its entries.
+  SparseMatrix multiply(const SparseMatrix& other) const;
+  SparseMatrix multiply(const Array& other) const;
+
+  /// Diagonals above the main one are positive.
+  Array diagonal(std::int64_t k = 0) const;
+  /// The sum of all the elements, or a vector of the sums along an axis.
+  Array sum(std::optional<int> axis = std::nullopt) const;
 
  private:
   friend struct detail::SparseAccess;
@@ -78,6 +111,8 @@ struct SparseOptions {
   /// True copies the arrays, false reads them in place or fails, and the default shares those that
   /// it can. Shared index arrays must not change.
   std::optional<bool> copy = std::nullopt;
+  /// Makes the matrix canonical. `update_values` still takes a value for each entry that was given.
+  bool sum_duplicates = false;
 };
 
 /// A matrix from compressed rows, coordinates, or the non-zero elements of a dense array.

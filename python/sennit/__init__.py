@@ -6,6 +6,7 @@ import typing as _typing
 from sennit import _core, _hints
 from sennit import _methods as _methods
 from sennit import random as random
+from sennit import sparse as sparse
 from sennit._core import *
 from sennit._fusion import fuse as fuse
 from sennit._numerical import *

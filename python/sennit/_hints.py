@@ -11,8 +11,9 @@ _ON_THE_HOST = "use NumPy's on x.numpy(), which copies from a GPU"
 _FUNCTIONS = {
     "linalg": "use vector_norm, matmul, vecdot, tensordot, outer, cross, trace, diagonal, or solve "
     f"for a sparse system; for factorisations, {_ON_THE_HOST}",
+    "kron": f"use sennit.sparse.kron for sparse matrices, or {_ON_THE_HOST}",
     "norm": "use vector_norm",
-    "fft convolve correlate polyfit polynomial kron unwrap histogram2d histogramdd": _ON_THE_HOST,
+    "fft convolve correlate polyfit polynomial unwrap histogram2d histogramdd": _ON_THE_HOST,
     "testing": "numpy.testing takes Sennit's arrays",
     "ma": "use where, a boolean index, or nansum and its kin",
     "einsum": "use matmul or tensordot, or multiply and sum inside sennit.fuse",
@@ -21,7 +22,7 @@ _FUNCTIONS = {
     "asanyarray frombuffer": "use asarray",
     "fromiter fromfunction": "use array on a list, or compute from arange",
     "loadtxt genfromtxt fromfile": "read it with NumPy, and pass the result to sennit.array",
-    "savetxt savez savez_compressed": "use save, or pass the arrays to NumPy's function",
+    "savetxt": "use save, or pass the arrays to NumPy's function",
     "rint": "use round",
     "fix": "use trunc",
     "fabs": "use abs",
@@ -92,6 +93,39 @@ _GENERATOR = {
     "NumPy, and pass the result to sennit.array",
 }
 
+_MATRIX = {
+    "sum_duplicates sort_indices sorted_indices": "use canonical(), which returns a new matrix",
+    "eliminate_zeros prune": "use without_zeros(), which returns a new matrix",
+    "setdiag": "add sennit.sparse.diags(values - matrix.diagonal()), which gives a new matrix",
+    "resize": "index it, or join it with sennit.sparse.block",
+    "has_sorted_indices": "use has_canonical_format",
+    "tocsr tocsc tolil todok asformat format": "it is always CSR; use to_csr() for its arrays, or "
+    "to_scipy()",
+    "tocoo nonzero row col": "use to_coo()",
+    "todense A": "use to_dense()",
+    "conjugate": "use conj()",
+    "getnnz": "use nnz, or sennit.diff(matrix.indptr) for each row's",
+    "count_nonzero": "use without_zeros().nnz",
+    "getrow getcol": "index it with square brackets",
+    "trace": "use diagonal().sum()",
+    "mean": "divide sum() by the number of elements",
+    "real imag sqrt sign": "apply the function to canonical().data, and use with_values",
+}
+
+_SPARSE = {
+    "csr_array csr_matrix csc_array csc_matrix coo_array coo_matrix": "use sennit.csr",
+    "identity eye_array": "use eye",
+    "diags_array spdiags": "use diags",
+    "bmat block_array block_diag": "use block",
+    "kronsum": "add two results of kron, each with eye",
+    "load_npz": "use sennit.load_sparse",
+    "save_npz": "use sennit.save",
+    "issparse isspmatrix": "use isinstance(x, sennit.SparseMatrix)",
+    "find": "use matrix.without_zeros().to_coo()",
+    "linalg": "use sennit.solve",
+    "random random_array rand": "pass random coordinates to sennit.csr",
+}
+
 
 def _refusal(owner: str, table: dict[str, str]) -> Callable[[str], NoReturn]:
     advice = {name: f"; {text}" for names, text in table.items() for name in names.split()}
@@ -106,3 +140,5 @@ missing_function = _refusal("module 'sennit'", _FUNCTIONS)
 missing_method = _refusal("'Array' object", _METHODS)
 missing_random_function = _refusal("module 'sennit.random'", _RANDOM)
 missing_distribution = _refusal("'Generator' object", _GENERATOR)
+missing_matrix_method = _refusal("'SparseMatrix' object", _MATRIX)
+missing_sparse_function = _refusal("module 'sennit.sparse'", _SPARSE)

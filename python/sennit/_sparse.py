@@ -5,13 +5,18 @@ from __future__ import annotations
 import operator
 import sys
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from sennit import _core
 from sennit._foreign import is_instance
 from sennit._types import ArrayLike, DType, DTypeLike
 
-_Options = tuple[Any, Any, "bool | None"]
+
+class _Options(NamedTuple):
+    dtype: Any
+    device: Any
+    copy: bool | None
+    sum_duplicates: bool
 
 
 def _is_scipy_like(obj: object) -> bool:
@@ -41,33 +46,31 @@ def _is_scalar(obj: object) -> bool:
 
 
 def _extent(indices: ArrayLike) -> int:
-    values = _core.asarray(indices).numpy()
+    values = _core.asarray(indices)
     if values.size == 0:
         raise ValueError("csr: without entries, the shape must be given")
-    return int(values.max()) + 1
+    return int(_core.max(values)) + 1
 
 
 def _from_csc(arrays: Sequence[Any], shape: Any, options: _Options) -> _core.SparseMatrix:
-    dtype, device, copy = options
     data, indices, indptr = arrays
-    transposed = _core._from_csr(data, indices, indptr, shape[::-1], dtype, device, copy)
-    if copy is False:
-        return transposed.T
-    values, (col, row) = transposed.to_coo()
+    if options.copy is False:
+        return _core._from_csr(data, indices, indptr, shape[::-1], *options).T
+    as_given = options._replace(sum_duplicates=False)
+    values, (col, row) = _core._from_csr(data, indices, indptr, shape[::-1], *as_given).to_coo()
     return _core._from_coo(values, row, col, shape, *options)
 
 
 def _from_scipy(matrix: Any, options: _Options) -> _core.SparseMatrix:
-    dtype, device, copy = options
     if matrix.format in ("csr", "csc"):
         stored = slice(matrix.nnz)
         arrays = (matrix.data[stored], matrix.indices[stored], matrix.indptr)
         if matrix.format == "csc":
             return _from_csc(arrays, matrix.shape, options)
         # SciPy sorts and merges such a matrix in place whenever it sees fit.
-        if copy is None and not matrix.has_canonical_format:
-            copy = True
-        return _core._from_csr(*arrays, matrix.shape, dtype, device, copy)
+        if options.copy is None and not matrix.has_canonical_format:
+            options = options._replace(copy=True)
+        return _core._from_csr(*arrays, matrix.shape, *options)
     entries = matrix.tocoo()
     return _core._from_coo(entries.data, entries.row, entries.col, matrix.shape, *options)
 
@@ -99,9 +102,9 @@ def _from_tuple(parts: tuple[Any, ...], shape: Any, options: _Options) -> _core.
     if len(parts) != 2:
         raise ValueError("csr: a tuple is (data, indices, indptr), (data, (row, col)) or a shape")
     if all(map(_is_scalar, parts)):
-        dtype, device, _ = options
+        device = options.device or _core.default_device()
         size = [operator.index(length) for length in parts]
-        return _core._from_coo([], [], [], size, dtype, device or _core.default_device(), None)
+        return _core._from_coo([], [], [], size, options.dtype, device, None, False)
     data, (row, col) = parts
     if _is_scalar(data):
         row = _core.asarray(row)
@@ -112,11 +115,14 @@ def _from_tuple(parts: tuple[Any, ...], shape: Any, options: _Options) -> _core.
 
 
 def _from_sennit(matrix: _core.SparseMatrix, options: _Options) -> _core.SparseMatrix:
-    dtype, device, copy = options
+    dtype, device, copy, sum_duplicates = options
     same_type = dtype is None or matrix.dtype == dtype
-    if same_type and not copy and (device is None or _core.device(device) == matrix.device):
+    same_device = device is None or _core.device(device) == matrix.device
+    same_entries = not sum_duplicates or matrix.has_canonical_format
+    if same_type and same_device and same_entries and not copy:
         return matrix
-    return _core._from_csr(*matrix.to_csr(), matrix.shape, dtype, device, copy is not False)
+    copying = options._replace(copy=copy is not False)
+    return _core._from_csr(*matrix.to_csr(), matrix.shape, *copying)
 
 
 def csr(
@@ -126,6 +132,7 @@ def csr(
     dtype: DTypeLike | None = None,
     device: _core.Device | str | None = None,
     copy: bool | None = None,
+    sum_duplicates: bool = False,
 ) -> _core.SparseMatrix:
     """A sparse matrix, on the device of its values unless told.
 
@@ -134,8 +141,11 @@ def csr(
 
     copy=True copies the data. copy=False reads the caller's values in place, or raises ValueError.
     By default CSR data is shared where it can be. A shared structure must not change.
+
+    sum_duplicates=True sorts each row and adds up the entries that share a place. `update_values`
+    then takes as many values as were given here, and adds them up in one pass.
     """
-    options = (dtype, device, copy)
+    options = _Options(dtype, device, copy, bool(sum_duplicates))
     if isinstance(obj, _core.SparseMatrix):
         matrix = _from_sennit(obj, options)
     elif _is_scipy_like(obj):
@@ -145,7 +155,7 @@ def csr(
     elif isinstance(obj, tuple):
         matrix = _from_tuple(obj, shape, options)
     else:
-        matrix = _core._from_dense(obj, *options)
+        matrix = _core._from_dense(obj, dtype, device, copy)
     if shape is not None and tuple(shape) != matrix.shape:
         raise ValueError(f"csr: the matrix has shape {matrix.shape}, not {tuple(shape)}")
     return matrix

@@ -43,7 +43,18 @@ _PURE_BUILTINS = frozenset(
 _PURE_MODULES = ("math", "cmath", "sennit")
 #: Those of Sennit's names that depend on files, on chance or on the machine.
 _IMPURE_NAMES = frozenset(
-    ("load", "load_sparse", "save", "default_rng", "Generator", "devices", "stream", "synchronize")
+    (
+        "load",
+        "load_sparse",
+        "save",
+        "savez",
+        "savez_compressed",
+        "default_rng",
+        "Generator",
+        "devices",
+        "stream",
+        "synchronize",
+    )
 )
 #: Looking one of these up on a class runs none of the caller's code.
 _PLAIN_DESCRIPTORS = (

@@ -53,29 +53,13 @@ std::optional<std::vector<Index>> to_basic_key(nb::handle key) {
   return indices;
 }
 
-std::vector<Subscript> to_key(Call& call, const Array& x, nb::handle key) {
-  std::vector<Subscript> items;
-  for (const nb::handle item :
-       nb::isinstance<nb::tuple>(key) ? nb::borrow<nb::tuple>(key) : nb::make_tuple(key)) {
-    if (!is_array_index(item)) {
-      items.push_back(to_basic_index<Subscript>(item));
-      continue;
-    }
-    const Array array = beside(call, x, item);
-    // An empty list has no type of its own.
-    const bool is_untyped = array.size() == 0 && (is_list(item) || PyRange_Check(item.ptr()));
-    items.emplace_back(is_untyped ? empty(array.shape(), DType::int64, x.device()) : array);
-  }
-  return items;
-}
-
 Result indexed(nb::handle self, const Anything& key) {
   if (const auto indices = to_basic_key(key))
     return view_of(self, [&](const Array& a) { return a[*indices]; });
   refuse_tracing("indexing with an array or a mask");
   Call call;
   const Array x = call.input(self);
-  const std::vector<Subscript> items = to_key(call, x, key);
+  const std::vector<Subscript> items = to_key(call, x.device(), key);
   return nb::cast(call.run([&] { return getitem(x, items); }));
 }
 
@@ -84,7 +68,7 @@ void assign_selected(const Array& x, nb::handle key, nb::handle value) {
   Calculation operand;
   Call& call = operand.call;
   call.output(x);
-  const std::vector<Subscript> items = to_key(call, x, key);
+  const std::vector<Subscript> items = to_key(call, x.device(), key);
   if (is_host_number(value)) {
     const Expr number = operand(value);
     return call.run([&] { setitem(x, items, number); });
@@ -115,6 +99,22 @@ void assign(const Array& self, const Anything& key, const ArrayLike& value) {
 }
 
 }  // namespace
+
+std::vector<Subscript> to_key(Call& call, const Device& device, nb::handle key) {
+  std::vector<Subscript> items;
+  for (const nb::handle item :
+       nb::isinstance<nb::tuple>(key) ? nb::borrow<nb::tuple>(key) : nb::make_tuple(key)) {
+    if (!is_array_index(item)) {
+      items.push_back(to_basic_index<Subscript>(item));
+      continue;
+    }
+    const Array array = beside(call, device, item);
+    // An empty list has no type of its own.
+    const bool is_untyped = array.size() == 0 && (is_list(item) || PyRange_Check(item.ptr()));
+    items.emplace_back(is_untyped ? empty(array.shape(), DType::int64, device) : array);
+  }
+  return items;
+}
 
 void bind_indexing(nb::class_<Array>& array, nb::class_<Traced>& traced) {
   array.def("__getitem__", indexed, "key"_a.none())

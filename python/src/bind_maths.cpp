@@ -94,6 +94,7 @@ void add_operators(nb::class_<Class>& type) {
       return fmt::format("__{}{}__", prefix, stem);
     };
     type.def(name("").c_str(), [f = function](nb::handle self, const Operand& other) -> Result {
+      if (nb::isinstance<SparseMatrix>(other)) return nb::object(nb::not_implemented());
       return calculate(f, self, other);
     });
     type.def(name("r").c_str(), [f = function](nb::handle self, const Operand& other) -> Result {

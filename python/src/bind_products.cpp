@@ -13,17 +13,6 @@ SENNIT_PYTHON_TYPE(MatrixLike, "SparseMatrix | typing.Any");
 SENNIT_PYTHON_TYPE(AxisPairs,
                    "int | collections.abc.Sequence[int | collections.abc.Sequence[int]]");
 
-bool is_sparse_matrix(nb::handle object) {
-  if (nb::isinstance<Array>(object)) return false;
-  return nb::isinstance<SparseMatrix>(object) ||
-         nb::cast<bool>(helper("_sparse", "is_sparse")(object));
-}
-
-SparseMatrix to_matrix(nb::handle object) {
-  return nb::cast<SparseMatrix>(
-      nb::isinstance<SparseMatrix>(object) ? nb::borrow(object) : helper("_sparse", "csr")(object));
-}
-
 /// Both operands as arrays. A list or a number has no device of its own, so it goes to the other's.
 std::pair<Array, Array> dense_operands(Call& call, std::string_view operation, nb::handle first,
                                        nb::handle second) {
@@ -54,16 +43,52 @@ Anything dense_matmul(nb::handle first, nb::handle second, nb::handle out = nb::
   return run_matmul(call, a, b, out, options);
 }
 
-Anything any_matmul(nb::handle matrix, nb::handle operand, nb::handle out = nb::none(),
+Anything sparse_times_sparse(nb::handle first, nb::handle second, nb::handle out) {
+  const bool second_is_ours = nb::isinstance<SparseMatrix>(second);
+  Call call;
+  const SparseMatrix a =
+      call.input(second_is_ours ? to_matrix(first, to_matrix(second).device()) : to_matrix(first));
+  const SparseMatrix b = call.input(to_matrix(second, a.device()));
+  if (out.is_none()) return nb::cast(call.run([&] { return matmul(a, b); }));
+  if (!nb::isinstance<SparseMatrix>(out)) {
+    fail<TypeError>("matmul: the output of two sparse matrices is an earlier product, not {}",
+                    class_name(out));
+  }
+  const SparseMatrix earlier = call.input(nb::cast<SparseMatrix>(out));
+  call.run([&] { matmul(a, b, earlier); });
+  return nb::borrow(out);
+}
+
+Anything dense_times_sparse(nb::handle first, nb::handle second, nb::handle out,
+                            const MatmulOptions& options) {
+  Call call;
+  const SparseMatrix a = call.input(to_matrix(second));
+  const Array x = call.input(first);
+  const auto scaled = [&] {
+    const Array product = matmul(x, a);
+    return to_complex(options.alpha) == 1.0 ? product : Array(product * options.alpha);
+  };
+  if (out.is_none() && to_complex(options.beta) != 0.0)
+    fail("matmul: beta scales the output, so it needs one");
+  return call.run_into(
+      out, [&](const Array& into) { matmul(a.T(), x.T(), into.T(), options); }, scaled);
+}
+
+Anything any_matmul(nb::handle first, nb::handle second, nb::handle out = nb::none(),
                     const MatmulOptions& options = {}) {
-  if (!is_sparse_matrix(matrix)) {
-    if (is_sparse_matrix(operand))
-      fail<TypeError>("matmul: a sparse matrix must be the first operand; or write x @ matrix");
-    return dense_matmul(matrix, operand, out, options);
+  const bool second_is_sparse = is_sparse_matrix(second);
+  if (!is_sparse_matrix(first)) {
+    return second_is_sparse ? dense_times_sparse(first, second, out, options)
+                            : dense_matmul(first, second, out, options);
+  }
+  if (second_is_sparse) {
+    if (to_complex(options.alpha) != 1.0 || to_complex(options.beta) != 0.0)
+      fail("matmul: two sparse matrices take no alpha or beta; write alpha * (a @ b) + beta * c");
+    return sparse_times_sparse(first, second, out);
   }
   Call call;
-  const SparseMatrix a = call.input(to_matrix(matrix));
-  return run_matmul(call, a, call.input(operand), out, options);
+  const SparseMatrix a = call.input(to_matrix(first));
+  return run_matmul(call, a, call.input(second), out, options);
 }
 
 ContractedAxes to_contracted_axes(nb::handle axes) {
@@ -90,32 +115,30 @@ Anything product_of(std::string_view name, Array (*function)(const Array&, const
   return call.run_into(out, write, result);
 }
 
+template <class Class>
+void add_matmul_operators(nb::class_<Class>& type, const char* operand_name) {
+  type.def(
+          "__matmul__", [](nb::handle self, const MatrixLike& x) { return any_matmul(self, x); },
+          nb::arg(operand_name))
+      .def(
+          "__rmatmul__", [](nb::handle self, const MatrixLike& x) { return any_matmul(x, self); },
+          nb::arg(operand_name));
+}
+
 void bind_product_operators(nb::class_<Array>& array) {
-  array
-      .def(
-          "__matmul__",
-          [](nb::handle self, const MatrixLike& other) -> Anything {
-            if (is_sparse_matrix(other))
-              return nb::cast(to_matrix(other)).attr("__rmatmul__")(self);
-            return dense_matmul(self, other);
-          },
-          "other"_a)
-      .def(
-          "__rmatmul__",
-          [](nb::handle self, const MatrixLike& other) { return any_matmul(other, self); },
-          "other"_a)
-      .def(
-          "__imatmul__",
-          [](nb::handle self, const ArrayLike& other) -> Result {
-            const DType type = nb::cast<const Array&>(self).dtype();
-            const DType wider = result_type(type, to_array(other).dtype());
-            if (is_floating(wider) != is_floating(type) || is_integer(wider) != is_integer(type)) {
-              fail<TypeError>("@=: the result is {}, which an array of {} cannot take",
-                              to_string(wider), to_string(type));
-            }
-            return nb::object(dense_matmul(self, other, self));
-          },
-          "other"_a);
+  add_matmul_operators(array, "other");
+  array.def(
+      "__imatmul__",
+      [](nb::handle self, const ArrayLike& other) -> Result {
+        const DType type = nb::cast<const Array&>(self).dtype();
+        const DType wider = result_type(type, to_array(other).dtype());
+        if (is_floating(wider) != is_floating(type) || is_integer(wider) != is_integer(type)) {
+          fail<TypeError>("@=: the result is {}, which an array of {} cannot take",
+                          to_string(wider), to_string(type));
+        }
+        return nb::object(dense_matmul(self, other, self));
+      },
+      "other"_a);
   for (const char* name : {"__matmul__", "__rmatmul__", "__imatmul__"}) {
     const nb::handle traced = nb::type<Traced>();
     traced.attr(name) = nb::cpp_function(
@@ -128,17 +151,26 @@ void bind_product_operators(nb::class_<Array>& array) {
 
 }  // namespace
 
+void bind_matrix_products(nb::class_<SparseMatrix>& matrix) {
+  add_matmul_operators(matrix, "x");
+  matrix.def(
+      "dot", [](nb::handle self, const MatrixLike& other) { return any_matmul(self, other); },
+      "other"_a, "The matrix product, as with @.");
+}
+
 void bind_products(nb::module_& module, nb::class_<Array>& array) {
   module.def(
       "matmul",
-      [](const MatrixLike& m, const ArrayLike& x, const ArrayLike& out, const Number& alpha,
+      [](const MatrixLike& m, const MatrixLike& x, const MatrixLike& out, const Number& alpha,
          const Number& beta) {
         return any_matmul(m, x, out, {to_scalar("alpha", alpha), to_scalar("beta", beta)});
       },
       "m"_a, "x"_a, "out"_a = nb::none(), nb::kw_only(), "alpha"_a = 1, "beta"_a = 0,
       "out = alpha * m @ x + beta * out. With beta 0, out is never read.\n\n"
-      "A sparse m takes a vector or a matrix x. Dense arrays multiply over their last two "
-      "axes,\nand the others broadcast.");
+      "Dense arrays multiply over their last two axes, and the others broadcast. A sparse matrix\n"
+      "takes a vector or a matrix on either side. Two sparse matrices give a sparse one, and "
+      "their\n"
+      "out is an earlier product of the same structures, which then only gets new values.");
   module.def(
       "tensordot",
       [](const ArrayLike& x1, const ArrayLike& x2, const AxisPairs& axes) {
@@ -153,7 +185,7 @@ void bind_products(nb::module_& module, nb::class_<Array>& array) {
   module.def(
       "dot",
       [](const Operand& a, const Operand& b, const ArrayLike& out) -> Anything {
-        if (is_sparse_matrix(a)) return any_matmul(a, b, out);
+        if (is_sparse_matrix(a) || is_sparse_matrix(b)) return any_matmul(a, b, out);
         return product_of("dot", dot, a, b, out);
       },
       "a"_a, "b"_a, "out"_a = nb::none(),

@@ -4,7 +4,7 @@
 #include <nanobind/stl/tuple.h>
 
 #include "bindings.hpp"
-#include "sparse/state.hpp"
+#include "selecting.hpp"
 
 namespace sennit::python {
 namespace {
@@ -16,19 +16,12 @@ auto with_matrix(const SparseMatrix& matrix, const Work& work) {
   return call.run(work);
 }
 
-Array product(const SparseMatrix& a, const Array& x) {
-  Call call;
-  call.input(a);
-  call.input(x);
-  return call.run([&] { return matmul(a, x); });
-}
-
 /// Arrays is Csr or Coo.
 template <class Arrays>
 SparseMatrix from_arrays(const ArrayLike& data, const ArrayLike& first, const ArrayLike& second,
                          const Ints& shape, const DTypeLike& dtype, const DeviceLike& device,
-                         std::optional<bool> copy) {
-  const SparseOptions options{optional_dtype(dtype), optional_device(device), copy};
+                         std::optional<bool> copy, bool sum_duplicates) {
+  const SparseOptions options{optional_dtype(dtype), optional_device(device), copy, sum_duplicates};
   const Dims dims = to_dims("shape", shape);
   Call call;
   const Arrays arrays{call.input(data, copy == false ? Use::shared_input : Use::input),
@@ -64,6 +57,7 @@ void bind_matrix(nb::class_<SparseMatrix>& matrix) {
   };
   matrix.def_prop_ro("shape", [](const SparseMatrix& self) { return to_python(self.shape()); })
       .def_prop_ro("dtype", [](const SparseMatrix& self) { return to_python(self.dtype()); })
+      .def_prop_ro("ndim", [](const SparseMatrix& /*self*/) { return 2; })
       .def_prop_ro("device", &SparseMatrix::device)
       .def_prop_ro("nnz", &SparseMatrix::nnz, "The number of stored entries.")
       .def_prop_ro("nbytes", &SparseMatrix::nbytes, "The size of the values and the structure.")
@@ -107,19 +101,8 @@ void bind_matrix(nb::class_<SparseMatrix>& matrix) {
           "A dense array on the matrix's device.")
       .def("to_scipy", in_python("to_scipy"), "A copy as a scipy.sparse.csr_array.")
       .def("update_values", update_values, "data"_a,
-           "Replaces the values, given in the order in which the matrix was made from them.")
-      .def(
-          "__matmul__",
-          [](const SparseMatrix& self, const ArrayLike& x) { return product(self, to_array(x)); },
-          "x"_a)
-      .def(
-          "__rmatmul__",
-          [](const SparseMatrix& self, const ArrayLike& x) {
-            const Array result = product(self.T(), to_array(x).T()).T();
-            return result.is_contiguous() ? result
-                                          : nb::cast<Array>(helper("_core", "copy")(result));
-          },
-          "x"_a)
+           "Replaces the values, given in the order in which the matrix was made from them.\n\n"
+           "If its duplicates were summed then, these are too.")
       .def("matvec", for_scipy(false), "x"_a,
            "The product as a NumPy array, wherever the matrix is. SciPy's solvers call this.")
       .def("__call__", for_scipy(false), "x"_a, "The same as matvec, for SciPy's lobpcg.")
@@ -137,13 +120,28 @@ void bind_matrix(nb::class_<SparseMatrix>& matrix) {
 
 }  // namespace
 
+bool is_sparse_matrix(nb::handle object) {
+  if (nb::isinstance<Array>(object)) return false;
+  return nb::isinstance<SparseMatrix>(object) ||
+         nb::cast<bool>(helper("_sparse", "is_sparse")(object));
+}
+
+SparseMatrix to_matrix(nb::handle object, const std::optional<Device>& device) {
+  if (nb::isinstance<SparseMatrix>(object)) return nb::cast<SparseMatrix>(object);
+  const auto matrix = nb::cast<SparseMatrix>(helper("_sparse", "csr")(object));
+  if (!device || matrix.device() != Device() || nb::isinstance<Array>(object)) return matrix;
+  return with_matrix(matrix, [&] { return matrix.to(*device); });
+}
+
 void bind_sparse(nb::module_& module) {
   nb::class_<SparseMatrix> matrix(
       module, "SparseMatrix", "A sparse matrix on one device. `csr` and `load_sparse` make them.");
   bind_matrix(matrix);
+  bind_matrix_products(matrix);
+  bind_sparse_algebra(module, matrix);
   const auto define = [&](const char* name, auto function) {
     module.def(name, function, "data"_a, "first"_a, "second"_a, "shape"_a, "dtype"_a.none(),
-               "device"_a.none(), "copy"_a.none());
+               "device"_a.none(), "copy"_a.none(), "sum_duplicates"_a);
   };
   define("_from_csr", from_arrays<Csr>);
   define("_from_coo", from_arrays<Coo>);

@@ -1,4 +1,4 @@
-// The extension module: its errors, files and hooks.
+// The extension module: its errors and hooks.
 #include <hwy/targets.h>
 #include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/string.h>
@@ -11,8 +11,6 @@
 
 namespace sennit::python {
 namespace {
-
-namespace fs = std::filesystem;
 
 // A file's name need not be UTF-8.
 nb::object message_of(const std::exception& error) {
@@ -38,41 +36,6 @@ void translate(const std::exception_ptr& thrown, void* /*payload*/) {
   } catch (const DeviceError& error) {
     raise(helper("_types", "DeviceError"), error);
   }
-}
-
-void bind_files(nb::module_& module) {
-  module.def(
-      "load",
-      [](const fs::path& path, const DTypeLike& type) {
-        const LoadOptions options{optional_dtype(type)};
-        return without_gil([&] { return load(path, options); });
-      },
-      "path"_a, "dtype"_a = nb::none(),
-      "Reads a .npy or Matrix Market file, plain or gzipped, into a dense array on the CPU.\n\n"
-      "`dtype` is the result's type. It also names the type of NumPy's own bfloat16 and float8 "
-      "files.");
-  module.def(
-      "load_sparse",
-      [](const fs::path& path, const DTypeLike& type) {
-        const LoadOptions options{optional_dtype(type)};
-        return without_gil([&] { return load_sparse(path, options); });
-      },
-      "path"_a, "dtype"_a = nb::none(),
-      "Reads a Matrix Market or .npy file into a sparse matrix on the CPU.");
-  module.def(
-      "save",
-      [](const fs::path& path, const ArrayLike& value) {
-        Call call;
-        if (nb::cast<bool>(helper("_sparse", "is_sparse")(value))) {
-          const auto matrix = call.input(nb::cast<SparseMatrix>(helper("_sparse", "csr")(value)));
-          return call.run([&] { save(path, matrix); });
-        }
-        const Array array = call.input(value);
-        call.run([&] { save(path, array); });
-      },
-      "path"_a, "array_or_matrix"_a,
-      "Writes a .npy or .mtx file, gzipped if the name ends in .gz. A failure leaves the old file "
-      "whole.");
 }
 
 void bind_hooks(nb::module_& module) {

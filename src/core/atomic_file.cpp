@@ -51,6 +51,12 @@ void AtomicFile::write(std::string_view bytes) {
   }
 }
 
+void AtomicFile::write_by_name(FunctionRef<void(const std::filesystem::path&)> write) {
+  write(temporary_);
+  ::close(std::exchange(descriptor_, ::open(temporary_.c_str(), O_WRONLY | O_CLOEXEC)));
+  if (descriptor_ < 0) fail_file("write", path_);
+}
+
 void AtomicFile::sync() {
   if (::fdatasync(descriptor_) != 0) fail_file("write", path_);
 }

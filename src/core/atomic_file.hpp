@@ -4,6 +4,8 @@
 #include <filesystem>
 #include <string_view>
 
+#include "core/function_ref.hpp"
+
 namespace sennit {
 
 /// Throws FileError for `errno`: "cannot open a.npy: No such file or directory".
@@ -18,6 +20,8 @@ class AtomicFile {
   AtomicFile& operator=(const AtomicFile&) = delete;
 
   void write(std::string_view bytes);
+  /// For a library that writes by name, and may put another file in the place of the one so named.
+  void write_by_name(FunctionRef<void(const std::filesystem::path&)> write);
   /// Waits for the bytes to reach the disk, so that a power cut cannot leave the target empty.
   void sync();
   void commit();

@@ -5,14 +5,18 @@
 #include "core/storage.hpp"
 #include "io/mtx.hpp"
 #include "io/npy.hpp"
+#include "io/scipy_npz.hpp"
+#include "primitives/scatter.hpp"
 #include "sennit/creation.hpp"
+#include "sennit/maths.hpp"
 #include "sparse/construct.hpp"
+#include "sparse/validation.hpp"
 
 namespace sennit {
 namespace {
 
 namespace fs = std::filesystem;
-using io::MtxEntries;
+using io::FileEntries;
 
 Array converted(const Array& array, const LoadOptions& options) {
   if (!options.dtype || *options.dtype == array.dtype()) return array;
@@ -20,55 +24,73 @@ Array converted(const Array& array, const LoadOptions& options) {
   return copy(array, {.dtype = options.dtype});
 }
 
-SparseMatrix to_matrix(const MtxEntries& file, const LoadOptions& options) {
-  return sparse::from_coordinates(file.entries, file.shape, {.dtype = options.dtype}, false);
+/// `update_values` takes the values of such a matrix in the order of `to_csr`.
+SparseMatrix to_matrix(const FileEntries& file, const LoadOptions& options) {
+  const auto& [data, row, col] = file.entries;
+  const DType type = sparse::value_type("load", data.dtype(), options.dtype);
+  const sparse::CsrArrays rows =
+      sparse::compress_rows({sparse::as_plain(data, type), row, col}, file.shape);
+  return sparse::make_matrix({std::make_shared<sparse::Pattern>(rows), rows.data});
 }
 
-/// Integers are added as they are, since a sparse matrix would round the large ones.
-Array add_integers(const MtxEntries& file) {
-  Array dense = zeros(file.shape, file.entries.data.dtype(), Device());
-  u64* out = dense.view(DType::uint64).data<u64>();
-  const u64* values = file.entries.data.view(DType::uint64).data<u64>();
-  const i32* row = file.entries.row.data<i32>();
-  const i32* col = file.entries.col.data<i32>();
-  for (i64 i = 0, count = file.entries.data.size(); i < count; ++i) {
-    out[row[i] * file.shape[1] + col[i]] += values[i];
-  }
-  return dense;
-}
-
-Array to_dense(const fs::path& path, const MtxEntries& file) {
-  const DType type = file.entries.data.dtype();
-  if (product(file.shape) > Device().memory() / size_of(type)) {
+/// The values keep their type, since a sparse matrix would round large integers.
+Array to_dense(const fs::path& path, const FileEntries& file) {
+  const auto& [data, row, col] = file.entries;
+  if (file.shape[0] > Device().memory() / size_of(data.dtype()) / std::max<i64>(file.shape[1], 1)) {
     fail("{}: a dense {} x {} array is past the limit of this computer's memory; use load_sparse",
          path.string(), file.shape[0], file.shape[1]);
   }
-  const Array dense = is_integer(type) ? add_integers(file) : to_matrix(file, {}).to_dense();
-  return file.is_vector ? dense.reshape({-1}) : dense;
+  const Array flat = zeros({product(file.shape)}, data.dtype(), Device());
+  primitives::scatter(flat, astype(row, DType::int64) * file.shape[1] + col, data,
+                      {.reduce = Reduce::add});
+  return file.is_vector ? flat : flat.reshape(file.shape);
 }
 
-struct Format {
-  bool is_npy;
+std::variant<Array, FileEntries> read_archive(const fs::path& path, const LoadOptions& options) {
+  const io::NpzReader archive(path);
+  if (options.name) return archive.read(*options.name, {.untyped = options.dtype});
+  if (holds_sparse_matrix(archive)) return read_scipy_matrix(archive, options.dtype);
+  const std::vector<std::string> names = archive.names();
+  if (names.empty()) fail("{}: the zip archive holds no .npy file", path.string());
+  if (names.size() > 1) {
+    fail("{}: the archive holds the arrays {}; give the name of one", path.string(),
+         archive.list_names());
+  }
+  return archive.read(names[0], {.untyped = options.dtype});
+}
+
+enum class Format : u8 { npy, npz, mtx };
+
+struct Ending {
+  Format format;
   bool gzipped;
 };
 
-Format format_of(const fs::path& path) {
+Ending ending_of(const fs::path& path, const SaveOptions& options = {}) {
   std::string name = path.filename().string();
   for (char& c : name) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  if (name.ends_with(".npz")) return {Format::npz, false};
   const bool gzipped = name.ends_with(".gz");
   if (gzipped) name.resize(name.size() - 3);
   if (!name.ends_with(".npy") && !name.ends_with(".mtx")) {
-    fail("save: the name {} must end in .npy or .mtx, with or without .gz", path.string());
+    fail("save: the name {} must end in .npy or .mtx, with or without .gz, or in .npz",
+         path.string());
   }
-  return {name.ends_with(".npy"), gzipped};
+  if (options.compressed && !gzipped)
+    fail("save: to compress {}, end its name in .gz or .npz", path.string());
+  return {name.ends_with(".npy") ? Format::npy : Format::mtx, gzipped};
 }
 
 }  // namespace
 
-std::variant<Array, MtxEntries> io::read_file(const fs::path& path, const LoadOptions& options,
-                                              Progress progress) {
-  Input input(path, std::move(progress));
-  if (input.peek() == static_cast<u8>(npy_magic[0])) return read_npy(input, options.dtype);
+std::variant<Array, FileEntries> io::read_file(const fs::path& path, const LoadOptions& options,
+                                               Progress progress) {
+  FileInput input(path, std::move(progress));
+  // A zip archive starts with "PK".
+  if (input.peek() == 'P') return read_archive(path, options);
+  if (options.name) input.refuse("only a .npz archive has arrays with names");
+  if (input.peek() == static_cast<u8>(npy_magic[0]))
+    return read_npy(input, {.untyped = options.dtype});
   return read_mtx(input);
 }
 
@@ -77,19 +99,19 @@ std::variant<Array, SparseMatrix> io::load_as_stored(const fs::path& path,
                                                      Progress progress) {
   const auto contents = read_file(path, options, std::move(progress));
   if (const auto* array = std::get_if<Array>(&contents)) return converted(*array, options);
-  return to_matrix(std::get<MtxEntries>(contents), options);
+  return to_matrix(std::get<FileEntries>(contents), options);
 }
 
-bool io::names_matrix_market(const fs::path& path) { return !format_of(path).is_npy; }
+bool io::names_sparse_format(const fs::path& path) { return ending_of(path).format != Format::npy; }
 
 Array load(const fs::path& path, const LoadOptions& options) {
   return io::as_dense(io::read_file(path, options), path, options);
 }
 
-Array io::as_dense(const std::variant<Array, MtxEntries>& contents, const fs::path& path,
+Array io::as_dense(const std::variant<Array, FileEntries>& contents, const fs::path& path,
                    const LoadOptions& options) {
   const auto* array = std::get_if<Array>(&contents);
-  return converted(array != nullptr ? *array : to_dense(path, std::get<MtxEntries>(contents)),
+  return converted(array != nullptr ? *array : to_dense(path, std::get<FileEntries>(contents)),
                    options);
 }
 
@@ -107,22 +129,51 @@ SparseMatrix io::as_matrix(const std::variant<Array, SparseMatrix>& contents, co
   return csr(dense.ndim() == 1 ? dense[{ellipsis, newaxis}] : dense, {.dtype = options.dtype});
 }
 
-void save(const fs::path& path, const Array& array) {
-  const Format format = format_of(path);
-  io::Output output(path, format.gzipped);
-  format.is_npy ? io::write_npy(output, array) : io::write_mtx(output, array);
+void save(const fs::path& path, const Array& array) { save(path, array, {}); }
+void save(const fs::path& path, const SparseMatrix& matrix) { save(path, matrix, {}); }
+
+void save(const fs::path& path, const Array& array, const SaveOptions& options) {
+  const Ending ending = ending_of(path, options);
+  if (ending.format == Format::npz) return savez(path, {{"arr_0", array}}, options);
+  io::Output output(path, ending.gzipped);
+  if (ending.format == Format::mtx) {
+    io::write_mtx(output, array);
+  } else {
+    const io::NpyFile file(array);
+    for (const std::string_view part : file.parts()) output.write(part);
+  }
   output.commit();
 }
 
-void save(const fs::path& path, const SparseMatrix& matrix) {
-  io::save_entries(path, matrix.to_coo(), matrix.shape());
+void save(const fs::path& path, const SparseMatrix& matrix, const SaveOptions& options) {
+  if (ending_of(path, options).format != Format::npz)
+    return io::save_entries(path, matrix.to_coo(), matrix.shape());
+  io::write_scipy_matrix(path, matrix.to_csr(), matrix.shape(), options.compressed);
+}
+
+void savez(const fs::path& path, const std::map<std::string, Array>& arrays,
+           const SaveOptions& options) {
+  if (ending_of(path).format != Format::npz)
+    fail("savez: the name {} must end in .npz", path.string());
+  if (arrays.empty()) fail("savez: there must be at least one array");
+  std::map<std::string, io::NpyFile> members;
+  for (const auto& [name, array] : arrays) {
+    if (name.find('\0') != std::string::npos) fail("savez: an array's name holds a null character");
+    members.emplace(name, array);
+  }
+  io::write_npz(path, members, options.compressed);
 }
 
 void io::save_entries(const fs::path& path, const Coo& entries, const Dims& shape) {
-  const Format format = format_of(path);
-  if (format.is_npy)
-    fail("save: .npy cannot hold a sparse matrix; use .mtx, or save its dense form");
-  io::Output output(path, format.gzipped);
+  const Ending ending = ending_of(path);
+  if (ending.format == Format::npy)
+    fail("save: .npy cannot hold a sparse matrix; use .npz or .mtx, or save its dense form");
+  if (ending.format == Format::npz) {
+    const sparse::CsrArrays rows =
+        sparse::compress_rows(sparse::validated(entries, shape, entries.data.device()), shape);
+    return write_scipy_matrix(path, {rows.data, rows.indices, rows.indptr}, shape, false);
+  }
+  io::Output output(path, ending.gzipped);
   write_mtx(output, entries, shape);
   output.commit();
 }

@@ -1,4 +1,4 @@
-// Reading and writing a file of either format, for the command.
+// Reading and writing a file of any format, for the command.
 #pragma once
 
 #include <variant>
@@ -14,14 +14,14 @@ std::variant<Array, SparseMatrix> load_as_stored(const std::filesystem::path& pa
                                                  Progress progress = nullptr);
 
 /// The same, but coordinates stay as the file has them, integers included.
-std::variant<Array, MtxEntries> read_file(const std::filesystem::path& path,
-                                          const LoadOptions& options, Progress progress = nullptr);
+std::variant<Array, FileEntries> read_file(const std::filesystem::path& path,
+                                           const LoadOptions& options, Progress progress = nullptr);
 /// What `load` makes of such contents.
-Array as_dense(const std::variant<Array, MtxEntries>& contents, const std::filesystem::path& path,
+Array as_dense(const std::variant<Array, FileEntries>& contents, const std::filesystem::path& path,
                const LoadOptions& options);
 
-/// Whether `save` would write this name in Matrix Market's format, which can hold coordinates.
-bool names_matrix_market(const std::filesystem::path& path);
+/// Whether `save` would write this name in a format that can hold a sparse matrix.
+bool names_sparse_format(const std::filesystem::path& path);
 void save_entries(const std::filesystem::path& path, const Coo& entries, const Dims& shape);
 
 /// What `load_as_stored` gave, as a matrix.

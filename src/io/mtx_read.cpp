@@ -79,7 +79,7 @@ T mirrored(T value, Symmetry symmetry) {
 }
 
 template <class T>
-struct Slice {
+struct TextSlice {
   std::string_view text;
   std::vector<i32> rows;
   std::vector<i32> columns;
@@ -150,8 +150,8 @@ struct Slice {
 };
 
 template <class T>
-void cut_into_slices(std::string_view block, std::vector<Slice<T>>& slices) {
-  for (Slice<T>& slice : slices) {
+void cut_into_slices(std::string_view block, std::vector<TextSlice<T>>& slices) {
+  for (TextSlice<T>& slice : slices) {
     const bool last = &slice == &slices.back();
     const std::size_t end = last ? std::string_view::npos : block.find('\n', slice_bytes);
     slice.text = block.substr(0, end == std::string_view::npos ? end : end + 1);
@@ -166,7 +166,7 @@ Coo read_entries(Text& text, const MtxHeader& header) {
   const Dims index_shape{header.is_dense ? 0 : room};
   const Coo all{empty({room}, dtype_of<T>(), Device()), empty(index_shape, DType::int32, Device()),
                 empty(index_shape, DType::int32, Device())};
-  std::vector<Slice<T>> slices(static_cast<std::size_t>(std::min(4 * cpu::thread_count(), 64)));
+  std::vector<TextSlice<T>> slices(static_cast<std::size_t>(std::min(4 * cpu::thread_count(), 64)));
   std::vector<i64> starts(slices.size());
   i64 entries = 0;
   i64 stored = 0;
@@ -175,7 +175,7 @@ Coo read_entries(Text& text, const MtxHeader& header) {
     cut_into_slices(block, slices);
     cpu::parallel_for(std::ssize(slices), [&](i64 i) { slices[i].parse(header); });
     for (std::size_t i = 0; i < slices.size(); ++i) {
-      const Slice<T>& slice = slices[i];
+      const TextSlice<T>& slice = slices[i];
       if (slice.error) text.refuse(slice.lines, slice.error->cause);
       if (entries + slice.entries > header.entries) {
         text.refuse(slice.lines_before(header.entries - entries),
@@ -197,7 +197,7 @@ Coo read_entries(Text& text, const MtxHeader& header) {
     text.refuse(-1, fmt::format("the header promises {} entries, but the file ends after {}",
                                 header.entries, entries));
   }
-  const sennit::Slice used{0, stored};
+  const Slice used{0, stored};
   return {all.data[used], all.row[used], all.col[used]};
 }
 
@@ -237,16 +237,16 @@ void check_promise(const Input& input, const MtxHeader& header, i64 value_size) 
 }
 
 template <class T>
-std::variant<Array, MtxEntries> read_body(Input& input, Text& text, const MtxHeader& header) {
+std::variant<Array, FileEntries> read_body(Input& input, Text& text, const MtxHeader& header) {
   check_promise(input, header, sizeof(T));
   const Coo entries = read_entries<T>(text, header);
   if (header.is_dense) return to_dense<T>(entries.data, header);
-  return MtxEntries{entries, {header.rows, header.columns}, header.is_vector};
+  return FileEntries{entries, {header.rows, header.columns}, header.is_vector};
 }
 
 }  // namespace
 
-std::variant<Array, MtxEntries> read_mtx(Input& input) {
+std::variant<Array, FileEntries> read_mtx(Input& input) {
   Text text(input);
   MtxHeader header;
   text.parse_line(&Words::find_word, "banner", [&](Words& words) { header = parse_banner(words); });

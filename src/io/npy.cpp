@@ -17,7 +17,7 @@ std::string read_exactly(Input& input, std::size_t bytes) {
   return text;
 }
 
-NpyHeader read_header(Input& input, std::optional<DType> untyped) {
+NpyHeader read_header(Input& input, const NpyTypes& types) {
   const std::string start = read_exactly(input, npy_magic.size() + 2);
   if (!start.starts_with(npy_magic)) input.refuse("this is not a .npy file");
   const int major = static_cast<u8>(start[npy_magic.size()]);
@@ -31,7 +31,7 @@ NpyHeader read_header(Input& input, std::optional<DType> untyped) {
   }
   const std::string text = read_exactly(input, length);
   try {
-    NpyHeader header = parse_npy_header(text, untyped);
+    NpyHeader header = parse_npy_header(text, types);
     check_shape("the header", header.shape, size_of(header.type));
     return header;
   } catch (const ValueError& error) {
@@ -51,8 +51,8 @@ std::span<char> chars_of(const Array& array) {
 
 }  // namespace
 
-Array read_npy(Input& input, std::optional<DType> untyped) {
-  const NpyHeader header = read_header(input, untyped);
+Array read_npy(Input& input, const NpyTypes& types) {
+  const NpyHeader header = read_header(input, types);
   const i64 bytes = product(header.shape) * size_of(header.type);
   const std::string promise = fmt::format("{} of shape {} in {} bytes", to_string(header.type),
                                           to_string(header.shape), bytes);
@@ -62,23 +62,26 @@ Array read_npy(Input& input, std::optional<DType> untyped) {
   if (const i64 got = input.read(chars_of(array)); got < bytes) {
     input.refuse("the header promises {}, but only {} follow", promise, got);
   }
-  // Reading on is what makes zlib compare its checksum.
-  input.peek();
+  input.finish();
   if (header.big_endian) swap_bytes(array);
   return array;
 }
 
-void write_npy(Output& output, const Array& array) {
+NpyFile::NpyFile(const Array& array, bool is_text)
+    : elements_(on_cpu(array) && array.is_contiguous()
+                    ? array
+                    : copy(array, empty(array.shape(), array.dtype(), Device()))) {
   constexpr std::size_t prefix = npy_magic.size() + 4;
-  std::string header = format_npy_header(array.dtype(), array.shape());
-  header.append(63 - (prefix + header.size()) % 64, ' ') += '\n';
-  output.write(std::string(npy_magic) + '\1' + '\0' + static_cast<char>(header.size() % 256) +
-               static_cast<char>(header.size() / 256) + header);
-  const Array packed = on_cpu(array) && array.is_contiguous()
-                           ? array
-                           : copy(array, empty(array.shape(), array.dtype(), Device()));
-  const std::span<char> payload = chars_of(packed);
-  output.write({payload.data(), payload.size()});
+  std::string text = is_text ? format_npy_text_header(array.size())
+                             : format_npy_header(array.dtype(), array.shape());
+  text.append(63 - (prefix + text.size()) % 64, ' ') += '\n';
+  header_ = std::string(npy_magic) + '\1' + '\0' + static_cast<char>(text.size() % 256) +
+            static_cast<char>(text.size() / 256) + text;
+}
+
+std::array<std::string_view, 2> NpyFile::parts() const {
+  const std::span<char> payload = chars_of(elements_);
+  return {header_, {payload.data(), payload.size()}};
 }
 
 }  // namespace sennit::io

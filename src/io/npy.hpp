@@ -1,8 +1,9 @@
 // NumPy's .npy format, versions 1 to 3.
 #pragma once
 
-#include <optional>
+#include <array>
 
+#include "io/npy_header.hpp"
 #include "io/streams.hpp"
 #include "sennit/array.hpp"
 
@@ -10,8 +11,19 @@ namespace sennit::io {
 
 inline constexpr std::string_view npy_magic = "\x93NUMPY";
 
-/// `untyped` is the type of a file that stores only an element size.
-Array read_npy(Input& input, std::optional<DType> untyped);
-void write_npy(Output& output, const Array& array);
+Array read_npy(Input& input, const NpyTypes& types = {});
+
+/// The bytes of a .npy file.
+class NpyFile {
+ public:
+  /// With `is_text`, the array holds the bytes of one string.
+  explicit NpyFile(const Array& array, bool is_text = false);
+
+  std::array<std::string_view, 2> parts() const;
+
+ private:
+  Array elements_;
+  std::string header_;
+};
 
 }  // namespace sennit::io

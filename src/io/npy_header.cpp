@@ -47,7 +47,7 @@ bool is_spelled(DType type, std::string_view code) {
 /// Reads the few Python literals that a header holds.
 class Parser {
  public:
-  Parser(std::string_view text, std::optional<DType> untyped) : rest_(text), untyped_(untyped) {}
+  Parser(std::string_view text, const NpyTypes& types) : rest_(text), types_(types) {}
 
   NpyHeader parse() {
     std::set<std::string_view> keys;
@@ -65,6 +65,7 @@ class Parser {
     if (keys.size() != 3) fail("the header needs the keys descr, fortran_order and shape");
     skip_space();
     if (!rest_.empty()) refuse("its end");
+    if (text_length_) header_.shape.push_back(*text_length_);
     return header_;
   }
 
@@ -127,17 +128,23 @@ class Parser {
       header_.type = type;
       return;
     }
+    if (code.starts_with('O')) fail("the array holds pickled Python objects, which are not read");
+    if (types_.allows_text && code.size() == 2 && code.find_first_of("SU") == 0) {
+      header_.type = code[0] == 'S' ? DType::uint8 : DType::uint32;
+      text_length_ = std::clamp(code[1] - '0', 0, 9);
+      return;
+    }
     // ml_dtypes' float8_e5m2 is saved as "f1", and its other types as bare bytes.
     if (code != "V1" && code != "V2" && code != "f1")
       fail("Sennit has no type for {}", quoted(descr));
     const i64 size = code[1] - '0';
-    if (!untyped_ || size_of(*untyped_) != size) {
+    if (!types_.untyped || size_of(*types_.untyped) != size) {
       fail(
           "the file has {}-byte elements of no known type ({}); pass their type, such as {}, to "
           "load",
           size, quoted(descr), size == 2 ? "bfloat16" : "float8_e4m3fn");
     }
-    header_.type = *untyped_;
+    header_.type = *types_.untyped;
   }
 
   void record_type() {
@@ -156,14 +163,15 @@ class Parser {
   }
 
   std::string_view rest_;
-  std::optional<DType> untyped_;
+  NpyTypes types_;
+  std::optional<i64> text_length_;
   NpyHeader header_;
 };
 
 }  // namespace
 
-NpyHeader parse_npy_header(std::string_view text, std::optional<DType> untyped) {
-  return Parser(text, untyped).parse();
+NpyHeader parse_npy_header(std::string_view text, const NpyTypes& types) {
+  return Parser(text, types).parse();
 }
 
 std::string format_npy_header(DType type, const Dims& shape) {
@@ -171,6 +179,10 @@ std::string format_npy_header(DType type, const Dims& shape) {
   if (!has_numpy_name(type)) descr = fmt::format("[('{}', {})]", to_string(type), descr);
   return fmt::format("{{'descr': {}, 'fortran_order': False, 'shape': {}, }}", descr,
                      to_string(shape));
+}
+
+std::string format_npy_text_header(i64 length) {
+  return fmt::format("{{'descr': '|S{}', 'fortran_order': False, 'shape': (), }}", length);
 }
 
 }  // namespace sennit::io

@@ -13,24 +13,24 @@ constexpr std::size_t most_at_once = GiB;
 
 }  // namespace
 
-Input::Input(const std::filesystem::path& path, Progress progress)
-    : name_(path.string()),
+FileInput::FileInput(const std::filesystem::path& path, Progress progress)
+    : Input(path.string()),
       progress_(std::move(progress)),
       file_(gzopen(path.c_str(), "rbe"), gzclose) {
   if (!file_) fail_file("open", path);
   gzbuffer(file_.get(), 128 * KiB);
 }
 
-void Input::check_status() const {
+void FileInput::check_status() const {
   int status = Z_OK;
   gzerror(file_.get(), &status);
-  if (status == Z_ERRNO) fail_file("read", name_);
-  if (status == Z_MEM_ERROR) fail<MemoryError>("{}: out of memory", name_);
+  if (status == Z_ERRNO) fail_file("read", name());
+  if (status == Z_MEM_ERROR) fail<MemoryError>("{}: out of memory", name());
   if (status == Z_BUF_ERROR) refuse("the gzip data ends too soon");
   if (status != Z_OK) refuse("the gzip data is damaged");
 }
 
-i64 Input::read(std::span<char> buffer) {
+i64 FileInput::read(std::span<char> buffer) {
   std::size_t done = 0;
   while (done < buffer.size()) {
     const auto wanted = static_cast<unsigned>(std::min(buffer.size() - done, most_at_once));
@@ -43,19 +43,22 @@ i64 Input::read(std::span<char> buffer) {
   return static_cast<i64>(done);
 }
 
-int Input::peek() {
+int FileInput::peek() {
   const int byte = gzgetc(file_.get());
   check_status();
   return byte < 0 ? byte : gzungetc(byte, file_.get());
 }
 
-void Input::check_promise(std::string_view promise, double file_bytes, double memory_bytes) const {
-  constexpr double best_gzip_ratio = 1032;
+void FileInput::check_can_hold(std::string_view promise, double bytes) const {
   std::error_code not_a_file;
-  const auto size = static_cast<double>(std::filesystem::file_size(name_, not_a_file));
-  if (file_bytes > size * (gzdirect(file_.get()) != 0 ? 1 : best_gzip_ratio)) {
+  const auto size = static_cast<double>(std::filesystem::file_size(name(), not_a_file));
+  if (bytes > size * (gzdirect(file_.get()) != 0 ? 1 : best_deflate_ratio)) {
     refuse("the header promises {}, more than a file of {} bytes can hold", promise, size);
   }
+}
+
+void Input::check_promise(std::string_view promise, double file_bytes, double memory_bytes) const {
+  check_can_hold(promise, file_bytes);
   if (const auto memory = static_cast<double>(Device().memory()); memory_bytes > memory) {
     refuse(
         "the header promises {}; that needs {:.3g} GiB of memory, past the limit of this "

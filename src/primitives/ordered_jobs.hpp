@@ -4,6 +4,7 @@
 
 #include <optional>
 
+#include "primitives/buckets.hpp"
 #include "primitives/key_order.hpp"
 #include "primitives/scan.hpp"
 #include "sennit/copy.hpp"
@@ -49,6 +50,8 @@ struct SortJob {
 
 void sort_on_cpu(const SortJob& job);
 void sort_on_gpu(const SortJob& job);
+
+Buckets sort_into_buckets_on_cpu(const Array& keys, i64 count, const std::vector<Array>& payloads);
 
 /// The elements that one count of a compaction covers.
 i64 compaction_tile(const Device& device);

@@ -3,7 +3,6 @@
 #include "core/fail.hpp"
 #include "cpu/threads.hpp"
 #include "sparse/construct.hpp"
-#include "sparse/state.hpp"
 
 namespace sennit::solving {
 namespace {
@@ -74,14 +73,10 @@ Array inverse_diagonal(const SparseMatrix& a) {
 // An entry lies in a diagonal block if it is stored among the rows of its column's block. The
 // product then adds up those entries, duplicates included, each into its place.
 Array diagonal_blocks(const SparseMatrix& a, i64 size) {
-  using detail::SparseAccess;
-  if (const auto known = size == 1 ? SparseAccess::state(a).known_diagonal() : std::nullopt) {
-    const Expr diagonal = astype(known->reshape({-1, 1}), sparse::working_type(a.dtype()));
-    return SparseAccess::conjugated(a) ? conj(diagonal) : diagonal;
-  }
-  const Csr arrays = a.to_csr();
-  const Expr first_row =
-      size == 1 ? Expr(arrays.indices) : floor_divide(arrays.indices, size) * size;
+  if (size == 1) return astype(a.diagonal().reshape({-1, 1}), sparse::working_type(a.dtype()));
+  const sparse::Plain matrix = sparse::plain_form(a);
+  const sparse::CsrArrays arrays = matrix.arrays();
+  const Expr first_row = floor_divide(arrays.indices, size) * size;
   const auto start_of = [&](const Expr& row) {
     return expr::gathered(arrays.indptr[0],
                           astype(row, DType::int64) * itemsize(arrays.indptr.dtype()));
@@ -93,7 +88,7 @@ Array diagonal_blocks(const SparseMatrix& a, i64 size) {
   const Array places = empty({a.shape(1), size}, sparse::working_type(a.dtype()), a.device());
   copy(expr::positions(places.shape(), {1, 0}) % size == expr::positions(places.shape(), {0, 1}),
        places);
-  return matmul(sparse::with_values(a, arrays, where(inside, arrays.data, 0)), places);
+  return matmul(sparse::make_matrix({matrix.pattern, where(inside, arrays.data, 0)}), places);
 }
 
 Factors factorize(const SparseMatrix& a, const SolveOptions& options) {
@@ -110,8 +105,8 @@ Factors factorize(const SparseMatrix& a, const SolveOptions& options) {
       fail("solve: degree must be from 1 to 1000, not {}", options.degree);
     // Gershgorin's bound, for the scaling by rows and the symmetric one. Both have the same
     // eigenvalues.
-    const Csr arrays = a.to_csr();
-    const SparseMatrix sizes = sparse::with_values(a, arrays, abs(arrays.data));
+    const auto [pattern, values] = sparse::plain_form(a);
+    const SparseMatrix sizes = sparse::make_matrix({pattern, abs(values)});
     const Array roots = sqrt(abs(*factors.scales));
     const Expr by_rows =
         max(matmul(sizes, ones({a.shape(1)}, roots.dtype(), a.device())) * square(roots));

@@ -1,150 +1,140 @@
 // csr: making a matrix from compressed rows, coordinates or a dense array.
 #include "sparse/construct.hpp"
 
-#include <algorithm>
-
 #include "core/conversion.hpp"
 #include "core/fail.hpp"
+#include "primitives/compaction.hpp"
+#include "primitives/search.hpp"
 #include "sennit/creation.hpp"
+#include "sennit/maths.hpp"
 #include "sparse/csr_state.hpp"
-#include "sparse/indices.hpp"
+#include "sparse/validation.hpp"
 
 namespace sennit {
 namespace {
 
 using namespace sparse;
-
-constexpr i64 max_dimension = i64{1} << 48;
-
-void check_matrix_shape(const Dims& shape) {
-  if (shape.size() != 2 || std::ranges::min(shape) < 0 || std::ranges::max(shape) > max_dimension) {
-    fail("csr: the shape must be two lengths from 0 to 2^48, not {}", to_string(shape));
-  }
-}
-
-void check_lengths(const Array& data, std::string_view name, const Array& indices) {
-  if (data.ndim() != 1)
-    fail("csr: data must be a vector, not of shape {}", to_string(data.shape()));
-  if (indices.size() != data.size()) {
-    fail("csr: data has {} entries, but {} has {}", data.size(), name, indices.size());
-  }
-}
+using detail::SparseAccess;
 
 void refuse_in_place(const SparseOptions& options, std::string_view source) {
   if (options.copy == false) fail("csr: {} cannot be read in place; leave copy unset", source);
 }
 
-Array fresh(const Array& array, DType type, const Device& device) {
-  return copy(array, empty(array.shape(), type, device));
+bool share_storage(const Array& a, const Array& b) {
+  return &ArrayAccess::storage(a) == &ArrayAccess::storage(b);
 }
 
-/// The caller's index array if it may be shared, otherwise a copy as narrow as its values allow.
-Array stored_indices(const Array& given, const Array& on_host, i64 largest, const Device& device,
-                     bool may_share) {
-  const bool plain = is_plain(given, DType::int32, device) || is_plain(given, DType::int64, device);
-  return may_share && plain ? given : fresh(on_host, index_type(largest), device);
+/// `array` as a plain vector of `type` on `device` that does not share the caller's memory.
+Array apart_from(const Array& callers, const Array& array, DType type, const Device& device) {
+  return share_storage(array, callers) ? copy(array, empty(array.shape(), type, device))
+                                       : as_plain(array, type, device);
+}
+
+SparseMatrix from_assembled(const Assembled& assembled, const Array& data, DType type) {
+  const Device device = assembled.structure.device();
+  const Array values = assembled.assembly.apply(data.to(device), type);
+  const Plain matrix{Pattern::of_canonical(assembled.structure),
+                     apart_from(data, values, type, device)};
+  return SparseAccess::make(std::make_shared<CsrState>(matrix, assembled.assembly));
 }
 
 }  // namespace
 
-DType sparse::value_type(DType given, std::optional<DType> wanted) {
+DType sparse::value_type(std::string_view operation, DType given, std::optional<DType> wanted) {
   if (!wanted)
     return !is_floating(given) ? DType::float64 : size_of(given) == 1 ? DType::float32 : given;
   if (!is_floating(*wanted) || size_of(*wanted) == 1) {
     fail<TypeError>(
-        "csr: a matrix holds float16, bfloat16, float32, float64, complex64 or complex128, not {}",
-        to_string(*wanted));
+        "{}: a matrix holds float16, bfloat16, float32, float64, complex64 or complex128, not {}",
+        operation, to_string(*wanted));
   }
-  check_convertible("csr", given, *wanted);
+  check_convertible(operation, given, *wanted);
   return *wanted;
 }
 
-SparseMatrix sparse::from_coordinates(const Coo& arrays, const Dims& shape,
-                                      const SparseOptions& options, bool remember_order) {
-  const DType type = value_type(arrays.data.dtype(), options.dtype);
-  const Device device = options.device.value_or(arrays.data.device());
-  const Buckets rows = sort_into_buckets(arrays.row, shape[0]);
-  const auto sorted = [&](const Array& array, DType stored) {
-    if (!rows.order) return fresh(array, stored, device);
-    return as_plain(gather(array.to(Device()), rows.order), stored, device);
-  };
-  const Csr stored{sorted(arrays.data, type), sorted(arrays.col, index_type(shape[1])),
-                   rows.starts.to(device)};
-  std::optional<Array> order;
-  if (remember_order && rows.order) order = rows.order->to(device);
-  return detail::SparseAccess::make(std::make_shared<CsrState>(stored, shape[1], order, false));
+SparseMatrix sparse::make_matrix(const Plain& matrix) {
+  const Plain stored{matrix.pattern, as_plain(matrix.data, value_type("csr", matrix.data.dtype()))};
+  return SparseAccess::make(std::make_shared<CsrState>(stored, Assembly{stored.data.size()}));
 }
 
-SparseMatrix sparse::with_values(const SparseMatrix& a, const Csr& arrays, const Array& values) {
-  using detail::SparseAccess;
-  const auto* plain = dynamic_cast<const CsrState*>(&SparseAccess::state(a));
-  return SparseAccess::make(std::make_shared<CsrState>(
-      Csr{values, arrays.indices, arrays.indptr}, a.shape(1), std::nullopt, true,
-      plain != nullptr && !SparseAccess::transposed(a) ? plain->shared_pattern() : nullptr));
+SparseMatrix sparse::make_canonical(const CsrArrays& arrays) {
+  return make_matrix({Pattern::of_canonical(arrays), arrays.data});
+}
+
+CsrArrays sparse::compress_rows(const Coo& entries, const Dims& shape,
+                                std::optional<Array>* order) {
+  const primitives::Buckets by_row =
+      primitives::sort_into_buckets(entries.row, shape[0], {entries.col, entries.data});
+  if (order != nullptr) *order = by_row.order;
+  return {{by_row.offsets, by_row.payloads[0], shape[1]}, by_row.payloads[1]};
 }
 
 SparseMatrix csr(const Csr& arrays, const Dims& shape, const SparseOptions& options) {
-  check_matrix_shape(shape);
-  const DType type = value_type(arrays.data.dtype(), options.dtype);
+  check_matrix_shape("csr", shape);
+  const DType type = value_type("csr", arrays.data.dtype(), options.dtype);
   const Device device = options.device.value_or(arrays.data.device());
-  const Array indptr = host_indices("indptr", arrays.indptr);
-  const Array indices = host_indices("indices", arrays.indices);
-  check_lengths(arrays.data, "indices", indices);
-  check_indptr(indptr, shape[0], indices.size());
-  check_indices("column", indices, shape[1]);
+  const Csr checked = validated(arrays, shape, device);
 
-  const bool may_share = options.copy != true;
-  const bool shares = may_share && is_plain(arrays.data, type, device);
+  const bool shares = options.copy != true && is_plain(arrays.data, type, device);
   if (!shares) {
     refuse_in_place(options, fmt::format("values that are not contiguous {} on {}", to_string(type),
                                          to_string(device)));
   }
   // The structure is shared only with the values, since callers reorder the two together.
-  const Csr stored{shares ? arrays.data : fresh(arrays.data, type, device),
-                   stored_indices(arrays.indices, indices, shape[1], device, shares),
-                   stored_indices(arrays.indptr, indptr, indices.size(), device, shares)};
+  const auto stored = [&](const Array& given, const Array& plain, i64 largest) {
+    const bool is_wide_enough = size_of(plain.dtype()) >= size_of(index_type(largest));
+    if (shares && is_wide_enough && is_plain(given, plain.dtype(), device)) return given;
+    return apart_from(given, plain, index_type(largest), device);
+  };
+  const auto pattern = std::make_shared<Pattern>(
+      Structure{stored(arrays.indptr, checked.indptr, arrays.data.size()),
+                stored(arrays.indices, checked.indices, shape[1]), shape[1]});
+  if (options.sum_duplicates && !pattern->is_canonical()) {
+    refuse_in_place(options, "entries that must be sorted or summed");
+    return from_assembled(assemble(*pattern), arrays.data, type);
+  }
+  const Plain matrix{pattern,
+                     shares ? arrays.data : apart_from(arrays.data, arrays.data, type, device)};
   const bool borrowed = shares && (options.copy != false || arrays.data.read_only());
-  return detail::SparseAccess::make(
-      std::make_shared<CsrState>(stored, shape[1], std::nullopt, borrowed));
+  return SparseAccess::make(
+      std::make_shared<CsrState>(matrix, Assembly{arrays.data.size()}, borrowed));
 }
 
 SparseMatrix csr(const Coo& arrays, const Dims& shape, const SparseOptions& options) {
-  check_matrix_shape(shape);
+  check_matrix_shape("csr", shape);
   refuse_in_place(options, "coordinates");
-  const Coo checked{arrays.data, host_indices("row", arrays.row), host_indices("col", arrays.col)};
-  check_lengths(checked.data, "row", checked.row);
-  check_lengths(checked.data, "col", checked.col);
-  check_indices("row", checked.row, shape[0]);
-  check_indices("column", checked.col, shape[1]);
-  return from_coordinates(checked, shape, options, true);
+  const DType type = value_type("csr", arrays.data.dtype(), options.dtype);
+  const Device device = options.device.value_or(arrays.data.device());
+  const auto [data, row, col] = validated(arrays, shape, device);
+  if (options.sum_duplicates) return from_assembled(assemble(row, col, shape), data, type);
+
+  Assembly assembly{data.size()};
+  const CsrArrays rows =
+      compress_rows({as_plain(data, type, device), row, col}, shape, &assembly.order);
+  const Structure structure{rows.indptr, apart_from(arrays.col, rows.indices, col.dtype(), device),
+                            shape[1]};
+  const Plain matrix{std::make_shared<Pattern>(structure),
+                     apart_from(data, rows.data, type, device)};
+  return SparseAccess::make(std::make_shared<CsrState>(matrix, assembly));
 }
 
 SparseMatrix csr(const Array& dense, const SparseOptions& options) {
   if (dense.ndim() != 2)
     fail("csr: a dense matrix has two axes, not shape {}", to_string(dense.shape()));
+  check_matrix_shape("csr", dense.shape());
   refuse_in_place(options, "a dense array");
-  const Array host = as_plain(dense, dense.dtype(), Device());
-  const Array mask = copy(host, {.dtype = DType::bool_});
-  const auto* nonzero = reinterpret_cast<const u8*>(bytes_of(mask));
-  const i64 rows = dense.shape(0);
+  const DType type = value_type("csr", dense.dtype(), options.dtype);
   const i64 columns = dense.shape(1);
+  const Array elements = as_plain(dense, dense.dtype());
+  const auto nonzero = primitives::Compaction::of_nonzero(elements);
+  const Array row_starts = arange(0, dense.shape(0) + 1, 1, DType::int64, dense.device()) * columns;
+  const Array indptr = primitives::search_sorted(nonzero.positions(), row_starts, false);
 
-  std::vector<i64> positions;
-  std::vector<i64> indices;
-  std::vector<i64> indptr{0};
-  for (i64 row = 0; row < rows; ++row) {
-    for (i64 column = 0; column < columns; ++column) {
-      if (nonzero[row * columns + column] == 0) continue;
-      positions.push_back(row * columns + column);
-      indices.push_back(column);
-    }
-    indptr.push_back(std::ssize(indices));
-  }
-  const auto view = [](const std::vector<i64>& values) {
-    return wrap(values.data(), {std::ssize(values)});
-  };
-  return csr(Csr{gather(host.reshape({host.size()}), view(positions)), view(indices), view(indptr)},
-             dense.shape(), {options.dtype, options.device.value_or(dense.device()), true});
+  const Device device = options.device.value_or(dense.device());
+  const Structure structure{as_plain(indptr, index_type(nonzero.count()), device),
+                            nonzero.coordinates(1, columns, index_type(columns)).to(device),
+                            columns};
+  return make_canonical({structure, as_plain(nonzero.select(elements), type, device)});
 }
 
 }  // namespace sennit

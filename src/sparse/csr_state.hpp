@@ -10,17 +10,16 @@ namespace sennit::sparse {
 
 class CsrState final : public detail::SparseState {
  public:
-  /// `order` says where each stored value was in the caller's list, if not in the same place.
   /// `borrowed` values are the caller's and are never written: new ones get new storage.
-  CsrState(const Csr& arrays, i64 columns, std::optional<Array> order, bool borrowed,
-           std::shared_ptr<Pattern> shared = nullptr);
-
-  /// For another matrix with the same indices, which then need not analyse them again.
-  const std::shared_ptr<Pattern>& shared_pattern() const { return pattern_; }
+  CsrState(const Plain& matrix, Assembly assembly, bool borrowed = false)
+      : SparseState(matrix, std::move(assembly)),
+        pattern_(matrix.pattern),
+        values_(matrix.data),
+        borrowed_(borrowed) {}
 
   void multiply(const Product& product, bool transposed) override;
-  Csr to_csr(bool transposed) override;
-  void update_values(const Array& new_values) override;
+  Plain plain(bool transposed) override;
+  void set_values(const Array& new_values) override;
   std::shared_ptr<SparseState> copy_to(const Device& destination) override;
   std::optional<Array> exposed_values() override { return values(); }
   std::shared_ptr<SparseState> packed() override;
@@ -29,11 +28,9 @@ class CsrState final : public detail::SparseState {
   std::string describe() override { return "CSR"; }
 
  private:
-  Pattern& pattern(bool transposed) { return transposed ? pattern_->transposed() : *pattern_; }
   Array values();
 
   const std::shared_ptr<Pattern> pattern_;
-  const std::optional<Array> order_;
   Scratch scratch_;
 
   std::mutex values_mutex_;

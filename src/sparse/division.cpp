@@ -8,50 +8,58 @@
 namespace sennit::sparse {
 namespace {
 
-template <class Offset>
-Division divide(const Offset* starts, i64 rows, i64 capacity) {
-  Division division;
-  const auto add = [&](Range entries, Range block_rows, i64 piece) {
-    const auto count = static_cast<i32>(entries.size());
-    division.blocks.push_back({entries.begin, block_rows.begin, static_cast<i32>(piece), count,
-                               static_cast<i32>(block_rows.size()), count});
-  };
-  for (i64 row = 0, end = 0; row < rows; row = end) {
-    const i64 first = starts[row];
-    const Offset* furthest = starts + std::min(rows, row + capacity);
-    end = std::upper_bound(starts + row, furthest + 1, first + capacity) - starts - 1;
-    if (end > row) {
-      add({first, starts[end]}, {row, end}, -1);
-      continue;
-    }
-    const i64 last = starts[++end];
-    const i64 step = ceil_div(last - first, ceil_div(last - first, capacity));
-    division.long_rows.push_back({row, division.pieces, ceil_div(last - first, step)});
-    for (i64 entry = first; entry < last; entry += step) {
-      add({entry, std::min(entry + step, last)}, {row, end}, division.pieces++);
-    }
-  }
-  return division;
-}
+/// An `indptr` with up to this many rows for each entry of a block's capacity is no larger than the
+/// table of spans that a GPU would send, so it comes to the host instead.
+constexpr i64 few_rows_per_capacity = 16;
 
 template <class Offset>
-i32 longest_row(const Offset* starts, const RowBlock& block) {
-  Offset longest = 0;
-  for (i64 row = block.first_row; row < block.first_row + block.rows; ++row) {
-    longest = std::max<Offset>(longest, starts[row + 1] - starts[row]);
+std::vector<RowSpan> find_spans(const Offset* starts, i64 rows, i64 capacity) {
+  std::vector<RowSpan> spans;
+  for (i64 row = 0, end = 0; row < rows; row = end) {
+    const Offset* furthest = starts + std::min(rows, row + capacity);
+    end = std::upper_bound(starts + row, furthest + 1, starts[row] + capacity) - starts - 1;
+    end = std::max(end, row + 1);
+    spans.push_back({{row, end}, {starts[row], starts[end]}, 0});
   }
-  return static_cast<i32>(std::min<Offset>(longest, block.entries));
+  cpu::parallel_each(std::span(spans), rows * i64{sizeof(Offset)}, [&](RowSpan& span) {
+    Offset longest = 0;
+    for (i64 row = span.rows.begin; row < span.rows.end; ++row)
+      longest = std::max<Offset>(longest, starts[row + 1] - starts[row]);
+    span.longest_row = longest;
+  });
+  return spans;
+}
+
+std::vector<RowSpan> spans_of(const Array& indptr, i64 capacity) {
+  const i64 rows = indptr.size() - 1;
+  if (!on_cpu(indptr) && rows > few_rows_per_capacity * capacity)
+    return find_spans_on_gpu(indptr, capacity);
+  return visit_indices(indptr.to(Device()),
+                       [&](const auto* starts) { return find_spans(starts, rows, capacity); });
 }
 
 }  // namespace
 
 Division divide_rows(const Array& indptr, i64 capacity) {
-  return visit_indices(indptr, [&](const auto* starts) {
-    Division division = divide(starts, indptr.size() - 1, capacity);
-    cpu::parallel_each(std::span(division.blocks), indptr.nbytes(),
-                       [&](RowBlock& block) { block.longest_row = longest_row(starts, block); });
-    return division;
-  });
+  Division division;
+  for (const RowSpan& span : spans_of(indptr, capacity)) {
+    const auto add_block = [&](Range entries, i64 piece) {
+      division.blocks.push_back({entries.begin, span.rows.begin, static_cast<i32>(piece),
+                                 static_cast<i32>(entries.size()),
+                                 static_cast<i32>(span.rows.size()),
+                                 static_cast<i32>(std::min(span.longest_row, entries.size()))});
+    };
+    const i64 length = span.entries.size();
+    if (length <= capacity) {
+      add_block(span.entries, -1);
+      continue;
+    }
+    const i64 step = ceil_div(length, ceil_div(length, capacity));
+    division.long_rows.push_back({span.rows.begin, division.pieces, ceil_div(length, step)});
+    for (i64 entry = span.entries.begin; entry < span.entries.end; entry += step)
+      add_block({entry, std::min(entry + step, span.entries.end)}, division.pieces++);
+  }
+  return division;
 }
 
 void find_row_ends(const Array& indptr, const RowBlock& block, u16* ends) {

@@ -18,7 +18,17 @@ struct Division {
   i64 pieces = 0;
 };
 
-/// Blocks of at most `capacity` entries and as many rows, for a plain `indptr` on the CPU.
+/// Consecutive rows that make one block, or one row that is too long for a block.
+struct RowSpan {
+  Range rows;
+  Range entries;
+  i64 longest_row;
+};
+
+/// Spans of at most `capacity` entries and as many rows, or of one longer row.
+std::vector<RowSpan> find_spans_on_gpu(const Array& indptr, i64 capacity);
+
+/// Blocks of at most `capacity` entries and as many rows, for a plain `indptr` on any device.
 Division divide_rows(const Array& indptr, i64 capacity);
 
 /// Where each of a block's rows ends, counted from the block's first entry.
@@ -28,14 +38,24 @@ void find_row_ends(const Array& indptr, const RowBlock& block, u16* ends);
 void restore_row_ends(const Array& indptr, const RowBlock& block, const u16* ends,
                       const Array& long_rows);
 
+/// A copy of some records, where a device's kernels can read it.
+template <class Record>
+Array bytes_on(const std::vector<Record>& records, const Device& device) {
+  const Dims shape{std::ssize(records) * i64{sizeof(Record)}};
+  return copy(wrap(reinterpret_cast<const u8*>(records.data()), shape),
+              empty(shape, DType::uint8, device));
+}
+
 /// A Division where kernels can read it.
 struct Partition {
   /// `records` are the blocks, or a format's own records for them.
   template <class Record>
   Partition(const std::vector<Record>& records, const Division& division, const Device& device)
-      : blocks(bytes_on(records, device)),
-        long_rows(bytes_on(division.long_rows, device)),
-        block_count(std::ssize(records)),
+      : Partition(bytes_on(records, device), division) {}
+  Partition(const Array& records, const Division& division)
+      : blocks(records),
+        long_rows(bytes_on(division.long_rows, records.device())),
+        block_count(std::ssize(division.blocks)),
         long_row_count(std::ssize(division.long_rows)),
         pieces(division.pieces) {}
 
@@ -46,14 +66,6 @@ struct Partition {
   i64 block_count;
   i64 long_row_count;
   i64 pieces;
-
- private:
-  template <class Record>
-  static Array bytes_on(const std::vector<Record>& records, const Device& device) {
-    const Dims shape{std::ssize(records) * i64{sizeof(Record)}};
-    return copy(wrap(reinterpret_cast<const u8*>(records.data()), shape),
-                empty(shape, DType::uint8, device));
-  }
 };
 
 /// The contents of a contiguous array on the CPU.

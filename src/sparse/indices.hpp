@@ -1,14 +1,12 @@
-// Index arrays on the host: the work of building and checking a matrix's structure.
+// The plain vectors that a matrix is made of.
 #pragma once
 
-#include <string_view>
-
 #include "core/storage.hpp"
+#include "primitives/buckets.hpp"
 
 namespace sennit::sparse {
 
-/// int32 if it holds values up to `largest`, otherwise int64.
-DType index_type(i64 largest);
+using primitives::index_type;
 
 /// Calls `visit` with a pointer to the elements of a contiguous int32 or int64 array on the CPU.
 template <class Visitor>
@@ -17,38 +15,25 @@ decltype(auto) visit_indices(const Array& array, Visitor&& visit) {
   return visit(reinterpret_cast<i64*>(bytes_of(array)));
 }
 
+/// The elements of a contiguous array on the CPU.
+template <class T>
+T* elements_of(const Array& array) {
+  return reinterpret_cast<T*>(bytes_of(array));
+}
+
 /// Whether kernels can read an array in place as a plain vector of `type` on `device`.
 bool is_plain(const Array& array, DType type, const Device& device);
 /// The array itself if so, otherwise a copy that is.
 Array as_plain(const Array& array, DType type, const Device& device);
-
-/// Any integer vector as a plain int32 or int64 one on the CPU.
-Array host_indices(std::string_view name, const Array& array);
-
-/// Refuses an index outside [0, limit), and says where it is.
-void check_indices(std::string_view name, const Array& indices, i64 limit);
-void check_indptr(const Array& indptr, i64 rows, i64 entries);
-
-/// A stable counting sort.
-struct Buckets {
-  /// Where each key's positions start in `order`, and where the last one's end.
-  Array starts;
-  /// The keys' positions in sorted order; nothing if they were sorted already.
-  std::optional<Array> order;
-};
-Buckets sort_into_buckets(const Array& keys, i64 key_count);
-
-inline std::optional<Array> moved_to(const std::optional<Array>& order, const Device& device) {
-  return order ? std::optional(order->to(device)) : std::nullopt;
+inline Array as_plain(const Array& array, DType type) {
+  return as_plain(array, type, array.device());
 }
 
-/// The row of each entry.
-Array expand_rows(const Array& indptr);
+inline std::optional<Array> moved_to(const std::optional<Array>& array, const Device& device) {
+  return array ? std::optional(array->to(device)) : std::nullopt;
+}
 
-/// `values[order]` on any device, or `values` without an order. The order must be in range.
-Array gather(const Array& values, const std::optional<Array>& order);
-/// The same on the CPU, for one range of the order and elements of `size` bytes.
-void gather_bytes(const std::byte* values, i64 size, const Array& order, Range range,
-                  std::byte* out);
+/// `values[order]`, or `values` itself without an order.
+Array in_order(const Array& values, const std::optional<Array>& order);
 
 }  // namespace sennit::sparse

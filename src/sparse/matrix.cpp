@@ -1,38 +1,50 @@
 // A matrix's properties, views and conversions.
 #include "core/conversion.hpp"
 #include "core/fail.hpp"
+#include "primitives/scatter.hpp"
 #include "sennit/creation.hpp"
+#include "sennit/maths.hpp"
 #include "sennit/views.hpp"
-#include "sparse/indices.hpp"
-#include "sparse/state.hpp"
+#include "sparse/construct.hpp"
 
 namespace sennit {
 namespace {
 
 using namespace sparse;
+using detail::SparseAccess;
 
+/// A copy changes the sign without arithmetic, which not every device has for every type.
 Array conjugated(const Array& values) {
   Array result = copy(values);
   copy(imag(result), imag(result), {.scale = -1});
   return result;
 }
 
-/// Adds the entries into a zeroed matrix whose elements have `parts` parts.
-template <class Part>
-void add_entries(const Coo& entries, const Array& dense, i64 parts) {
-  const auto* values = reinterpret_cast<const Part*>(bytes_of(entries.data));
-  auto* out = reinterpret_cast<Part*>(bytes_of(dense));
-  const i64* row = entries.row.data<const i64>();
-  const i64* col = entries.col.data<const i64>();
-  const i64 columns = dense.shape(1);
-  for (i64 i = 0, count = entries.data.size(); i < count; ++i) {
-    for (i64 part = 0; part < parts; ++part) {
-      out[(row[i] * columns + col[i]) * parts + part] += values[i * parts + part];
-    }
+void check_values(std::string_view operation, const SparseMatrix& a, const Array& data, i64 count) {
+  if (data.shape() != Dims{count}) {
+    fail("{}: the matrix {} {} entries, but the values have shape {}", operation,
+         count == a.nnz() ? "has" : "was assembled from", count, to_string(data.shape()));
+  }
+  if (data.device() != a.device()) {
+    fail("{}: the matrix is on {}, but the values are on {}", operation, to_string(a.device()),
+         to_string(data.device()));
   }
 }
 
 }  // namespace
+
+Plain sparse::plain_form(const SparseMatrix& a) {
+  Plain matrix = SparseAccess::state(a).plain(SparseAccess::transposed(a));
+  if (SparseAccess::conjugated(a)) matrix.data = conjugated(matrix.data);
+  return matrix;
+}
+
+Plain sparse::canonical_form(const SparseMatrix& a) {
+  Plain matrix = plain_form(a);
+  if (matrix.pattern->is_canonical()) return matrix;
+  const auto& [pattern, assembly] = matrix.pattern->canonical();
+  return {pattern, as_plain(assembly.apply(matrix.data, a.dtype()), a.dtype())};
+}
 
 Dims SparseMatrix::shape() const {
   return transposed_ ? Dims{state_->columns, state_->rows} : Dims{state_->rows, state_->columns};
@@ -77,39 +89,50 @@ std::string SparseMatrix::describe() const {
 }
 
 Csr SparseMatrix::to_csr() const {
-  Csr arrays = state_->to_csr(transposed_);
-  if (conjugated_) arrays.data = conjugated(arrays.data);
-  return arrays;
+  const auto [pattern, values] = plain_form(*this);
+  if (is_optimized()) return {values, pattern->indices, pattern->indptr};
+  return {conjugated_ ? values : read_only_view(values), read_only_view(pattern->indices),
+          read_only_view(pattern->indptr)};
 }
+
+Array SparseMatrix::data() const { return read_only_view(to_csr().data); }
+Array SparseMatrix::indices() const { return read_only_view(to_csr().indices); }
+Array SparseMatrix::indptr() const { return read_only_view(to_csr().indptr); }
 
 Coo SparseMatrix::to_coo() const {
   const Csr arrays = to_csr();
-  return {arrays.data, expand_rows(arrays.indptr.to(Device())).to(device()), arrays.indices};
+  return {arrays.data, expand_rows(arrays.indptr, nnz()), arrays.indices};
 }
 
 Array SparseMatrix::to_dense() const {
-  const Device host;
-  const DType working = working_type(dtype());
-  const Array dense = zeros(shape(), working, host);
-  const Coo given = to_coo();
-  const Coo entries{as_plain(given.data, working, host), as_plain(given.row, DType::int64, host),
-                    as_plain(given.col, DType::int64, host)};
-  const auto add = part_of(working) == DType::float32 ? add_entries<float> : add_entries<double>;
-  add(entries, dense, is_complex(working) ? 2 : 1);
-  return as_plain(dense, dtype(), device());
+  const Array dense = zeros(shape(), working_type(dtype()), device());
+  const auto [pattern, stored] = state_->plain(false);
+  const Array values = as_plain(conjugated_ ? conjugated(stored) : stored, dense.dtype());
+  const Array rows = expand_rows(*pattern);
+  const Array places =
+      sennit::astype(transposed_ ? pattern->indices : rows, DType::int64) * shape(1) +
+      (transposed_ ? rows : pattern->indices);
+  const bool is_distinct = pattern->is_canonical();
+  primitives::scatter(
+      dense.reshape({dense.size()}), places, values,
+      {.reduce = is_distinct ? Reduce::replace : Reduce::add, .distinct = is_distinct});
+  return as_plain(dense, dtype());
+}
+
+bool SparseMatrix::has_canonical_format() const {
+  return state_->identity.is_canonical || plain_form(*this).pattern->is_canonical();
 }
 
 void SparseMatrix::update_values(const Array& data) const {
-  if (data.shape() != Dims{nnz()}) {
-    fail("update_values: the matrix has {} entries, but the values have shape {}", nnz(),
-         to_string(data.shape()));
-  }
-  if (data.device() != device()) {
-    fail("update_values: the matrix is on {}, but the values are on {}", to_string(device()),
-         to_string(data.device()));
-  }
+  check_values("update_values", *this, data, state_->assembly.count);
   check_convertible("update_values", data.dtype(), dtype());
-  state_->update_values(data);
+  state_->set_values(state_->assembly.apply(data, dtype()));
+}
+
+SparseMatrix SparseMatrix::with_values(const Array& data) const {
+  check_values("with_values", *this, data, nnz());
+  const DType type = value_type("with_values", data.dtype());
+  return make_matrix({state_->plain(transposed_).pattern, sennit::copy(data, {.dtype = type})});
 }
 
 }  // namespace sennit

@@ -5,25 +5,18 @@
 #include <string>
 
 #include "sennit/creation.hpp"
-#include "sparse/indices.hpp"
 #include "sparse/product.hpp"
+#include "sparse/structure.hpp"
 
 namespace sennit::sparse {
 
-/// A CSR structure on the CPU, in plain arrays.
-struct Structure {
-  Array indptr;
-  Array indices;
-  i64 columns;
-};
-
-/// Room for one, whose `indptr` is all zeros.
-inline Structure blank_structure(i64 rows, i64 columns, i64 entries) {
-  return {zeros({rows + 1}, index_type(entries), Device()),
-          empty({entries}, index_type(columns), Device()), columns};
+/// Room for a structure, whose `indptr` is all zeros.
+inline Structure blank_structure(i64 rows, i64 columns, i64 entries, const Device& device) {
+  return {zeros({rows + 1}, index_type(entries), device),
+          empty({entries}, index_type(columns), device), columns};
 }
 
-/// Values go in and come out in CSR's order, as vectors on the packing's device.
+/// The structure and the values go in and come out as plain CSR, on the packing's device.
 class Packing {
  public:
   virtual ~Packing() = default;
@@ -41,6 +34,6 @@ class Packing {
 
 /// Each has room for values of `type`, which are still to be set.
 std::unique_ptr<Packing> pack_for_cpu(const Structure& structure, DType type);
-std::unique_ptr<Packing> pack_for_gpu(const Structure& structure, DType type, const Device& device);
+std::unique_ptr<Packing> pack_for_gpu(const Structure& structure, DType type);
 
 }  // namespace sennit::sparse

@@ -1,41 +1,59 @@
-// The structure of a CSR matrix, and what is derived from it on first use.
+// A structure that matrices share, and what is derived from it on first use.
 #pragma once
 
+#include <array>
 #include <map>
 #include <mutex>
 #include <optional>
 
+#include "sparse/assembly.hpp"
 #include "sparse/division.hpp"
 
 namespace sennit::sparse {
 
-class Pattern {
+/// What a structure is known by. It stays the same when a matrix is packed or moved.
+struct Identity {
+  Identity();
+
+  u64 number;
+  /// For the result of a sparse product, the structures that were multiplied.
+  std::optional<std::array<u64, 2>> factors;
+  /// Whether it was canonical by construction.
+  bool is_canonical = false;
+};
+
+class Pattern : public Structure {
  public:
-  /// The arrays are plain, valid and on one device.
-  Pattern(Array indptr, Array indices, i64 columns, std::optional<Array> positions = {})
-      : indptr(std::move(indptr)),
-        indices(std::move(indices)),
-        positions(std::move(positions)),
-        columns(columns) {}
+  /// Another pattern, and how its values come from this one's.
+  struct Derived {
+    std::shared_ptr<Pattern> pattern;
+    Assembly assembly;
+  };
 
-  i64 rows() const { return indptr.size() - 1; }
-  i64 entries() const { return indices.size(); }
+  explicit Pattern(const Structure& structure, const Identity& identity = {});
+  static std::shared_ptr<Pattern> of_canonical(const Structure& structure, Identity identity = {});
 
-  /// Blocks of at most `capacity` entries and as many rows. Made on first use.
+  std::shared_ptr<Pattern> to(const Device& device) const {
+    return std::make_shared<Pattern>(Structure{indptr.to(device), indices.to(device), columns},
+                                     identity);
+  }
+
+  /// Blocks of at most `capacity` entries and as many rows.
   const Partition& partition(i64 capacity);
-  /// Made on first use. Its `positions` lead to this pattern's values.
-  Pattern& transposed();
+  const Derived& transposed();
+  /// Waits for a GPU, the first time that the answer is not known.
+  bool is_canonical();
+  /// For a pattern that is not canonical.
+  const Derived& canonical();
 
-  const Array indptr;
-  const Array indices;
-  /// Where each entry's value is, if not at the entry's own position.
-  const std::optional<Array> positions;
-  const i64 columns;
+  const Identity identity;
 
  private:
   std::mutex mutex_;
   std::map<i64, Partition> partitions_;
-  std::unique_ptr<Pattern> transposed_;
+  std::optional<bool> is_canonical_;
+  std::optional<Derived> transposed_;
+  std::optional<Derived> canonical_;
 };
 
 }  // namespace sennit::sparse

@@ -2,31 +2,44 @@
 #pragma once
 
 #include "sennit/sparse.hpp"
+#include "sparse/pattern.hpp"
 #include "sparse/product.hpp"
+
+namespace sennit::sparse {
+
+/// A matrix as plain CSR. The values may be those of another matrix.
+struct Plain {
+  std::shared_ptr<Pattern> pattern;
+  Array data;
+
+  CsrArrays arrays() const { return {*pattern, data}; }
+};
+
+}  // namespace sennit::sparse
 
 namespace sennit::detail {
 
 /// One storage format. A matrix, its transpose and its conjugate transpose share one state.
 class SparseState {
  public:
-  SparseState(const Csr& arrays, i64 columns)
-      : rows(arrays.indptr.size() - 1),
-        columns(columns),
-        entries(arrays.data.size()),
-        type(arrays.data.dtype()),
-        device(arrays.data.device()) {}
+  SparseState(const sparse::Plain& matrix, sparse::Assembly assembly)
+      : rows(matrix.pattern->rows()),
+        columns(matrix.pattern->columns),
+        entries(matrix.data.size()),
+        type(matrix.data.dtype()),
+        device(matrix.data.device()),
+        identity(matrix.pattern->identity),
+        assembly(std::move(assembly)) {}
   virtual ~SparseState() = default;
 
   virtual void multiply(const sparse::Product& product, bool transposed) = 0;
-  virtual Csr to_csr(bool transposed) = 0;
-  /// `values` is a vector of the right length on this device, in the order given at construction.
-  virtual void update_values(const Array& values) = 0;
+  virtual sparse::Plain plain(bool transposed) = 0;
+  /// `values` is a vector on this device, in CSR's order.
+  virtual void set_values(const Array& values) = 0;
   /// The values are copied even on this device.
   virtual std::shared_ptr<SparseState> copy_to(const Device& destination) = 0;
   /// A repacked copy.
   virtual std::shared_ptr<SparseState> packed() = 0;
-  /// The diagonal, if this format has a quicker way to it than `to_csr`.
-  virtual std::optional<Array> known_diagonal() { return std::nullopt; }
   virtual bool is_packed() const = 0;
   virtual i64 nbytes() = 0;
   virtual std::string describe() = 0;
@@ -38,6 +51,9 @@ class SparseState {
   const i64 entries;
   const DType type;
   const Device device;
+  const sparse::Identity identity;
+  /// What `update_values` does with the caller's list.
+  const sparse::Assembly assembly;
 };
 
 struct SparseAccess {

@@ -1,4 +1,4 @@
-foreach(name index mtx npy)
+foreach(name index mtx npy npz)
   add_executable(fuzz_${name} ${name}.cpp)
   target_link_libraries(fuzz_${name} PRIVATE sennit_cli)
   target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)

@@ -16,11 +16,11 @@ inline void require(bool condition) {
   if (!condition) std::abort();
 }
 
-/// Opens the bytes as a file, which stays in memory.
-inline io::Input input_of(const u8* data, std::size_t size) {
+/// Puts the bytes in a file, which stays in memory.
+inline std::string file_of(const u8* data, std::size_t size) {
   static const int file = memfd_create("input", 0);
   require(ftruncate(file, 0) == 0 && pwrite(file, data, size, 0) == static_cast<ssize_t>(size));
-  return io::Input("/proc/self/fd/" + std::to_string(file));
+  return "/proc/self/fd/" + std::to_string(file);
 }
 
 /// Reads every element, so that the sanitizers see a view that leaves its storage.

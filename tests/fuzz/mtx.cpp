@@ -4,15 +4,15 @@
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using namespace sennit;
-  std::variant<Array, io::MtxEntries> contents;
+  std::variant<Array, io::FileEntries> contents;
   try {
-    io::Input input = fuzzing::input_of(data, size);
+    io::FileInput input(fuzzing::file_of(data, size));
     contents = io::read_mtx(input);
   } catch (const Error& error) {
     fuzzing::require(std::string_view(error.what()).starts_with("/proc/self/fd/"));
     return 0;
   }
-  const auto* file = std::get_if<io::MtxEntries>(&contents);
+  const auto* file = std::get_if<io::FileEntries>(&contents);
   if (file == nullptr) {
     fuzzing::touch(std::get<Array>(contents));
   } else if (std::max(file->shape[0], file->shape[1]) < 10'000) {

@@ -102,5 +102,14 @@ TEST_P(LeastOpenclLimits, HoldSparseProducts) {
   }
 }
 
+TEST_P(LeastOpenclLimits, HoldProductsOfTwoSparseMatrices) {
+  compare(numbers({3, 3000}, complex128), [](const Array& x) {
+    const Csr narrow = csr(x).to_csr();
+    const SparseMatrix b =
+        csr(Csr{narrow.data, astype(narrow.indices, int64), narrow.indptr}, x.shape());
+    return std::vector<Expr>{(csr(x.slice(1, {0, 3})) * b).to_dense()};
+  });
+}
+
 }  // namespace
 }  // namespace sennit::testing

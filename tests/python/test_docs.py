@@ -65,7 +65,7 @@ def test_cpp_code():
     body = "".join(f"{{\n{code.removeprefix(prelude)}}}\n" for code in blocks("cpp"))
     Path("docs.cpp").write_text(f"{prelude}int main() {{\n{body}}}\n")
     library = Path(os.environ["SENNIT_BUILD_DIR"], "libsennit.a")
-    others = [f"-l{name}" for name in ("hwy_contrib", "hwy", "fmt", "z")]
+    others = [f"-l{name}" for name in ("hwy_contrib", "hwy", "fmt", "zip", "z")]
     subprocess.run(
         ["c++", "-std=c++20", f"-I{ROOT}/include", "docs.cpp", library, *others], check=True
     )

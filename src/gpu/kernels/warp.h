@@ -20,6 +20,9 @@
 
 #if HAS_WARPS
 
+// Reads a word of shared memory that other threads may be changing atomically.
+#define peek(pointer) (*(volatile IN_SHARED u32*)(pointer))
+
 FUNCTION u32 word_from_lane(u32 word, u32 lane, IN_SHARED u32* exchange) {
   return warp_shuffle(word, lane);
 }
@@ -46,6 +49,7 @@ FUNCTION u32 lanes_alike(u32 word, u32 bit) {
 #else
 
 #define warp_barrier group_barrier
+#define peek(pointer) or_atomically(pointer, 0U)
 
 FUNCTION u32 word_from_lane(u32 word, u32 lane, IN_SHARED u32* exchange) {
   exchange[WARPS + thread_id()] = word;

@@ -45,10 +45,11 @@ constexpr DType key_class(DType type) {
 }
 
 /// The kernel takes the buffers of `reads` and then of `writes`. Each launch gets its own
-/// `arguments.first_group`.
+/// `arguments.first_group`. A group has the device's usual number of threads, unless told.
 template <class Variant, class Arguments>
 void launch_tiles(const Variant& variant, i64 groups, std::initializer_list<const Array*> reads,
-                  std::initializer_list<const Array*> writes, Arguments arguments) {
+                  std::initializer_list<const Array*> writes, Arguments arguments,
+                  std::optional<int> threads = std::nullopt) {
   gpu::Gpu& gpu = gpu::gpu_of(**writes.begin());
   gpu::Kernel& kernel = gpu.kernels().get(variant);
   std::array<void*, gpu::max_buffers> buffers{};
@@ -59,8 +60,8 @@ void launch_tiles(const Variant& variant, i64 groups, std::initializer_list<cons
   gpu.submit(reads, writes, [&](gpu::Queue queue) {
     gpu.limits().for_each_launch(groups, [&](Range part) {
       arguments.first_group = part.begin;
-      kernel.launch(queue, {part.size(), gpu.limits().threads, std::span(buffers).first(count),
-                            gpu::argument_bytes(arguments)});
+      kernel.launch(queue, {part.size(), threads.value_or(gpu.limits().threads),
+                            std::span(buffers).first(count), gpu::argument_bytes(arguments)});
     });
   });
 }

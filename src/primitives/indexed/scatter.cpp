@@ -1,9 +1,8 @@
 // Choosing how to scatter so that the result does not depend on timing.
 #include "primitives/scatter.hpp"
 
-#include <bit>
-
 #include "copy/execute.hpp"
+#include "primitives/buckets.hpp"
 #include "primitives/indexed/reduction.hpp"
 #include "primitives/indexed/runs.hpp"
 #include "primitives/indexed/walk.hpp"
@@ -21,10 +20,6 @@ namespace {
 constexpr i64 negligible_elements = 64 * KiB;
 /// How much larger than the values a target may be, for a copy of it to count as modest scratch.
 constexpr i64 modest_ratio = 2;
-
-DType integer_for(i64 largest) {
-  return largest <= std::numeric_limits<i32>::max() ? DType::int32 : DType::int64;
-}
 
 /// A scatter along the first axis, with a vector of indices and values of the full shape.
 struct Scatter {
@@ -60,15 +55,14 @@ struct Scatter {
     const Expr keys =
         astype(mode == IndexMode::drop ? where(resolved.is_inside, resolved.position, length())
                                        : resolved.position,
-               integer_for(length()));
+               index_type(length()));
     if (mode != IndexMode::raise) return keys;
     const std::vector<Array> results = evaluate({keys, all(resolved.is_inside)});
     return results[1].item<bool>() ? std::optional(results[0]) : std::nullopt;
   }
 
   SortOrder sort_order() const {
-    const i64 largest = mode == IndexMode::drop ? length() : std::max<i64>(length() - 1, 1);
-    return {.key_bits = static_cast<int>(std::bit_width(static_cast<u64>(largest)))};
+    return {.key_bits = bits_below(mode == IndexMode::drop ? length() + 1 : length())};
   }
 };
 
@@ -93,7 +87,7 @@ bool replace_by_sorting(const Scatter& job) {
   const std::optional<Array> keys = job.sort_keys();
   if (!keys) return false;
   const auto [sorted, order] =
-      sort_with_positions(*keys, job.sort_order(), integer_for(job.count()));
+      sort_with_positions(*keys, job.sort_order(), index_type(job.count()));
   const Array earlier = sorted.slice(0, {0, -1});
   copy(where(earlier == sorted.slice(0, {1}), job.length(), earlier), earlier);
   Scatter{job.target, sorted, gather(job.values, order), IndexMode::drop}.write_distinct();
@@ -103,7 +97,7 @@ bool replace_by_sorting(const Scatter& job) {
 bool replace(const Scatter& job, bool distinct) {
   const bool order_matters = !distinct && job.count() > 1;
   if (order_matters && !on_cpu(job.target) && job.values.strides()[0] != 0) {
-    const bool fits_table = job.has_modest_target() && integer_for(job.count()) == DType::int32;
+    const bool fits_table = job.has_modest_target() && index_type(job.count()) == DType::int32;
     return fits_table ? replace_by_table(job) : replace_by_sorting(job);
   }
   if (!job.check()) return false;
@@ -128,7 +122,7 @@ bool combine_by_sorting(const Scatter& job, Reduce reduce) {
     runs.values = sorted.values.reshape(job.values.shape());
   } else {
     const SortedPairs sorted =
-        sort_with_positions(*keys, job.sort_order(), integer_for(job.count()));
+        sort_with_positions(*keys, job.sort_order(), index_type(job.count()));
     runs.keys = sorted.keys;
     runs.order = sorted.values;
   }

@@ -1,5 +1,7 @@
 #include "sparse/cpu/run.hpp"
 
+#include <cstring>
+
 #include "core/settings.hpp"
 #include "cpu/threads.hpp"
 #include "sparse/cpu/rows.hpp"
@@ -43,8 +45,19 @@ Cache cache_for_x(const Column* columns, std::span<const u16> ends) {
   return scattered >= samples * 3 / 4 ? Cache::second : Cache::first;
 }
 
+/// Brings one block's values together, so that they stay in the cache for its sums.
+void collect_values(const Array& values, const Array& positions, Range span, std::byte* out) {
+  visit_indices(positions, [&](const auto* position) {
+    visit_size(size_of(values.dtype()), [&, from = bytes_of(values)](auto size) {
+      for (i64 i = 0; i < span.size(); ++i)
+        std::memcpy(out + i * size, from + i64{position[span.begin + i]} * size, size);
+    });
+  });
+}
+
 template <class T>
-void multiply(Pattern& pattern, const Array& values, const Product& product) {
+void multiply(Pattern& pattern, const std::optional<Array>& positions, const Array& values,
+              const Product& product) {
   const Partition& partition = pattern.partition(block_capacity);
   const auto blocks = records_in<const RowBlock>(partition.blocks);
   const i64 size = size_of(values.dtype());
@@ -53,14 +66,14 @@ void multiply(Pattern& pattern, const Array& values, const Product& product) {
 
   cpu::parallel_ranges(partition.block_count, sums.work(pattern.entries()), [&](Range range) {
     WorkingValues<T> working(values.dtype(), product.conjugate);
-    std::vector<std::byte> gathered(pattern.positions ? (block_capacity + padded_step) * size : 0);
+    std::vector<std::byte> gathered(positions ? (block_capacity + padded_step) * size : 0);
     u16 ends[block_capacity];
     std::vector<T> block_sums(std::min(block_capacity, pattern.rows()));
     for (const RowBlock& block : blocks.subspan(range.begin, range.size())) {
       const Range span{block.first_entry, block.first_entry + block.entries};
       const std::byte* stored = bytes_of(values) + span.begin * size;
-      if (pattern.positions) {
-        gather_bytes(bytes_of(values), size, *pattern.positions, span, gathered.data());
+      if (positions) {
+        collect_values(values, *positions, span, gathered.data());
         stored = gathered.data();
       }
       find_row_ends(pattern.indptr, block, ends);
@@ -91,14 +104,16 @@ void multiply(Pattern& pattern, const Array& values, const Product& product) {
 
 }  // namespace
 
-void multiply_on_cpu(Pattern& pattern, const Array& values, const Product& product) {
+void multiply_on_cpu(Pattern& pattern, const std::optional<Array>& positions, const Array& values,
+                     const Product& product) {
   if (logging()) {
     log("cpu: matmul: CSR in {} blocks, {} columns of {}",
         pattern.partition(block_capacity).block_count, product.columns(),
         to_string(product.working));
   }
   with_working_operands(product, [&](const Product& working) {
-    visit_working_type(working.working, [&]<class T>(T) { multiply<T>(pattern, values, working); });
+    visit_working_type(working.working,
+                       [&]<class T>(T) { multiply<T>(pattern, positions, values, working); });
   });
 }
 

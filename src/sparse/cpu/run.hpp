@@ -6,6 +6,8 @@
 
 namespace sennit::sparse {
 
-void multiply_on_cpu(Pattern& pattern, const Array& values, const Product& product);
+/// `positions` says where each entry's value is, if not at the entry's own position.
+void multiply_on_cpu(Pattern& pattern, const std::optional<Array>& positions, const Array& values,
+                     const Product& product);
 
 }  // namespace sennit::sparse

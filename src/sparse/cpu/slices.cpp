@@ -157,7 +157,7 @@ Array Slices::values() const {
 }
 
 Structure Slices::structure() const {
-  Structure result = blank_structure(sorted_rows_.size(), columns_, values_.size());
+  Structure result = blank_structure(sorted_rows_.size(), columns_, values_.size(), Device());
   cpu::parallel_each(blocks(), nbytes(), [&](const SliceBlock& block) {
     u16 starts[packed_block_entries + 1];
     find_starts(block, starts);

@@ -39,11 +39,3 @@ typedef struct {
 
 // The threads that add up one long row's pieces.
 #define PIECE_TEAM 32
-
-typedef struct {
-  i64 values_offset;
-  i64 order_offset;
-  i64 out_offset;
-  i64 first;
-  i64 count;
-} GatherArguments;

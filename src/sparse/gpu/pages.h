@@ -31,3 +31,17 @@ FUNCTION u32 page_of(u32 code) { return code >> PAGE_BITS & (PAGES - 1); }
 FUNCTION u64 whole_column(u64 high, u32 code) {
   return high << CODE_BITS | (code & (ENDS_ROW - 1));
 }
+
+// What encoding a block tells the host, which then lays the blocks out.
+typedef struct {
+  i64 middle_column;
+  i32 is_paged;
+  // The most rows that end in one lane.
+  i32 most_ends;
+} BlockSummary;
+
+// Which block goes in a slot of the table, and its `first_high`.
+typedef struct {
+  i64 block;
+  i64 first_high;
+} BlockPlace;

@@ -6,10 +6,8 @@
 
 namespace sennit::sparse {
 
-void multiply_on_gpu(Pattern& pattern, const Array& values, const Product& product,
-                     Scratch& scratch);
-
-/// `out = values[order]` for plain vectors, of which `order` and `out` start their storage.
-void gather_on_gpu(const Array& values, const Array& order, const Array& out);
+/// `positions` says where each entry's value is, if not at the entry's own position.
+void multiply_on_gpu(Pattern& pattern, const std::optional<Array>& positions, const Array& values,
+                     const Product& product, Scratch& scratch);
 
 }  // namespace sennit::sparse

@@ -5,8 +5,6 @@ namespace {
 
 using gpu::storage_type;
 
-std::string_view index_name(DType type) { return type == DType::int64 ? "i64" : "i32"; }
-
 gpu::Source& with_panel(gpu::Source& source, PanelVariant panel) {
   return source.define("WIDTH", panel.width)
       .define("WIDE_STORES", panel.wide_stores)
@@ -66,15 +64,6 @@ gpu::Source PagedVariant::source() const {
 
 gpu::Source LongRowVariant::source() const {
   return product.source("long_rows").include("sparse/gpu/long_rows.cl");
-}
-
-gpu::Source GatherVariant::source() const {
-  return gpu::Source("gather")
-      .define("THREADS", i64{1} << log_threads)
-      .define("VALUE", storage_type(value))
-      .define("POSITION", index_name(position))
-      .include("sparse/gpu/arguments.h")
-      .include("sparse/gpu/gather.cl");
 }
 
 }  // namespace sennit::sparse

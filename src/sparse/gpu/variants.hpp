@@ -9,6 +9,8 @@ namespace sennit::sparse {
 using gpu::Divisor;
 #include "sparse/gpu/arguments.h"
 
+inline std::string_view index_name(DType type) { return type == DType::int64 ? "i64" : "i32"; }
+
 /// The part that every product kernel has.
 struct ProductVariant {
   DType value;
@@ -53,14 +55,6 @@ struct PagedVariant {
 
 struct LongRowVariant {
   ProductVariant product;
-
-  gpu::Source source() const;
-};
-
-struct GatherVariant {
-  DType value;
-  DType position;
-  u8 log_threads;
 
   gpu::Source source() const;
 };

@@ -1,0 +1,36 @@
+// NumPy's .npz format: a zip archive of .npy files.
+#pragma once
+
+#include <map>
+#include <vector>
+
+#include "io/npy.hpp"
+
+struct zip;
+
+namespace sennit::io {
+
+class NpzReader {
+ public:
+  explicit NpzReader(const std::filesystem::path& path);
+
+  /// The arrays' names, without .npy, in alphabetical order.
+  std::vector<std::string> names() const;
+  /// The first few of them, for a message.
+  std::string list_names() const;
+  bool has(const std::string& name) const { return members_.contains(name); }
+  Array read(const std::string& name, const NpyTypes& types = {}) const;
+
+  const std::string& path() const { return path_; }
+
+ private:
+  std::string path_;
+  std::unique_ptr<zip, void (*)(zip*)> archive_;
+  std::map<std::string, u64> members_;
+};
+
+/// A failure leaves an existing file whole.
+void write_npz(const std::filesystem::path& path, const std::map<std::string, NpyFile>& arrays,
+               bool compressed);
+
+}  // namespace sennit::io

@@ -1,0 +1,178 @@
+// A counting sort in which each thread owns a range of the keys, and reads only the blocks that
+// hold some of them. So threads share no counter, need no tables of their own, and keep the order
+// stable.
+#include <array>
+#include <cstring>
+#include <numeric>
+
+#include "cpu/host.hpp"
+#include "cpu/threads.hpp"
+#include "primitives/ordered_jobs.hpp"
+#include "sennit/creation.hpp"
+
+namespace sennit::primitives {
+namespace {
+
+template <class Key, class Position>
+class CountingSort {
+ public:
+  CountingSort(const Array& keys, i64 count)
+      : keys_(reinterpret_cast<const Key*>(bytes_of(keys))),
+        size_(keys.size()),
+        count_(count),
+        parts_(std::clamp<i64>(keys.nbytes() / cpu::limits().task_bytes, 1, cpu::thread_count())),
+        extents_(ceil_div(size_, block_size)) {}
+
+  Buckets run(const std::vector<Array>& payloads) {
+    survey_blocks();
+    Buckets buckets{offsets_from_counts(count_keys(), dtype_of<Position>()), {}, payloads};
+    if (std::ranges::all_of(extents_, &Extent::is_sorted)) return buckets;
+
+    buckets.order = empty({size_}, dtype_of<Position>(), Device());
+    std::vector<Array> sources;
+    for (Array& payload : buckets.payloads) {
+      sources.push_back(dense(payload));
+      payload = empty({size_}, payload.dtype(), Device());
+    }
+    place(sources, buckets);
+    return buckets;
+  }
+
+ private:
+  static constexpr i64 block_size = 2048;
+  /// How many elements ahead a random access is prefetched.
+  static constexpr i64 lead = 24;
+
+  struct Extent {
+    Key least;
+    Key greatest;
+    /// Whether no key is less than the one before it, which may be in the block before.
+    bool is_sorted;
+  };
+
+  /// Some of a block's elements, in order. The arrays have room for the prefetches' reads.
+  struct Chosen {
+    i64 first = 0;
+    i64 count = 0;
+    std::array<u16, block_size + lead> within{};
+    std::array<Position, block_size + lead> destinations{};
+  };
+
+  void survey_blocks() {
+    cpu::parallel_ranges(std::ssize(extents_), size_ * i64{sizeof(Key)}, [&](Range blocks) {
+      for (i64 block = blocks.begin; block < blocks.end; ++block) {
+        const i64 first = block * block_size;
+        const i64 end = std::min(first + block_size, size_);
+        Key least = keys_[first];
+        Key greatest = least;
+        Key falls = first > 0 && least < keys_[first - 1] ? 1 : 0;
+        for (i64 i = first + 1; i < end; ++i) {
+          least = std::min(least, keys_[i]);
+          greatest = std::max(greatest, keys_[i]);
+          falls |= keys_[i] < keys_[i - 1] ? 1 : 0;
+        }
+        extents_[block] = {least, greatest, falls == 0};
+      }
+    });
+  }
+
+  /// Calls `visit(Chosen&)` for each block's keys in the range.
+  template <class Visitor>
+  void for_each_block(Range owned, const Visitor& visit) const {
+    Chosen chosen;
+    bool lists_all = false;
+    for (i64 block = 0; block < std::ssize(extents_); ++block) {
+      const Extent& extent = extents_[block];
+      if (extent.greatest < owned.begin || extent.least >= owned.end) continue;
+      chosen.first = block * block_size;
+      chosen.count = std::min(block_size, size_ - chosen.first);
+      const bool owns_all = extent.least >= owned.begin && extent.greatest < owned.end;
+      if (owns_all && !lists_all) std::iota(chosen.within.begin(), chosen.within.end() - lead, 0);
+      if (!owns_all) chosen.count = choose(owned, chosen);
+      lists_all = owns_all;
+      visit(chosen);
+    }
+  }
+
+  i64 choose(Range owned, Chosen& chosen) const {
+    const Key* keys = keys_ + chosen.first;
+    i64 found = 0;
+    for (i64 i = 0, count = chosen.count; i < count; ++i) {
+      chosen.within[found] = static_cast<u16>(i);
+      found += static_cast<u64>(keys[i] - owned.begin) < static_cast<u64>(owned.size()) ? 1 : 0;
+    }
+    return found;
+  }
+
+  /// Advances each chosen key's counter, and notes its old value as the destination.
+  void advance(Position* counters, Chosen& chosen) const {
+    const Key* keys = keys_ + chosen.first;
+    for (i64 i = 0, count = chosen.count; i < count; ++i) {
+      if (i + lead < count) __builtin_prefetch(counters + keys[chosen.within[i + lead]], 1);
+      chosen.destinations[i] = counters[keys[chosen.within[i]]]++;
+    }
+  }
+
+  Array count_keys() const {
+    Array counts = zeros({count_}, dtype_of<Position>(), Device());
+    const i64 share = ceil_div(count_, parts_);
+    cpu::parallel_for(parts_, [&, counters = counts.data<Position>()](i64 part) {
+      for_each_block({part * share, (part + 1) * share},
+                     [&](Chosen& chosen) { advance(counters, chosen); });
+    });
+    return counts;
+  }
+
+  template <class Write>
+  static void write_chosen(const Chosen& chosen, std::byte* out, i64 size, const Write& write) {
+    for (i64 i = 0, count = chosen.count; i < count; ++i) {
+      __builtin_prefetch(out + chosen.destinations[i + lead] * size, 1);
+      write(out + chosen.destinations[i] * size, chosen.first + chosen.within[i]);
+    }
+  }
+
+  void place(const std::vector<Array>& sources, const Buckets& buckets) const {
+    const Position* offsets = buckets.offsets.data<Position>();
+    const Array cursors = copy(buckets.offsets);
+    // Each part takes about as many elements as another.
+    const auto first_key = [&](i64 part) -> i64 {
+      if (part == parts_) return count_;
+      return std::lower_bound(offsets, offsets + count_, size_ / parts_ * part) - offsets;
+    };
+    cpu::parallel_for(parts_, [&](i64 part) {
+      for_each_block({first_key(part), first_key(part + 1)}, [&](Chosen& chosen) {
+        advance(cursors.data<Position>(), chosen);
+        write_chosen(chosen, bytes_of(*buckets.order), sizeof(Position), [](std::byte* to, i64 i) {
+          *reinterpret_cast<Position*>(to) = static_cast<Position>(i);
+        });
+        for (std::size_t each = 0; each < sources.size(); ++each) {
+          visit_size(size_of(sources[each].dtype()), [&](auto size) {
+            write_chosen(chosen, bytes_of(buckets.payloads[each]), size,
+                         [size, from = bytes_of(sources[each])](std::byte* to, i64 i) {
+                           std::memcpy(to, from + i * size, size);
+                         });
+          });
+        }
+      });
+    });
+  }
+
+  const Key* keys_;
+  i64 size_;
+  i64 count_;
+  i64 parts_;
+  std::vector<Extent> extents_;
+};
+
+}  // namespace
+
+Buckets sort_into_buckets_on_cpu(const Array& keys, i64 count, const std::vector<Array>& payloads) {
+  if (index_type(keys.size()) == DType::int64) {
+    const Array wide = keys.dtype() == DType::int64 ? keys : copy(keys, {.dtype = DType::int64});
+    return CountingSort<i64, i64>(wide, count).run(payloads);
+  }
+  if (keys.dtype() == DType::int64) return CountingSort<i64, i32>(keys, count).run(payloads);
+  return CountingSort<i32, i32>(keys, count).run(payloads);
+}
+
+}  // namespace sennit::primitives

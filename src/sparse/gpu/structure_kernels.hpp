@@ -1,0 +1,63 @@
+// Launching the kernels that build and combine structures.
+#pragma once
+
+#include "primitives/gpu/tile_kernels.hpp"
+#include "sparse/structure.hpp"
+
+namespace sennit::sparse {
+
+#include "sparse/gpu/structure_arguments.h"
+
+/// Each has a file of its name, but for the two that count, which share one with the two that list.
+enum class StructureKernel : u8 {
+  expand_rows,
+  locate,
+  copy_rows,
+  match_entries,
+  merge_entries,
+  cut_rows,
+  encode_pages,
+  place_pages,
+  decode_pages,
+  count_hashed,
+  list_hashed,
+  count_windowed,
+  list_windowed,
+  sum_products,
+};
+
+struct StructureVariant {
+  /// The types are those of the structure. `value` is a working type if the kernel does arithmetic.
+  StructureVariant(StructureKernel kernel, const Structure& a, DType value = DType::uint32);
+
+  gpu::Source source() const;
+
+  StructureKernel kernel;
+  primitives::GroupShape group;
+  DType offset;
+  DType column;
+  DType row;
+  DType value;
+  /// The entries in a lane of the packed format, or the base-2 logarithm of a crew's threads.
+  u8 option = 0;
+};
+
+/// An input that starts its buffer, as these kernels need. It is seldom a copy.
+class Whole {
+ public:
+  Whole(const Array& array) : array_(array.byte_offset() == 0 ? array : copy(array)) {}
+  operator const Array*() const { return &array_; }
+
+ private:
+  Array array_;
+};
+
+inline void launch_structure(const StructureVariant& variant, i64 groups,
+                             std::initializer_list<const Array*> reads,
+                             std::initializer_list<const Array*> writes,
+                             const StructureArguments& arguments) {
+  primitives::launch_tiles(variant, groups, reads, writes, arguments,
+                           1 << variant.group.log_threads);
+}
+
+}  // namespace sennit::sparse

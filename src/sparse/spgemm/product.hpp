@@ -1,0 +1,26 @@
+// A sparse matrix times another. Both are canonical, and their values have one working type. Each
+// entry's terms are added in a fixed order.
+#pragma once
+
+#include "sparse/structure.hpp"
+
+namespace sennit::sparse {
+
+/// The canonical product. It waits for a GPU, to count the entries before it allocates them.
+CsrArrays sparse_product(const CsrArrays& a, const CsrArrays& b);
+
+/// The same values, for the structure that the product of these structures has.
+Array product_values(const CsrArrays& a, const CsrArrays& b, const Structure& product);
+
+/// How many terms each row of the product has, as int64.
+Array count_terms(const Structure& a, const Structure& b);
+
+// The back ends. Neither factor is without entries, and all the index arrays of both have one type.
+// So do the product's indices, while its `indptr` is int64.
+CsrArrays sparse_product_on_cpu(const CsrArrays& a, const CsrArrays& b);
+void product_values_on_cpu(const CsrArrays& a, const CsrArrays& b, const CsrArrays& out);
+/// The values are left to be set.
+CsrArrays product_structure_on_gpu(const CsrArrays& a, const CsrArrays& b);
+void product_values_on_gpu(const CsrArrays& a, const CsrArrays& b, const CsrArrays& out);
+
+}  // namespace sennit::sparse
