@@ -10,7 +10,17 @@ import tempfile
 from pathlib import Path
 
 import sennit as sn
-from bench import copies, dense, expressions, overheads, products, selection, solves, sorting
+from bench import (
+    algebra,
+    copies,
+    dense,
+    expressions,
+    overheads,
+    products,
+    selection,
+    solves,
+    sorting,
+)
 from bench.run import Run
 from bench.timing import Stopwatch
 from sennit import _core
@@ -33,6 +43,9 @@ SUITES = {
         products.packing,
         products.scaling,
         products.reading,
+        algebra.algebra,
+        algebra.spgemm,
+        algebra.reassembly,
         expressions.expressions,
         solves.solves,
         selection.selection,

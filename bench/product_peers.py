@@ -94,6 +94,26 @@ def mkl_library() -> ctypes.CDLL | None:
     return ctypes.CDLL(str(found[-1])) if found else None
 
 
+def mkl_product(library: ctypes.CDLL, *factors: Any) -> Work:
+    """Multiplies SciPy's float64 matrices from right to left, and leaves the columns unsorted."""
+
+    def handle_of(a: Any) -> c_void_p:
+        parts = (a.indptr, a.indptr[1:], a.indices, a.data)
+        pointers = [c_void_p(part.ctypes.data) for part in parts]
+        return _made(library.mkl_sparse_d_create_csr, 0, *a.shape, *pointers)
+
+    def multiply() -> None:
+        plain, handles = 10, [handle_of(a) for a in factors]
+        for left in handles[-2::-1]:
+            right, product = handles[-1], c_void_p()
+            _checked(library.mkl_sparse_spmm(plain, left, right, byref(product)))
+            handles.append(product)
+        for handle in handles:
+            library.mkl_sparse_destroy(handle)
+
+    return Work(multiply)
+
+
 def mkl(library: ctypes.CDLL, a: Any, x: Any, y: Any, transposed: bool = False) -> Work:
     """After `mkl_sparse_optimize`, for a SciPy matrix and NumPy vectors."""
     general, operation = _MatrixKind(20, 0, 0), 11 if transposed else 10

@@ -24,7 +24,7 @@ from bench.timing import Work
 _UNIT = "fraction of the roof"
 
 
-def _suite(run: Run, names: Iterable[str] = matrices.NAMES) -> Iterator[tuple[str, Any]]:
+def matrix_suite(run: Run, names: Iterable[str] = matrices.NAMES) -> Iterator[tuple[str, Any]]:
     entries = 20_000_000 if run.watch.on_cpu else 40_000_000
     return run.each(
         matrices.cached(list(run.each(names)), entries, run.cache), lambda item: item[0]
@@ -97,7 +97,7 @@ def _with_ratios(run: Run, table: Table) -> Iterator[Table]:
 
 def products(run: Run) -> Iterator[Table]:
     tables = {dtype: Table(f"products_{dtype}", _UNIT) for dtype in ("float64", "float32")}
-    for name, a in _suite(run):
+    for name, a in matrix_suite(run):
         for dtype, table in tables.items():
             _Product(run, a.astype(dtype, copy=False)).add_to(table, name)
     for table in tables.values():
@@ -107,7 +107,7 @@ def products(run: Run) -> Iterator[Table]:
 def columns(run: Run) -> Iterator[Table]:
     """float32, times row-major columns."""
     table = Table("columns", _UNIT)
-    for name, a in _suite(run):
+    for name, a in matrix_suite(run):
         for width in (8,) if run.watch.on_cpu else (8, 32, 128):
             _Product(run, a.astype("float32"), width).add_to(table, f"{name} x {width}")
     yield from _with_ratios(run, table)
@@ -115,7 +115,7 @@ def columns(run: Run) -> Iterator[Table]:
 
 def transposed(run: Run) -> Iterator[Table]:
     table = Table("transposed", _UNIT)
-    for name, a in _suite(run):
+    for name, a in matrix_suite(run):
         _Product(run, a, transposed=True).add_to(table, name)
     yield from _with_ratios(run, table)
 
@@ -137,14 +137,17 @@ def _seconds_once(run: Run, call: Callable[[], object]) -> float:
 
 def packing(run: Run) -> Iterator[Table]:
     table = Table("packing", "plain products; the size is over CSR's", higher_is_better=False)
-    for name, a in _suite(run):
+    for name, a in matrix_suite(run):
         plain = sn.csr(a, device=run.device)
         x, y = (sn.ones(length, device=run.device) for length in a.shape[::-1])
         product = run.watch.seconds(run.watch.work(partial(sn.matmul, plain, x, y)))
         packed = plain.optimize()
-        update = partial(packed.update_values, plain.to_csr()[0])
-        table.add(name, "optimize", _seconds_once(run, plain.optimize) / product)
-        table.add(name, "update_values", run.watch.seconds(run.watch.work(update)) / product)
+        for cost, call in {
+            "wrapping": partial(sn.csr, plain.to_csr(), a.shape),
+            "optimize": plain.optimize,
+            "update_values": partial(packed.update_values, plain.data),
+        }.items():
+            table.add(name, cost, run.watch.seconds(run.watch.work(call)) / product)
         table.add(name, "size", packed.nbytes / plain.nbytes)
     yield table
 
@@ -152,7 +155,7 @@ def packing(run: Run) -> Iterator[Table]:
 def scaling(run: Run) -> Iterator[Table]:
     """`optimize()` on a matrix repeated ten times along the diagonal, beside the matrix itself."""
     table = Table("scaling", "cost at ten times the size, over the cost", higher_is_better=False)
-    for name, a in _suite(run, ("stencil27", "rmat", "wide_lp")):
+    for name, a in matrix_suite(run, ("stencil27", "rmat", "wide_lp")):
         costs = []
         for matrix in (a, matrices.repeated(a, 10)):
             plain = sn.csr(matrix, device=run.device)
