@@ -72,6 +72,12 @@ class _Operands:
         entries = (self.rng.random(coarse.size), (sn.repeat(fine, 2), coarse.reshape(-1)))
         return sn.csr(entries, sum_duplicates=True)
 
+    def factors(self, operation: str) -> list[sn.SparseMatrix]:
+        """There are none unless the operation is a product."""
+        if operation == "galerkin":
+            return [self.prolongation.T, self.ours, self.prolongation]
+        return [self.ours] * 2 if operation == "square" else []
+
     def calls(self, operation: str) -> Callable[[], Any]:
         a, library, is_ours = self.a, self.library, self.library.name == "Sennit"
         if operation in ("coordinates", "assembly"):
@@ -107,25 +113,32 @@ def _seconds(run: Run, work: Work) -> float:
     return statistics.median(work.seconds(1) for _ in range(run.watch.rounds))
 
 
-def _fingerprint(result: Any) -> Any:
-    """The product with a fixed vector, on the host."""
-    matrix = sn.csr(result)
-    return (matrix @ sn.random.uniform(matrix.shape[1], 1, device=matrix.device)).numpy()
+def _fingerprint(*factors: Any) -> Any:
+    """The product of some matrices with a fixed vector, on the host."""
+    matrices = [sn.csr(each) for each in factors]
+    x = sn.random.uniform(matrices[-1].shape[1], 1, device=matrices[-1].device)
+    for matrix in reversed(matrices):
+        x = matrix @ x
+    return x.numpy()
 
 
 def _time_each(run: Run, table: Table, name: str, contenders: list[_Operands]) -> None:
-    expected = None
+    """A peer may fail. With 2^31 terms or more, CuPy's product gives an empty matrix."""
+    factors = contenders[0].factors(table.name)
+    expected = _fingerprint(*factors) if factors else None
     for each in contenders:
-        call = each.calls(table.name)
+        call, library = each.calls(table.name), each.library
         try:
-            table.add(name, each.library.name, 1e3 * _seconds(run, Work(call, each.library.wait)))
+            found = _fingerprint(call())
+            expected = found if expected is None else expected
+            if not np.allclose(found, expected, 1e-6, 1e-9):
+                raise RuntimeError(f"{table.name} of {name}: {library.name}'s result is wrong")
         except (MemoryError, RuntimeError) as error:
-            print(f"{table.name} of {name}: {each.library.name} failed: {error}")
+            if library.name == "Sennit" or not factors:
+                raise
+            print(f"{library.name} failed: {error}")
             continue
-        found = _fingerprint(call())
-        if expected is not None and not np.allclose(found, expected, 1e-6, 1e-9):
-            raise AssertionError(f"{table.name} of {name}: the results differ")
-        expected = found
+        table.add(name, library.name, 1e3 * _seconds(run, Work(call, library.wait)))
 
 
 def _compare(run: Run, operations: list[str]) -> Iterator[Table]:
@@ -139,12 +152,9 @@ def _compare(run: Run, operations: list[str]) -> Iterator[Table]:
             if table.name == "square" and np.diff(a.indptr)[a.indices].sum() > _MOST_TERMS:
                 continue
             _time_each(run, table, name, contenders)
-            if mkl is not None and table.name in ("square", "galerkin"):
-                p = contenders[0].prolongation
-                factors = (a, a) if table.name == "square" else (p.T.to_scipy(), a, p.to_scipy())
-                table.add(
-                    name, "MKL", 1e3 * _seconds(run, product_peers.mkl_product(mkl, *factors))
-                )
+            if mkl is not None and (factors := contenders[0].factors(table.name)):
+                work = product_peers.mkl_product(mkl, *(each.to_scipy() for each in factors))
+                table.add(name, "MKL", 1e3 * _seconds(run, work))
     for table in tables:
         yield table
         yield from (table.relative_to(peer) for peer in table.columns() if peer != "Sennit")

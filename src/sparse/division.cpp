@@ -41,8 +41,10 @@ std::vector<RowSpan> spans_of(const Array& indptr, i64 capacity) {
 }  // namespace
 
 Division divide_rows(const Array& indptr, i64 capacity) {
+  const std::vector<RowSpan> spans = spans_of(indptr, capacity);
   Division division;
-  for (const RowSpan& span : spans_of(indptr, capacity)) {
+  if (!spans.empty()) division.blocks.reserve(spans.size() + spans.back().entries.end / capacity);
+  for (const RowSpan& span : spans) {
     const auto add_block = [&](Range entries, i64 piece) {
       division.blocks.push_back({entries.begin, span.rows.begin, static_cast<i32>(piece),
                                  static_cast<i32>(entries.size()),

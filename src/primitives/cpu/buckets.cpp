@@ -76,21 +76,23 @@ class CountingSort {
     });
   }
 
-  /// Calls `visit(Chosen&)` for each block's keys in the range.
-  template <class Visitor>
-  void for_each_block(Range owned, const Visitor& visit) const {
+  /// Calls `visit_local(Range)` for each block whose keys lie near each other in the range, and
+  /// `visit_chosen(Chosen&)` with the keys in the range of any other.
+  template <class Local, class Scattered>
+  void for_each_block(Range owned, const Local& visit_local, const Scattered& visit_chosen) const {
     Chosen chosen;
-    bool lists_all = false;
     for (i64 block = 0; block < std::ssize(extents_); ++block) {
       const Extent& extent = extents_[block];
       if (extent.greatest < owned.begin || extent.least >= owned.end) continue;
       chosen.first = block * block_size;
       chosen.count = std::min(block_size, size_ - chosen.first);
-      const bool owns_all = extent.least >= owned.begin && extent.greatest < owned.end;
-      if (owns_all && !lists_all) std::iota(chosen.within.begin(), chosen.within.end() - lead, 0);
-      if (!owns_all) chosen.count = choose(owned, chosen);
-      lists_all = owns_all;
-      visit(chosen);
+      if (extent.least >= owned.begin && extent.greatest < owned.end &&
+          extent.greatest - extent.least <= count_ / 2) {
+        visit_local(Range{chosen.first, chosen.first + chosen.count});
+        continue;
+      }
+      chosen.count = choose(owned, chosen);
+      visit_chosen(chosen);
     }
   }
 
@@ -117,17 +119,59 @@ class CountingSort {
     Array counts = zeros({count_}, dtype_of<Position>(), Device());
     const i64 share = ceil_div(count_, parts_);
     cpu::parallel_for(parts_, [&, counters = counts.data<Position>()](i64 part) {
-      for_each_block({part * share, (part + 1) * share},
-                     [&](Chosen& chosen) { advance(counters, chosen); });
+      for_each_block(
+          {part * share, (part + 1) * share},
+          [keys = keys_, counters](Range block) {
+#pragma GCC unroll 4
+            for (i64 i = block.begin; i < block.end; ++i) ++counters[keys[i]];
+          },
+          [&](Chosen& chosen) { advance(counters, chosen); });
     });
     return counts;
   }
 
-  template <class Write>
-  static void write_chosen(const Chosen& chosen, std::byte* out, i64 size, const Write& write) {
+  /// The processor foresees these accesses by itself.
+  void place_local(Range block, Position* cursors, const std::vector<Array>& sources,
+                   const Buckets& buckets) const {
+    Position destinations[block_size];
+    Position* const order = buckets.order->data<Position>();
+    const Key* const keys = keys_ + block.begin;
+    const i64 count = block.size();
+#pragma GCC unroll 4
+    for (i64 i = 0; i < count; ++i)
+      order[destinations[i] = cursors[keys[i]]++] = static_cast<Position>(block.begin + i);
+    for_each_payload(sources, buckets, block.begin,
+                     [&destinations, count](auto* to, const auto* from, auto size) {
+#pragma GCC unroll 4
+                       for (i64 i = 0; i < count; ++i)
+                         std::memcpy(to + destinations[i] * size, from + i * size, size);
+                     });
+  }
+
+  void place_chosen(Chosen& chosen, Position* cursors, const std::vector<Array>& sources,
+                    const Buckets& buckets) const {
+    advance(cursors, chosen);
+    Position* const order = buckets.order->data<Position>();
     for (i64 i = 0, count = chosen.count; i < count; ++i) {
-      __builtin_prefetch(out + chosen.destinations[i + lead] * size, 1);
-      write(out + chosen.destinations[i] * size, chosen.first + chosen.within[i]);
+      __builtin_prefetch(order + chosen.destinations[i + lead], 1);
+      order[chosen.destinations[i]] = static_cast<Position>(chosen.first + chosen.within[i]);
+    }
+    for_each_payload(sources, buckets, chosen.first, [&](auto* to, const auto* from, auto size) {
+      for (i64 i = 0, count = chosen.count; i < count; ++i) {
+        __builtin_prefetch(to + chosen.destinations[i + lead] * size, 1);
+        std::memcpy(to + chosen.destinations[i] * size, from + chosen.within[i] * size, size);
+      }
+    });
+  }
+
+  /// Calls `move(result, source, element size)`, with the source from element `first` on.
+  template <class Move>
+  static void for_each_payload(const std::vector<Array>& sources, const Buckets& buckets, i64 first,
+                               const Move& move) {
+    for (std::size_t i = 0; i < sources.size(); ++i) {
+      visit_size(size_of(sources[i].dtype()), [&](auto size) {
+        move(bytes_of(buckets.payloads[i]), bytes_of(sources[i]) + first * size, size);
+      });
     }
   }
 
@@ -139,21 +183,11 @@ class CountingSort {
       if (part == parts_) return count_;
       return std::lower_bound(offsets, offsets + count_, size_ / parts_ * part) - offsets;
     };
-    cpu::parallel_for(parts_, [&](i64 part) {
-      for_each_block({first_key(part), first_key(part + 1)}, [&](Chosen& chosen) {
-        advance(cursors.data<Position>(), chosen);
-        write_chosen(chosen, bytes_of(*buckets.order), sizeof(Position), [](std::byte* to, i64 i) {
-          *reinterpret_cast<Position*>(to) = static_cast<Position>(i);
-        });
-        for (std::size_t each = 0; each < sources.size(); ++each) {
-          visit_size(size_of(sources[each].dtype()), [&](auto size) {
-            write_chosen(chosen, bytes_of(buckets.payloads[each]), size,
-                         [size, from = bytes_of(sources[each])](std::byte* to, i64 i) {
-                           std::memcpy(to, from + i * size, size);
-                         });
-          });
-        }
-      });
+    cpu::parallel_for(parts_, [&, next = cursors.data<Position>()](i64 part) {
+      for_each_block(
+          {first_key(part), first_key(part + 1)},
+          [&](Range block) { place_local(block, next, sources, buckets); },
+          [&](Chosen& chosen) { place_chosen(chosen, next, sources, buckets); });
     });
   }
 

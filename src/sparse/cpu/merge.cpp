@@ -8,6 +8,11 @@
 namespace sennit::sparse {
 namespace {
 
+template <class T>
+const T* either(bool takes_first, const T* first, const T* second) {
+  return __builtin_expect_with_probability(takes_first, 1, 0.5) ? first : second;
+}
+
 /// The loops have no branch on which column is less, since that is seldom predictable.
 template <class Offset, class Column>
 class RowMerger {
@@ -54,10 +59,9 @@ class RowMerger {
         const Column b_column = b_columns_[b];
         const bool takes_a = a_column <= b_column;
         const bool takes_b = b_column <= a_column;
-        const T a_terms[] = {a_nothing, a_values[a]};
-        const T b_terms[] = {b_nothing, b_values[b]};
         *columns++ = std::min(a_column, b_column);
-        *values++ = a_terms[takes_a] + sign * b_terms[takes_b];
+        *values++ = *either(takes_a, a_values + a, &a_nothing) +
+                    sign * *either(takes_b, b_values + b, &b_nothing);
         a += takes_a;
         b += takes_b;
       }

@@ -137,7 +137,7 @@ class Pages final : public Packing {
       most_ends = std::max<u32>(most_ends, summary.most_ends);
     }
     most_ends_ = static_cast<u8>(std::bit_ceil(most_ends));
-    order_pieces(places, division, summaries);
+    if (division.pieces > 0) order_pieces(places, division, summaries);
     return {places, high_lanes};
   }
 

@@ -2,6 +2,7 @@
 #include "primitives/gather.hpp"
 #include "primitives/scan.hpp"
 #include "primitives/segments.hpp"
+#include "sennit/creation.hpp"
 #include "sennit/maths.hpp"
 #include "sparse/division.hpp"
 #include "sparse/gpu/structure_kernels.hpp"
@@ -68,15 +69,19 @@ std::vector<RowSpan> find_spans_on_gpu(const Array& indptr, i64 capacity) {
   variant.group.log_threads = 5;
   launch_structure(variant, ceil_div(chunks, 32), {Whole(indptr)}, {&cuts},
                    {0, chunks, rows, capacity});
-  const Array starts = primitives::gather(indptr, cuts);
-  const Array longest_rows =
-      primitives::reduce_segments(row_lengths(indptr), cuts, {.reduce = Reduce::max});
+  const Array table = zeros({3, cuts.size()}, DType::int64, indptr.device());
+  copy(cuts, table[0]);
+  copy(primitives::gather(indptr, cuts), table[1]);
+  copy(primitives::reduce_segments(row_lengths(indptr), cuts, {.reduce = Reduce::max}),
+       table[{2, Slice{0, -1}}]);
 
-  const auto row = cuts.to_vector<i64>();
-  const auto entry = starts.to_vector<i64>();
-  const auto longest = longest_rows.to_vector<i64>();
+  const Array on_host = table.to(Device());
+  const i64* row = elements_of<i64>(on_host[0]);
+  const i64* entry = elements_of<i64>(on_host[1]);
+  const i64* longest = elements_of<i64>(on_host[2]);
   std::vector<RowSpan> spans;
-  for (std::size_t i = 0; i < longest.size(); ++i) {
+  spans.reserve(chunks * CHUNK_BLOCKS);
+  for (i64 i = 0; i + 1 < cuts.size(); ++i) {
     if (row[i] < row[i + 1])
       spans.push_back({{row[i], row[i + 1]}, {entry[i], entry[i + 1]}, longest[i]});
   }

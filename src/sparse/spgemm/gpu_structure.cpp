@@ -1,13 +1,10 @@
 // The structure of a sparse product on a GPU. Every row is first counted in a hash table. Those
 // that overflow it are counted and listed through bitmaps instead.
-#include "core/fail.hpp"
 #include "primitives/compaction.hpp"
 #include "primitives/gather.hpp"
 #include "primitives/scan.hpp"
 #include "primitives/scatter.hpp"
-#include "primitives/search.hpp"
 #include "primitives/segments.hpp"
-#include "primitives/sort.hpp"
 #include "sennit/creation.hpp"
 #include "sennit/maths.hpp"
 #include "sparse/spgemm/bins.hpp"
@@ -109,17 +106,7 @@ class ProductStructure {
 }  // namespace
 
 CsrArrays product_structure_on_gpu(const CsrArrays& a, const CsrArrays& b) {
-  if (index_type(b.columns) == DType::int32) return ProductStructure(a, b).find();
-
-  // The kernels' tables hold 32 bits, so the columns that `b` uses are numbered afresh.
-  const Array sorted = primitives::sort_keys(b.indices);
-  const Array used = Compaction::of_run_starts(sorted).select(sorted);
-  if (index_type(used.size()) != DType::int32)
-    fail("matmul: on a GPU, the second matrix may have entries in at most 2^31 - 1 columns");
-  const CsrArrays narrow{{b.indptr, primitives::search_sorted(used, b.indices, false), used.size()},
-                         b.data};
-  const CsrArrays out = ProductStructure(a, narrow).find();
-  return {{out.indptr, gather(used, out.indices), b.columns}, out.data};
+  return ProductStructure(a, b).find();
 }
 
 }  // namespace sennit::sparse

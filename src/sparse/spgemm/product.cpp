@@ -2,8 +2,13 @@
 
 #include <fmt/format.h>
 
+#include "core/fail.hpp"
 #include "gpu/gpu.hpp"
+#include "primitives/compaction.hpp"
+#include "primitives/gather.hpp"
+#include "primitives/search.hpp"
 #include "primitives/segments.hpp"
+#include "primitives/sort.hpp"
 #include "sennit/creation.hpp"
 #include "sennit/maths.hpp"
 #include "sennit/reductions.hpp"
@@ -11,22 +16,67 @@
 namespace sennit::sparse {
 namespace {
 
-std::pair<CsrArrays, CsrArrays> in_one_index_type(const CsrArrays& a, const CsrArrays& b) {
-  DType type = index_type(a.rows());
-  for (const Array* each : {&a.indptr, &a.indices, &b.indptr, &b.indices})
-    type = result_type(type, each->dtype());
-  const auto converted = [&](const CsrArrays& x) -> CsrArrays {
-    return {{as_plain(x.indptr, type), as_plain(x.indices, type), x.columns}, x.data};
-  };
-  return {converted(a), converted(b)};
-}
+/// The CPU keeps a sum for every column, which is worthwhile for this many more than there are
+/// entries.
+constexpr i64 spare_columns = 64 * KiB;
+
+/// Two matrices with entries, as the back ends take them.
+class ReadyFactors {
+ public:
+  ReadyFactors(const CsrArrays& left, const CsrArrays& right) : columns_(right.columns) {
+    DType type = index_type(left.rows());
+    for (const Array* each : {&left.indptr, &left.indices, &right.indptr, &right.indices})
+      type = result_type(type, each->dtype());
+    a = {{as_plain(left.indptr, type), as_plain(left.indices, type), left.columns}, left.data};
+    b = {{as_plain(right.indptr, type), as_plain(right.indices, type), right.columns}, right.data};
+    if (index_type(b.columns) == DType::int64 ||
+        (on_cpu(b.data) && b.columns > b.entries() + spare_columns)) {
+      drop_empty_columns();
+    }
+  }
+
+  /// Writes the values of a product with the structure that the back ends see.
+  void set_values(const Structure& product, const Array& values) const {
+    if (values.size() == 0) return;
+    const Structure wide{as_plain(product.indptr, DType::int64),
+                         as_plain(product.indices, b.indices.dtype()), b.columns};
+    (on_cpu(values) ? product_values_on_cpu : product_values_on_gpu)(a, b, {wide, values});
+  }
+
+  /// These go between the columns that the caller sees and those that the back ends see.
+  Structure renumbered(const Structure& x) const {
+    if (!used_) return x;
+    const Array places =
+        primitives::search_sorted(*used_, as_plain(x.indices, used_->dtype()), false);
+    return {x.indptr, as_plain(places, used_->dtype()), used_->size()};
+  }
+  Structure restored(const Structure& x) const {
+    return used_ ? Structure{x.indptr, primitives::gather(*used_, x.indices), columns_} : x;
+  }
+
+  CsrArrays a;
+  CsrArrays b;
+
+ private:
+  void drop_empty_columns() {
+    const Array sorted = primitives::sort_keys(b.indices);
+    used_ = primitives::Compaction::of_run_starts(sorted).select(sorted);
+    if (index_type(used_->size()) != DType::int32)
+      fail("matmul: the second matrix has entries in more than the limit of 2^31 - 1 columns");
+    b = {renumbered(b), b.data};
+  }
+
+  i64 columns_;
+  std::optional<Array> used_;
+};
 
 /// Counting takes a step for each term, which is too long a wait for a result that is far too
 /// large. But a row of the product is at least as long as each row of `b` that it draws on.
 void refuse_hopeless_product(const CsrArrays& a, const CsrArrays& b) {
   const i64 entry_bytes = size_of(b.indices.dtype()) + size_of(b.data.dtype());
-  const auto longest = max(row_lengths(b.indptr)).item<i64>();
-  if (a.device().memory() / entry_bytes / a.rows() >= longest) return;
+  const i64 fitting_row = a.device().memory() / entry_bytes / a.rows();
+  if (std::min(b.columns, b.entries()) <= fitting_row) return;
+  if (max(row_lengths(b.indptr)).item<i64>() <= fitting_row) return;
 
   const Array least = primitives::reduce_segments(row_lengths(b.indptr), a.indptr,
                                                   {.reduce = Reduce::max, .order = a.indices});
@@ -50,24 +100,21 @@ CsrArrays sparse_product(const CsrArrays& a, const CsrArrays& b) {
     return allocate_result("matmul", zeros({a.rows() + 1}, DType::int32, a.device()), b.columns,
                            b.indices.dtype(), b.data.dtype());
   }
-  const auto [left, right] = in_one_index_type(a, b);
-  refuse_hopeless_product(left, right);
-  if (on_cpu(a.data)) return sparse_product_on_cpu(left, right);
-  gpu::gpu_of(a.data).check_float64("matmul", part_of(a.data.dtype()) == DType::float64);
-  CsrArrays out = product_structure_on_gpu(left, right);
-  if (out.entries() == 0) return out;
-  product_values_on_gpu(left, right,
-                        {{as_plain(out.indptr, DType::int64), out.indices, out.columns}, out.data});
-  return out;
+  if (!on_cpu(a.data))
+    gpu::gpu_of(a.data).check_float64("matmul", part_of(a.data.dtype()) == DType::float64);
+  const ReadyFactors factors(a, b);
+  refuse_hopeless_product(factors.a, factors.b);
+  const CsrArrays out =
+      (on_cpu(a.data) ? product_structure_on_cpu : product_structure_on_gpu)(factors.a, factors.b);
+  factors.set_values(out, out.data);
+  return {factors.restored(out), out.data};
 }
 
 Array product_values(const CsrArrays& a, const CsrArrays& b, const Structure& product) {
   Array values = empty({product.entries()}, a.data.dtype(), a.device());
   if (product.entries() == 0) return values;
-  const auto [left, right] = in_one_index_type(a, b);
-  const Structure wide{as_plain(product.indptr, DType::int64),
-                       as_plain(product.indices, right.indices.dtype()), product.columns};
-  (on_cpu(values) ? product_values_on_cpu : product_values_on_gpu)(left, right, {wide, values});
+  const ReadyFactors factors(a, b);
+  factors.set_values(factors.renumbered(product), values);
   return values;
 }
 

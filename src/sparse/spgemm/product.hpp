@@ -15,12 +15,12 @@ Array product_values(const CsrArrays& a, const CsrArrays& b, const Structure& pr
 /// How many terms each row of the product has, as int64.
 Array count_terms(const Structure& a, const Structure& b);
 
-// The back ends. Neither factor is without entries, and all the index arrays of both have one type.
-// So do the product's indices, while its `indptr` is int64.
-CsrArrays sparse_product_on_cpu(const CsrArrays& a, const CsrArrays& b);
-void product_values_on_cpu(const CsrArrays& a, const CsrArrays& b, const CsrArrays& out);
-/// The values are left to be set.
+// The back ends. Both factors have entries, all their index arrays have one type, and `b` has fewer
+// than 2^31 columns. The product's indices have that type too. A structure comes with room for its
+// values, and is given back with an `indptr` of int64.
+CsrArrays product_structure_on_cpu(const CsrArrays& a, const CsrArrays& b);
 CsrArrays product_structure_on_gpu(const CsrArrays& a, const CsrArrays& b);
+void product_values_on_cpu(const CsrArrays& a, const CsrArrays& b, const CsrArrays& out);
 void product_values_on_gpu(const CsrArrays& a, const CsrArrays& b, const CsrArrays& out);
 
 }  // namespace sennit::sparse
