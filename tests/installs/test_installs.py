@@ -63,7 +63,9 @@ def test_a_wheel_built_from_an_sdist(source, tmp_path):
         for line in run("ldd", module).splitlines()
         if "=>" in line and str(target) not in line
     }
-    assert outside <= {"libc", "libm", "libmvec", "libz", "libstdc++", "libgcc_s"}
+    # libzip needs the last two, as Python's own ssl and bz2 modules do.
+    system = {"libc", "libm", "libmvec", "libz", "libstdc++", "libgcc_s", "libcrypto", "libbz2"}
+    assert outside <= system
 
 
 def test_pip_from_a_folder(source, tmp_path):

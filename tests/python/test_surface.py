@@ -69,9 +69,11 @@ def python_signatures():
     yield from definitions(ast.parse((package / "_core.pyi").read_text()), "python ")
     for name in sn.__all__:
         value = getattr(sn, name)
-        if name == "random":
+        if name in ("random", "sparse"):
             for each in value.__all__:
-                yield from definitions(ast.parse(source_of(getattr(value, each))), "python random.")
+                yield from definitions(
+                    ast.parse(source_of(getattr(value, each))), f"python {name}."
+                )
         elif not callable(value) or isinstance(value, sn.DType):
             yield f"python {name}"
         elif value.__module__ != "sennit._core":
