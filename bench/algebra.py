@@ -78,7 +78,8 @@ class _Operands:
             return [self.prolongation.T, self.ours, self.prolongation]
         return [self.ours] * 2 if operation == "square" else []
 
-    def calls(self, operation: str) -> Callable[[], Any]:
+    def prepare(self, operation: str, count: int) -> Callable[[], Any]:
+        """A function that may be called `count` times."""
         a, library, is_ours = self.a, self.library, self.library.name == "Sennit"
         if operation in ("coordinates", "assembly"):
             order = self.rng.permutation(self.ours.nnz)
@@ -88,8 +89,9 @@ class _Operands:
             options = {"sum_duplicates": operation == "assembly"} if is_ours else {}
             return lambda: library.csr((data, (row, col)), shape=self.shape, **options)
         if operation == "transposition" and is_ours:
-            # Sennit keeps a transposed structure, so each call starts from the arrays.
-            return lambda: sn.csr(a.to_csr(), self.shape).T.to_csr()
+            # Sennit keeps a transposed structure, so each call gets a matrix that has none yet.
+            fresh = [sn.csr(a.to_csr(), self.shape) for _ in range(count)]
+            return lambda: fresh.pop().T.to_csr()
         if operation == "transposition":
             return lambda: a.T.tocsr()
         if operation == "sum":
@@ -127,7 +129,7 @@ def _time_each(run: Run, table: Table, name: str, contenders: list[_Operands]) -
     factors = contenders[0].factors(table.name)
     expected = _fingerprint(*factors) if factors else None
     for each in contenders:
-        call, library = each.calls(table.name), each.library
+        call, library = each.prepare(table.name, run.watch.rounds + 2), each.library
         try:
             found = _fingerprint(call())
             expected = found if expected is None else expected

@@ -64,6 +64,10 @@ run_tests() {
   local folder=$root/build/$1
   shift
   [[ -z ${SENNIT_TEST_DATA:-} ]] || SENNIT_TEST_DATA=$(realpath -m "$SENNIT_TEST_DATA")
-  SENNIT_CACHE_DIR=$folder/kernels POCL_CACHE_DIR=$folder/pocl \
+  # Compiling kernels on PoCL is most of the tests' time. So checkouts share their kernels, which are
+  # found by their source, and PoCL compiles each once and without vectorising it.
+  local cache=${XDG_CACHE_HOME:-$HOME/.cache}/sennit-tests
+  SENNIT_CACHE_DIR=$cache/kernels POCL_CACHE_DIR=$cache/pocl \
+    POCL_WORK_GROUP_SPECIALIZATION=0 POCL_WORK_GROUP_METHOD=loops \
     ctest --test-dir "$folder" --parallel "$(nproc)" --output-on-failure --no-tests=error "$@"
 }

@@ -9,6 +9,13 @@
 #include "sennit/reductions.hpp"
 
 namespace sennit::primitives {
+namespace {
+
+bool are_in_order(const Array& keys) {
+  return all(keys[Slice{0, -1}] <= keys[Slice{1}]).item<bool>();
+}
+
+}  // namespace
 
 Array bucket_offsets(const Array& sorted_keys, i64 count) {
   const Array keys = arange(0, count + 1, 1, sorted_keys.dtype(), sorted_keys.device());
@@ -18,7 +25,9 @@ Array bucket_offsets(const Array& sorted_keys, i64 count) {
 Buckets sort_into_buckets(const Array& keys, i64 count, const std::vector<Array>& payloads) {
   if (keys.size() == 0) return {zeros({count + 1}, DType::int32, keys.device()), {}, payloads};
   if (on_cpu(keys)) return sort_into_buckets_on_cpu(dense(keys), count, payloads);
-  if (all(keys[Slice{0, -1}] <= keys[Slice{1}]).item<bool>())
+  // The first few keys usually show that they are out of order, which saves a pass over them all.
+  constexpr i64 few = 4096;
+  if ((keys.size() <= few || are_in_order(keys[Slice{0, few}])) && are_in_order(keys))
     return {bucket_offsets(keys, count), {}, payloads};
 
   const SortedPairs sorted =

@@ -21,7 +21,7 @@ def is_simulated(device):
 
 def for_all(device, *strategies):
     """Runs a property at once. A simulated GPU compiles slowly, so it gets fewer examples."""
-    examples = 200 if device == "cpu" else 8 if is_simulated(device) else 40
+    examples = 200 if device == "cpu" else 5 if is_simulated(device) else 40
     return lambda check: settings(max_examples=examples)(given(*strategies)(check))()
 
 

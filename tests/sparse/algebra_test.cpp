@@ -96,20 +96,23 @@ TEST_P(SparseAlgebra, MultipliesRowsOfEverySize) {
     lengths.insert(lengths.end(), 3, length);
   std::vector<i64> short_rows(2000);
   for (i64& length : short_rows) length = between(random, 0, 16);
+  check_product(scrambled(lengths, 2000), scrambled(short_rows, 70'000));
   check_product(scrambled(lengths, 2000), scrambled(short_rows, 1'000'000));
   check_product(scrambled(lengths, 2000), scrambled(short_rows, 2000, 30));
 }
 
 TEST_P(SparseAlgebra, MultipliesHugeRows) {
+  // With so many entries, the columns are not renumbered, and span several of a GPU's windows.
   std::vector<i64> lengths(5000, 2);
+  lengths.resize(5010, 40'000);
   lengths[7] = lengths[4000] = 20'000;
-  const SparseMatrix hubs = scrambled(lengths, 600'000);
+  const SparseMatrix hubs = scrambled(lengths, 450'000);
   const auto ones_at = [](const Array& row, const Array& col) {
-    return csr(Coo{ones(row.shape(), float64, Device()), row, col}, {4, 5000});
+    return csr(Coo{ones(row.shape(), float64, Device()), row, col}, {4, 5010});
   };
-  check_product(
-      scrambled({6000, 0, 3, 2500}, 5000) + ones_at(asarray({2, 2, 3}), asarray({7, 4000, 7})),
-      hubs);
+  check_product(sparse::hstack({scrambled({6000, 0, 3, 2500}, 5000), scrambled({0, 0, 0, 0}, 10)}) +
+                    ones_at(asarray({2, 2, 3}), asarray({7, 4000, 7})),
+                hubs);
 }
 
 TEST_P(SparseAlgebra, ExpandsTheTermsOfALongRowInBatches) {

@@ -21,7 +21,7 @@ using CompressTag = hn::CappedTag<T, 32 / sizeof(T)>;
 
 /// For each choice of lanes, the 32-bit words that they hold.
 template <std::size_t words_per_lane>
-inline constexpr auto chosen_words = [] {
+static constexpr auto chosen_words = [] {
   std::array<std::array<u32, 8>, 1 << 8 / words_per_lane> table{};
   for (std::size_t choice = 0; choice < table.size(); ++choice) {
     for (u32 word = 0, count = 0; word < 8; ++word) {

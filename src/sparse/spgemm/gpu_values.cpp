@@ -19,8 +19,8 @@ constexpr i64 many_steps = 1024;
 constexpr i64 too_many_steps = 32768;
 constexpr i64 few_terms_per_step = 32;
 /// A batch of expanded terms takes several times their size, so it has at most this share of the
-/// operands' entries, unless that is too few to keep a GPU busy.
-constexpr i64 entries_per_expanded_term = 4;
+/// three matrices' entries, unless that is too few to keep a GPU busy.
+constexpr i64 entries_per_expanded_term = 8;
 constexpr i64 least_expanded_terms = 1 << 20;
 
 /// The largest team whose sums fit in shared memory.

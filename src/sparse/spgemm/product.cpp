@@ -16,8 +16,8 @@
 namespace sennit::sparse {
 namespace {
 
-/// The CPU keeps a sum for every column, which is worthwhile for this many more than there are
-/// entries.
+/// The back ends' vectors and bitmaps span the columns. If there are this many more of those than
+/// entries, the empty ones are left out first.
 constexpr i64 spare_columns = 64 * KiB;
 
 /// Two matrices with entries, as the back ends take them.
@@ -29,10 +29,8 @@ class ReadyFactors {
       type = result_type(type, each->dtype());
     a = {{as_plain(left.indptr, type), as_plain(left.indices, type), left.columns}, left.data};
     b = {{as_plain(right.indptr, type), as_plain(right.indices, type), right.columns}, right.data};
-    if (index_type(b.columns) == DType::int64 ||
-        (on_cpu(b.data) && b.columns > b.entries() + spare_columns)) {
+    if (index_type(b.columns) == DType::int64 || b.columns > b.entries() + spare_columns)
       drop_empty_columns();
-    }
   }
 
   /// Writes the values of a product with the structure that the back ends see.
