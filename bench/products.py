@@ -142,11 +142,12 @@ def packing(run: Run) -> Iterator[Table]:
         x, y = (sn.ones(length, device=run.device) for length in a.shape[::-1])
         product = run.watch.seconds(run.watch.work(partial(sn.matmul, plain, x, y)))
         packed = plain.optimize()
-        for cost, call in {
+        calls: dict[str, Callable[[], object]] = {
             "wrapping": partial(sn.csr, plain.to_csr(), a.shape),
             "optimize": plain.optimize,
             "update_values": partial(packed.update_values, plain.data),
-        }.items():
+        }
+        for cost, call in calls.items():
             table.add(name, cost, run.watch.seconds(run.watch.work(call)) / product)
         table.add(name, "size", packed.nbytes / plain.nbytes)
     yield table

@@ -52,12 +52,16 @@ def _extent(indices: ArrayLike) -> int:
     return int(_core.max(values)) + 1
 
 
-def _from_csc(arrays: Sequence[Any], shape: Any, options: _Options) -> _core.SparseMatrix:
+def _from_csr(arrays: Sequence[Any], shape: Any, options: _Options) -> _core.SparseMatrix:
     data, indices, indptr = arrays
+    return _core._from_csr(data, indices, indptr, shape, *options)
+
+
+def _from_csc(arrays: Sequence[Any], shape: Any, options: _Options) -> _core.SparseMatrix:
     if options.copy is False:
-        return _core._from_csr(data, indices, indptr, shape[::-1], *options).T
+        return _from_csr(arrays, shape[::-1], options).T
     as_given = options._replace(sum_duplicates=False)
-    values, (col, row) = _core._from_csr(data, indices, indptr, shape[::-1], *as_given).to_coo()
+    values, (col, row) = _from_csr(arrays, shape[::-1], as_given).to_coo()
     return _core._from_coo(values, row, col, shape, *options)
 
 
@@ -70,7 +74,7 @@ def _from_scipy(matrix: Any, options: _Options) -> _core.SparseMatrix:
         # SciPy sorts and merges such a matrix in place whenever it sees fit.
         if options.copy is None and not matrix.has_canonical_format:
             options = options._replace(copy=True)
-        return _core._from_csr(*arrays, matrix.shape, *options)
+        return _from_csr(arrays, matrix.shape, options)
     entries = matrix.tocoo()
     return _core._from_coo(entries.data, entries.row, entries.col, matrix.shape, *options)
 
@@ -82,7 +86,7 @@ def _from_torch(tensor: Any, options: _Options) -> _core.SparseMatrix:
         raise ValueError("csr: autograd cannot follow Sennit; pass tensor.detach()")
     if tensor.layout == torch.sparse_csr:
         arrays = (tensor.values(), tensor.col_indices(), tensor.crow_indices())
-        return _core._from_csr(*arrays, shape, *options)
+        return _from_csr(arrays, shape, options)
     if tensor.layout == torch.sparse_csc:
         arrays = (tensor.values(), tensor.row_indices(), tensor.ccol_indices())
         return _from_csc(arrays, shape, options)
@@ -122,7 +126,7 @@ def _from_sennit(matrix: _core.SparseMatrix, options: _Options) -> _core.SparseM
     if same_type and same_device and same_entries and not copy:
         return matrix
     copying = options._replace(copy=copy is not False)
-    return _core._from_csr(*matrix.to_csr(), matrix.shape, *copying)
+    return _from_csr(matrix.to_csr(), matrix.shape, copying)
 
 
 def csr(
