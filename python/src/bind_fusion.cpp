@@ -37,7 +37,7 @@ bool still_hold(nb::handle checks) {
     const nb::tuple before = check[1];
     const nb::object collection = check[0];
     if (nb::len(collection) != before.size()) return false;
-    if (before.size() == 0) continue;
+    if (before.empty()) continue;
     auto item = before.begin();
     for (const nb::handle now : collection) {
       if (!now.is(*item++)) return false;

@@ -41,7 +41,7 @@ class Drawing {
 
   /// What is not yet a Sennit array goes to the generator's device.
   Array array(nb::handle given) {
-    const Array source = call.input(given);
+    Array source = call.input(given);
     if (nb::isinstance<Array>(given) && source.ndim() > 0) return source;
     return call.run([&] { return source.to(device_); });
   }

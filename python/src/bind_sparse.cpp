@@ -128,7 +128,7 @@ bool is_sparse_matrix(nb::handle object) {
 
 SparseMatrix to_matrix(nb::handle object, const std::optional<Device>& device) {
   if (nb::isinstance<SparseMatrix>(object)) return nb::cast<SparseMatrix>(object);
-  const auto matrix = nb::cast<SparseMatrix>(helper("_sparse", "csr")(object));
+  auto matrix = nb::cast<SparseMatrix>(helper("_sparse", "csr")(object));
   if (!device || matrix.device() != Device() || nb::isinstance<Array>(object)) return matrix;
   return with_matrix(matrix, [&] { return matrix.to(*device); });
 }

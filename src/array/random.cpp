@@ -42,7 +42,7 @@ Expr high_product(const Expr& words, u64 factor) {
 /// From 0 to `greatest`: the whole part of their count times a random fraction. The fraction has at
 /// least 32 bits more than the count, which bounds the bias without rejecting any.
 Expr random_offsets(const Dims& shape, const RandomStream& stream, u64 greatest) {
-  const Expr words = expr::random_words(shape, stream);
+  Expr words = expr::random_words(shape, stream);
   const u64 count = greatest + 1;
   if (count == 0) return words;
   if (count <= low_half) return high_product(words, count);

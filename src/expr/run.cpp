@@ -56,8 +56,10 @@ bool all_in_range(const Array& array, T least) {
   std::atomic<bool> result = true;
   cpu::parallel_ranges(array.size(), array.nbytes(), [&](Range range) {
     int outside = 0;
-    for (const T value : std::span(array.data<T>() + range.begin, range.size()))
-      outside |= !(std::abs(value) >= least) | (std::abs(value) > std::numeric_limits<T>::max());
+    for (const T value : std::span(array.data<T>() + range.begin, range.size())) {
+      outside |= !(std::abs(value) >= least);
+      outside |= std::abs(value) > std::numeric_limits<T>::max();
+    }
     if (outside != 0) result = false;
   });
   return result;

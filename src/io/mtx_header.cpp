@@ -43,8 +43,8 @@ MtxHeader parse_banner(Words& words) {
   const std::string_view first = words.word();
   if (lowered(first) != "%%matrixmarket" && lowered(first) != "%matrixmarket") {
     throw LineError{fmt::format(
-        "the file starts with {}, not %%MatrixMarket; Sennit reads .npy files and Matrix Market "
-        "files in ASCII or UTF-8, plain or gzipped",
+        "the file starts with {}, not %%MatrixMarket; Sennit reads .npz archives, and .npy "
+        "files and Matrix Market files in ASCII or UTF-8, plain or gzipped",
         quoted(first))};
   }
   MtxHeader header;

@@ -47,7 +47,7 @@ class MatrixReader {
   }
 
   Array integers(const std::string& name, int rank) const {
-    const Array array = archive_.read(name);
+    Array array = archive_.read(name);
     if (array.ndim() != rank || !is_integer(array.dtype())) {
       fail("{} must be integers on {} axes, not {} of shape {}", name, rank,
            to_string(array.dtype()), to_string(array.shape()));
@@ -85,7 +85,7 @@ class MatrixReader {
     const i64 width = data_.shape(2);
     if (height == 0 || width == 0 || shape_[0] % height != 0 || shape_[1] % width != 0)
       fail("blocks of {} x {} do not tile shape {}", height, width, to_string(shape_));
-    const Coo places = compressed(data_[{ellipsis, 0, 0}], {shape_[0] / height, shape_[1] / width});
+    Coo places = compressed(data_[{ellipsis, 0, 0}], {shape_[0] / height, shape_[1] / width});
     const Array values = data_[Slice{0, places.data.size()}];
     if (values.size() == 0) return places;
     const auto spread = [&](const Array& corners, i64 step, const Dims& within) {

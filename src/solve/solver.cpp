@@ -150,7 +150,7 @@ class Solver::State {
     } catch (const MemoryError& error) {
       log("solve: the matrix stays plain: {}", error.what());
     } catch (const std::bad_alloc&) {
-      log("solve: the matrix stays plain, as the host has no memory to optimise it");
+      log("solve: the matrix stays plain, as there is no memory to optimise it");
     }
   }
 

@@ -49,7 +49,7 @@ Array at_entries(std::string_view operation, const Structure& a, const Array& de
     fail("{}: cannot broadcast shape {} to the matrix's, {}; the matrix product is @ or matmul",
          operation, to_string(dense.shape()), to_string(shape));
   }
-  const Array flat = dense.reshape({dense.size()});
+  Array flat = dense.reshape({dense.size()});
   if (dense.size() == 1) return flat;
   if (dense.ndim() == 1 || dense.shape(0) == 1) return primitives::gather(flat, a.indices);
   if (dense.shape(1) == 1) return primitives::gather(flat, expand_rows(a));

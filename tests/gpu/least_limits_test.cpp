@@ -49,7 +49,8 @@ INSTANTIATE_TEST_SUITE_P(, LeastOpenclLimits, ::testing::Values(32, 256));
 TEST_P(LeastOpenclLimits, AreEnforced) {
   i64& shared_bytes = gpu::gpu_of(device).driver().limits.shared_bytes;
   const i64 least = std::exchange(shared_bytes, 16);
-  EXPECT_REFUSED(DeviceError, Array(prod(empty({1000}, uint32, device))), "bytes of local memory");
+  EXPECT_REFUSED(DeviceError, evaluate({prod(empty({1000}, uint32, device))}),
+                 "bytes of local memory");
   shared_bytes = least;
 }
 
