@@ -49,6 +49,8 @@ def definitions(node, prefix):
         name = getattr(each, "name", "_")
         if name.startswith("_") and not name.endswith("__"):
             continue
+        if name in ("__buffer__", "__release_buffer__"):  # Python adds these from 3.12 on
+            continue
         if isinstance(each, ast.ClassDef):
             yield from definitions(each, f"{prefix}{name}.")
             continue
