@@ -82,7 +82,7 @@ merge_sort(GLOBAL const u8* key_bytes, GLOBAL const u8* value_bytes, GLOBAL BITS
     const bool merges = active && middle < end;
     if (merges) {
       // Of the `skipped` keys that earlier threads take, `low` come from the left run.
-      u32 low = skipped > end - middle ? skipped - (end - middle) : 0;
+      u32 low = (u32)max((i32)(skipped - (end - middle)), 0);
       u32 high = min(skipped, middle - begin);
       while (low < high) {
         const u32 guess = (low + high) / 2;

@@ -75,7 +75,9 @@ encode_pages(GLOBAL const RowBlock* blocks, GLOBAL const OFFSET* RESTRICT indptr
     if (entry >= block.entries) continue;
     const u32 code = is_paged ? slots[i] << PAGE_BITS | (columns[i] & ((1 << PAGE_BITS) - 1))
                               : columns[i] & (ENDS_ROW - 1);
-    const u32 ends_row = ends[(lead + entry) / LANE] >> (lead + entry) % LANE & 1;
+    // The bound changes nothing, but without it LLVM adds in two bits, which Oclgrind gets wrong.
+    const u32 place = min(lead + entry, (u32)(THREADS * LANE));
+    const u32 ends_row = ends[place / LANE] >> place % LANE & 1;
     codes[block.first_entry + entry] = (u16)(code | ends_row << CODE_BITS);
   }
   for (i32 row = thread; row < block.rows && block.piece < 0; row += THREADS) {
