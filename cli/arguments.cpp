@@ -119,7 +119,7 @@ class CommandLine {
 
   void add_solve() {
     CLI::App& command = add(
-        "solve", "Solve A x = b iteratively",
+        "solve", "Solve A x = b iteratively, or a rectangular system by least squares",
         "  sennit solve a.mtx.gz\n  sennit solve a.mtx b.npy -o x.npy --method gmres --rtol 1e-10",
         [&] { solve_.run(chosen()); });
     SolveOptions& options = solve_.options;
@@ -127,11 +127,11 @@ class CommandLine {
     command.add_option("B", solve_.b, "The right-hand side's file; by default A times ones");
     command.add_option("-o,--output", solve_.output, "The .npy, .npz or .mtx file to write x to");
     command.add_option("--method", solve_.method, "By default chosen from the matrix")
-        ->check(CLI::IsMember({"cg", "bicgstab", "gmres"}));
+        ->check(CLI::IsMember({"cg", "bicgstab", "gmres", "minres", "lsmr"}));
     command
         .add_option("--preconditioner", solve_.preconditioner,
-                    "By default jacobi, if the diagonal has no zero")
-        ->check(CLI::IsMember({"none", "jacobi", "block_jacobi", "chebyshev"}));
+                    "By default chosen from the matrix; with --method, jacobi")
+        ->check(CLI::IsMember({"none", "jacobi", "block_jacobi", "chebyshev", "multigrid", "ilu"}));
     command.add_option("--rtol", options.rtol,
                        "The residual to reach, relative to b; by default 1e-8");
     command.add_option("--atol", options.atol, "An absolute residual that is enough too");

@@ -5,9 +5,10 @@
 
 #include "cli/commands.hpp"
 #include "cli/reading.hpp"
+#include "cli/solver_choice.hpp"
 #include "core/fail.hpp"
 #include "solve/access.hpp"
-#include "solve/preconditioners.hpp"
+#include "solve/checks.hpp"
 
 namespace sennit::cli {
 namespace {
@@ -22,32 +23,15 @@ Enum named(const std::string& name) {
   return static_cast<Enum>(index);
 }
 
-struct Choice {
-  Method method;
-  Preconditioner preconditioner;
-  std::string reason;
-};
-
-Choice choose(const SparseMatrix& a) {
-  if (a.shape(0) == 0) return {Method::gmres, Preconditioner::none, ""};
-  const Array diagonal = solving::diagonal_blocks(a, 1);
-  if (any(diagonal == 0).item<bool>())
-    return {Method::gmres, Preconditioner::none, "the diagonal has a zero"};
-  const Array probe = random::normal({a.shape(0)}, 0, DType::float32, a.device());
-  const Array product = matmul(a, probe);
-  if (!(max(abs(product - matmul(a.H(), probe))) <= 1e-12 * max(abs(product))).item<bool>()) {
-    return {Method::gmres, Preconditioner::jacobi, "the matrix is not Hermitian"};
-  }
-  if (!all(real(diagonal) > 0).item<bool>())
-    return {Method::gmres, Preconditioner::jacobi, "the diagonal is not positive"};
-  return {Method::cg, Preconditioner::jacobi, "the matrix is Hermitian, with a positive diagonal"};
+double seconds_since(Clock::time_point start) {
+  return std::chrono::duration<double>(Clock::now() - start).count();
 }
 
 std::string_view advice(SolveStatus status) {
   switch (status) {
     case SolveStatus::iteration_limit: return "raise --maxiter, or try another --preconditioner";
     case SolveStatus::not_positive_definite:
-      return "CG needs a positive definite matrix; try --method gmres";
+      return "the matrix or the preconditioner is not positive definite; try --method gmres";
     case SolveStatus::not_finite:
       return "look for NaN or infinity in the matrix and the right-hand side";
     default:
@@ -83,74 +67,164 @@ std::string json_number(double value) {
   return std::isfinite(value) ? fmt::format("{:.6g}", value) : "null";
 }
 
+/// One method's try at the system.
+struct Attempt {
+  std::string method;
+  std::string preconditioner;
+  std::string reason;
+  Solution solution{};
+  std::vector<double> residuals{1};
+  double set_up_seconds = 0;
+  double solve_seconds = 0;
+  std::optional<std::string> warning{};
+  bool lacks_symmetry = false;
+
+  /// Records each estimate, and shows one now and then.
+  SolveCallback watcher(const StatusLine& status) {
+    return [this, &status, shown = Clock::now()](i64 iteration, double residual) mutable {
+      residuals.push_back(residual);
+      if (seconds_since(shown) > 0.1) {
+        shown = Clock::now();
+        status.show(fmt::format("{}: iteration {}, residual {:.2e}", method, iteration, residual));
+      }
+      return false;
+    };
+  }
+};
+
+Attempt attempt_square(const SparseMatrix& a, const Array& b, const SolverChoice& choice,
+                       SolveOptions options) {
+  Attempt attempt{to_string(choice.method), to_string(choice.preconditioner), choice.reason};
+  const StatusLine status;
+  options.method = choice.method;
+  options.preconditioner = choice.preconditioner;
+  options.callback = attempt.watcher(status);
+  const auto start = Clock::now();
+  Solver solver(a, options);
+  synchronize(a.device());
+  attempt.set_up_seconds = seconds_since(start);
+  attempt.solution = solver.solve(b);
+  attempt.solve_seconds = seconds_since(start) - attempt.set_up_seconds;
+  attempt.warning = solver.warning();
+  attempt.lacks_symmetry = !attempt.solution.converged &&
+                           (choice.method == Method::cg || choice.method == Method::minres) &&
+                           !detail::SolverAccess::seems_hermitian(solver);
+  return attempt;
+}
+
+Attempt attempt_least_squares(const SparseMatrix& a, const Array& b, const SolveOptions& options,
+                              std::string reason) {
+  Attempt attempt{"lsmr", "none", std::move(reason)};
+  const StatusLine status;
+  const auto start = Clock::now();
+  attempt.solution = lstsq(
+      a, b,
+      {.rtol = options.rtol, .maxiter = options.maxiter, .callback = attempt.watcher(status)});
+  attempt.solve_seconds = seconds_since(start);
+  return attempt;
+}
+
+/// Tries the choices in turn, until one converges or uses up the iterations that the user allowed.
+std::vector<Attempt> attempt_each(const SparseMatrix& a, const Array& b,
+                                  const std::vector<SolverChoice>& choices,
+                                  const SolveOptions& options) {
+  std::vector<Attempt> attempts;
+  bool is_indefinite = false;
+  for (SolverChoice choice : choices) {
+    if (is_indefinite && choice.method == Method::cg) continue;
+    if (is_indefinite) choice.reason = "CG found the matrix not positive definite";
+    SolveOptions limited = options;
+    if (choice.patience > 0 && !options.maxiter) limited.maxiter = choice.patience;
+    const SolveStatus status =
+        attempts.emplace_back(attempt_square(a, b, choice, limited)).solution.status;
+    if (status == SolveStatus::converged ||
+        (options.maxiter && status == SolveStatus::iteration_limit))
+      break;
+    is_indefinite = is_indefinite || status == SolveStatus::not_positive_definite;
+  }
+  return attempts;
+}
+
+/// With a method or a preconditioner given, the other is the simplest that suits the matrix.
+std::vector<SolverChoice> choices_for(const SparseMatrix& a, const std::string& method,
+                                      const std::string& preconditioner) {
+  std::vector<SolverChoice> choices = choose_solvers(a);
+  if (method.empty() && preconditioner.empty()) return choices;
+  const Preconditioner chosen = preconditioner.empty() ? choices.back().preconditioner
+                                                       : named<Preconditioner>(preconditioner);
+  if (!method.empty()) return {{named<Method>(method), chosen, "as asked"}};
+  choices = {{choices[0].method, chosen, choices[0].reason}};
+  if (choices[0].method == Method::cg) choices.push_back({Method::gmres, chosen, "CG failed"});
+  return choices;
+}
+
+void print_json(const Device& device, const Attempt& best, const std::vector<Attempt>& attempts) {
+  double seconds = 0;
+  for (const Attempt& each : attempts) seconds += each.set_up_seconds + each.solve_seconds;
+  const Solution& solution = best.solution;
+  fmt::print(
+      R"({{"device": "{}", "method": "{}", "preconditioner": "{}", "converged": {}, "status": "{}", "iterations": {}, "residual": {}, "seconds": {:.4g}, "setup_seconds": {:.4g}, "solve_seconds": {:.4g}, "attempts": {}}})"
+      "\n",
+      to_string(device), best.method, best.preconditioner, solution.converged,
+      to_string(solution.status), solution.iterations, json_number(solution.residual), seconds,
+      best.set_up_seconds, best.solve_seconds, attempts.size());
+}
+
+void print_report(const SparseMatrix& a, const Attempt& best,
+                  const std::vector<Attempt>& attempts) {
+  fmt::print("matrix  {} {} with {} entries, on {}\n", to_string(a.dtype()), to_string(a.shape()),
+             a.nnz(), to_string(a.device()));
+  for (const Attempt& each : attempts) {
+    if (&each == &best) continue;
+    fmt::print("tried   {}, preconditioner {}: {} after {} iterations and {}\n", each.method,
+               each.preconditioner, to_string(each.solution.status), each.solution.iterations,
+               format_seconds(each.set_up_seconds + each.solve_seconds));
+  }
+  fmt::print("method  {}, preconditioner {} ({})\n", best.method, best.preconditioner, best.reason);
+  if (best.warning) fmt::print("note    {}\n", *best.warning);
+  fmt::print("result  {} after {} iterations and {}; relative residual {:.2e}\n",
+             to_string(best.solution.status), best.solution.iterations,
+             format_seconds(best.set_up_seconds + best.solve_seconds), best.solution.residual);
+  fmt::print("time    {} to set up, and {} to solve\n", format_seconds(best.set_up_seconds),
+             format_seconds(best.solve_seconds));
+}
+
 }  // namespace
 
 void SolveCommand::run(const Device& device) const {
   const SparseMatrix a = read_matrix(matrix).to(device);
-  solving::check_square(a);
+  const bool is_least_squares =
+      method == "lsmr" || (method.empty() && preconditioner.empty() && a.shape(0) != a.shape(1));
+  if (!is_least_squares) solving::check_square("solve", a);
+  if (is_least_squares && !preconditioner.empty())
+    fail("solve: lsmr scales the columns itself, and takes no preconditioner");
   Array rhs = b.empty() ? matmul(a, ones({a.shape(1)}, a.dtype(), device)) : load(b).to(device);
   // Matrix Market stores a vector as one column.
   if (rhs.ndim() == 2 && rhs.shape(1) == 1) rhs = rhs.reshape({-1});
 
-  Choice choice = choose(a);
-  if (!method.empty()) choice = {named<Method>(method), choice.preconditioner, "as asked"};
-  if (!preconditioner.empty()) choice.preconditioner = named<Preconditioner>(preconditioner);
-
-  const auto start = Clock::now();
-  std::vector<double> residuals;
-  bool misuses_cg = false;
-  const auto attempt = [&] {
-    const StatusLine status;
-    auto shown = start;
-    SolveOptions chosen = options;
-    chosen.method = choice.method;
-    chosen.preconditioner = choice.preconditioner;
-    chosen.callback = [&](i64 iteration, double residual) {
-      residuals.push_back(residual);
-      if (Clock::now() - shown > std::chrono::milliseconds(100)) {
-        shown = Clock::now();
-        status.show(fmt::format("{}: iteration {}, residual {:.2e}", to_string(choice.method),
-                                iteration, residual));
-      }
-      return false;
-    };
-    residuals = {1};
-    Solver solver(a, chosen);
-    Solution result = solver.solve(rhs);
-    misuses_cg = !result.converged && choice.method == Method::cg &&
-                 !detail::SolverAccess::seems_hermitian(solver);
-    return result;
-  };
-  Solution solution = attempt();
-  if (method.empty() && solution.status == SolveStatus::not_positive_definite) {
-    choice = {Method::gmres, choice.preconditioner, "CG found the matrix not positive definite"};
-    solution = attempt();
-  }
-  const double seconds = std::chrono::duration<double>(Clock::now() - start).count();
-
+  const std::vector<Attempt> attempts =
+      is_least_squares
+          ? std::vector{attempt_least_squares(
+                a, rhs, options, method.empty() ? "the matrix is not square" : "as asked")}
+          : attempt_each(a, rhs, choices_for(a, method, preconditioner), options);
+  const Attempt& best = *std::ranges::min_element(
+      attempts, {}, [](const Attempt& each) { return each.solution.residual; });
+  const Solution& solution = best.solution;
   if (!output.empty()) save(output, solution.x);
   if (json) {
-    fmt::print(
-        R"({{"device": "{}", "method": "{}", "preconditioner": "{}", "converged": {}, "status": "{}", "iterations": {}, "residual": {}, "seconds": {:.4g}}})"
-        "\n",
-        to_string(device), to_string(choice.method), to_string(choice.preconditioner),
-        solution.converged, to_string(solution.status), solution.iterations,
-        json_number(solution.residual), seconds);
+    print_json(device, best, attempts);
   } else {
-    fmt::print("matrix  {} {} with {} entries, on {}\nmethod  {}, preconditioner {} ({})\n",
-               to_string(a.dtype()), to_string(a.shape()), a.nnz(), to_string(device),
-               to_string(choice.method), to_string(choice.preconditioner), choice.reason);
-    fmt::print("result  {} after {} iterations and {}; relative residual {:.2e}\n",
-               to_string(solution.status), solution.iterations, format_seconds(seconds),
-               solution.residual);
+    print_report(a, best, attempts);
     if (!output.empty()) fmt::print("wrote   {}\n", output);
-    plot(residuals);
+    plot(best.residuals);
   }
   std::fflush(stdout);
-  if (!solution.converged)
-    fail<Error>("the solve did not converge ({}): {}", to_string(solution.status),
-                misuses_cg ? "CG needs a Hermitian matrix; try --method gmres or bicgstab"
-                           : advice(solution.status));
+  if (solution.converged) return;
+  fail<Error>("the solve did not converge ({}): {}", to_string(solution.status),
+              best.lacks_symmetry
+                  ? fmt::format("{} needs a Hermitian matrix; try --method gmres or bicgstab",
+                                best.method == "cg" ? "CG" : "MINRES")
+                  : std::string(advice(solution.status)));
 }
 
 }  // namespace sennit::cli

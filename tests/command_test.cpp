@@ -1,5 +1,6 @@
 // The sennit command.
 #include "cli/commands.hpp"
+#include "cli/workloads.hpp"
 #include "support/reference.hpp"
 #include "support/targets.hpp"
 
@@ -58,12 +59,27 @@ TEST_P(Command, KeepsASparseFileSparse) {
 
 TEST(SolveCommand, SaysWhyAMatrixCannotBeSolved) {
   const Folder folder;
-  EXPECT_THAT(sennit({"solve", folder.write("a.mtx", matrix), "-d", "cpu"}).err,
+  EXPECT_THAT(sennit({"solve", folder.write("a.mtx", matrix), "--method", "cg", "-d", "cpu"}).err,
               HasSubstr("shape (2, 3), and must be square"));
   const std::string skewed = folder.write(
       "b.mtx", "%%MatrixMarket matrix coordinate real general\n2 2 3\n1 1 1\n1 2 5\n2 2 1\n");
   EXPECT_THAT(sennit({"solve", skewed, "--method", "cg", "-d", "cpu"}).err,
               HasSubstr("CG needs a Hermitian matrix; try --method gmres"));
+}
+
+TEST(SolveCommand, ChoosesAMethodThatSuitsTheMatrix) {
+  const Folder folder;
+  const auto report_on = [&](const SparseMatrix& a) {
+    save(folder.path / "a.mtx", a);
+    const Outcome outcome = sennit({"solve", folder.path / "a.mtx", "-d", "cpu"});
+    EXPECT_EQ(outcome.status, 0) << outcome.err;
+    EXPECT_THAT(outcome.out, ::testing::ContainsRegex("time .* to set up, and .* to solve"));
+    return outcome.out;
+  };
+  const SparseMatrix grid = cli::grid_laplacian(40);
+  EXPECT_THAT(report_on(grid), HasSubstr("method  cg, preconditioner multigrid"));
+  EXPECT_THAT(report_on(grid.abs()), HasSubstr("method  cg, preconditioner ilu"));
+  EXPECT_THAT(report_on(sparse::vstack({grid, grid})), HasSubstr("method  lsmr"));
 }
 
 TEST_P(Command, Multiplies) {
@@ -96,8 +112,9 @@ TEST_P(Command, Solves) {
   EXPECT_THAT(cut.err, HasSubstr("raise --maxiter"));
   EXPECT_EQ(sennit({"solve", a, "--maxiter", "09", "--restart", "+08", "-d", "cpu"}).status, 0);
   const std::string indefinite = folder.write("b.mtx", header + "1 1 1\n2 1 9\n2 2 2\n");
-  EXPECT_THAT(sennit({"solve", indefinite, "-d", "cpu"}).out,
-              HasSubstr("gmres, preconditioner jacobi (CG found the matrix not positive definite"));
+  EXPECT_THAT(
+      sennit({"solve", indefinite, "-d", "cpu"}).out,
+      HasSubstr("minres, preconditioner jacobi (CG found the matrix not positive definite"));
 }
 
 TEST_P(Command, DemonstratesAndBenchmarks) {

@@ -8,8 +8,15 @@ from sennit import _methods as _methods
 from sennit import random as random
 from sennit import sparse as sparse
 from sennit._core import *
+from sennit._eigsh import Eigenpairs as Eigenpairs
+from sennit._eigsh import eigsh as eigsh
 from sennit._fusion import fuse as fuse
+from sennit._lstsq import lstsq as lstsq
 from sennit._numerical import *
+from sennit._operators import BlockJacobi as BlockJacobi
+from sennit._operators import Chebyshev as Chebyshev
+from sennit._operators import Ilu as Ilu
+from sennit._operators import Multigrid as Multigrid
 from sennit._shapes import *
 from sennit._solve import Solution as Solution
 from sennit._solve import Solver as Solver

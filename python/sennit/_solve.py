@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import sys
 import warnings
 import weakref
 from collections.abc import Callable
@@ -10,10 +11,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from sennit import _core
-from sennit._sparse import csr, is_sparse, values_for_update
+from sennit._operators import Multigrid, as_operator, as_preconditioner, is_function
+from sennit._sparse import values_for_update
 from sennit._types import ArrayLike
-
-_Function = Callable[[_core.Array], ArrayLike]
 
 
 class _Default(str):
@@ -28,7 +28,8 @@ class Solution:
     """`residual` is |b - A x| / |b|, recomputed from x. `converged` says that it is small enough.
 
     `status` is converged, iteration_limit, breakdown, not_positive_definite, not_finite, stagnated
-    or stopped. Whichever it is, x is a usable iterate if the first guess was.
+    or stopped. Whichever it is, x is a usable iterate if the first guess was. With several columns,
+    `converged` speaks of them all, and the two numbers are the largest.
     """
 
     x: Any
@@ -41,53 +42,15 @@ class Solution:
         return self.converged
 
 
-class _Operator:
-    """A caller's function. If it refuses its first Sennit array, it is given NumPy's."""
-
-    def __init__(self, function: Callable[[Any], ArrayLike]) -> None:
-        self._function = function
-        self._needs_numpy: bool | None = None
-
-    def __call__(self, x: _core.Array) -> ArrayLike:
-        if self._needs_numpy is not None:
-            return self._function(x.numpy().copy() if self._needs_numpy else x)
-        try:
-            result = self._function(x)
-        except (TypeError, ValueError, AttributeError, BufferError) as refusal:
-            try:
-                result = self._function(x.numpy().copy())
-            except Exception:
-                raise refusal from None
-            self._needs_numpy = True
-        else:
-            self._needs_numpy = False
-        return result
-
-
-def _is_function(given: object) -> bool:
-    return callable(given) and not is_sparse(given)
-
-
-def _as_preconditioner(given: Any) -> str | _Function:
-    if is_sparse(given):
-        return csr(given).__matmul__
-    if callable(given):
-        return _Operator(given)
-    if given is None or isinstance(given, str):
-        return given or "none"
-    raise TypeError(
-        f"a preconditioner is a name, a function or a sparse matrix, not {type(given).__name__}"
-    )
-
-
 class Solver:
     """Solves m x = b for any number of right-hand sides, and for new values of the matrix.
 
-    `m` is a sparse matrix, or a function of a Sennit or NumPy vector that gives the product.
-    `method` is "cg", for Hermitian positive definite matrices, "bicgstab" or "gmres".
-    `preconditioner` is "none", "jacobi", "block_jacobi" (with `block_size`), "chebyshev" (with
-    `degree`), or an approximate inverse as a function or a sparse matrix. It is "none" by default
-    if `m` is a function.
+    `m` is a sparse matrix, a SciPy LinearOperator, or a function of a Sennit or NumPy vector that
+    gives the product. `method` is "cg" for Hermitian positive definite matrices, "minres" for other
+    Hermitian ones, "bicgstab" or "gmres". `preconditioner` is "none", "jacobi", "multigrid", "ilu",
+    "block_jacobi" (with `block_size`) or "chebyshev" (with `degree`); or Multigrid, Ilu, BlockJacobi
+    or Chebyshev with options; or an approximate inverse as a function or a sparse matrix. It is
+    "none" by default if `m` is a function. One that does not suit the matrix gives a warning.
 
     A solve converges when |b - m x| <= max(rtol |b|, atol); rtol defaults to 1e-8 in double
     precision and 1e-5 in single. `maxiter` counts inner iterations, by default ten for each
@@ -111,14 +74,20 @@ class Solver:
         degree: int = 3,
     ) -> None:
         self._x0 = x0
-        self._is_cg = self._must_test_symmetry = method == "cg"
-        if preconditioner is _BY_DEFAULT and _is_function(m):
+        self._method = method
+        self._is_multigrid = (
+            preconditioner == "multigrid"
+            if isinstance(preconditioner, str)
+            else isinstance(preconditioner, Multigrid)
+        )
+        self._has_advised = False
+        if preconditioner is _BY_DEFAULT and is_function(m):
             preconditioner = "none"
         self._functions: list[Callable[..., Any]] = []
         self._solver = _core._make_solver(
-            self._lend(_Operator(m)) if _is_function(m) else csr(m),
+            self._lend(as_operator(m)),
             method,
-            self._lend(_as_preconditioner(preconditioner)),
+            self._lend(as_preconditioner(preconditioner)),
             rtol,
             atol,
             maxiter,
@@ -127,33 +96,60 @@ class Solver:
             block_size,
             degree,
         )
+        self._warn(self._solver.warning())
+
+    def _warn(self, message: str) -> None:
+        """The warning names the first line outside this module."""
+        if not message:
+            return
+        self._has_advised = True
+        level = 2
+        while sys._getframe(level - 1).f_globals is globals():
+            level += 1
+        warnings.warn(f"solve: {message}", RuntimeWarning, stacklevel=level)
 
     def _lend(self, value: Any) -> Any:
         """The extension holds functions weakly: the collector cannot see a cycle through it."""
-        if not callable(value):
+        if not is_function(value):
             return value
         self._functions.append(functools.partial(value))
         return weakref.proxy(self._functions[-1])
 
     def update_values(self, data: ArrayLike) -> None:
-        """Gives the solver's own copy of the matrix new values, in their original order."""
+        """Gives the solver's own copy of the matrix new values, in their original order.
+
+        The preconditioner gets new values too, and keeps its patterns and aggregates.
+        """
         self._solver.update_values(values_for_update(data))
-        self._must_test_symmetry = self._is_cg
+        self._has_advised = False
+        self._warn(self._solver.warning())
+
+    def describe(self) -> str:
+        """The method and the preconditioner, with its levels, sizes and bytes."""
+        return self._solver.describe()
 
     def solve(
         self, b: ArrayLike, out: ArrayLike | None = None, x0: ArrayLike | None = None
     ) -> Solution:
-        """The first guess is x0, else the solver's, else zero. `out` receives the solution."""
-        return self._solve(b, out, self._x0 if x0 is None else x0)
+        """b is a vector, or has a right-hand side in each column. `out` receives the solution.
 
-    def _solve(self, b: ArrayLike, out: ArrayLike | None, x0: ArrayLike | None) -> Solution:
-        solution = Solution(*self._solver.solve(b, out, x0))
-        if self._must_test_symmetry and solution.status not in ("converged", "stopped"):
-            self._must_test_symmetry = False
-            if not self._solver.seems_hermitian():
-                message = 'CG needs a Hermitian matrix; use method="gmres" or "bicgstab"'
-                warnings.warn(f"solve: {message}", RuntimeWarning, stacklevel=3)
+        The first guess is x0, else the solver's, else zero.
+        """
+        solution = Solution(*self._solver.solve(b, out, self._x0 if x0 is None else x0))
+        if not self._has_advised and solution.status not in ("converged", "stopped"):
+            self._warn(self._advice(solution))
+            self._has_advised = True
         return solution
+
+    def _advice(self, failed: Solution) -> str:
+        if self._method in ("cg", "minres") and not self._solver.seems_hermitian():
+            name = self._method.upper()
+            return f'{name} needs a Hermitian matrix; use method="gmres" or "bicgstab"'
+        # Multigrid that works gains a digit in a few iterations.
+        is_slow = failed.status != "iteration_limit" or failed.iterations >= 100
+        if self._is_multigrid and is_slow and failed.residual > 1e-3:
+            return "multigrid may not suit this matrix; try ilu"
+        return ""
 
 
 def solve(
@@ -184,4 +180,4 @@ def solve(
         block_size=block_size,
         degree=degree,
     )
-    return solver._solve(b, None, x0)
+    return solver.solve(b, None, x0)

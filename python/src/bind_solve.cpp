@@ -3,6 +3,7 @@
 #include <nanobind/stl/string.h>
 
 #include <chrono>
+#include <climits>
 
 #include "bindings.hpp"
 #include "solve/access.hpp"
@@ -26,11 +27,15 @@ LinearFunction to_function(nb::handle function) {
     Call call;
     const Array result = call.input(nb::handle(held.get())(x));
     if (result.shape() != out.shape()) {
-      fail("solve: the function was given shape {}, but returned {}", to_string(x.shape()),
-           to_string(result.shape()));
+      fail("solve: the function was given shape {}, but returned {}, not {}", to_string(x.shape()),
+           to_string(result.shape()), to_string(out.shape()));
     }
     call.run([&] { copy(result, out); });
   };
+}
+
+std::optional<Array> optional_input(Call& call, nb::handle given) {
+  return given.is_none() ? std::nullopt : std::optional(call.input(given));
 }
 
 /// Also lets Python handle signals, so that Ctrl-C stops a solve.
@@ -49,12 +54,29 @@ std::function<bool(i64, double)> to_callback(nb::handle function) {
   };
 }
 
+/// A name, a function, or a name with that preconditioner's options.
+PreconditionerChoice to_preconditioner(Call& call, nb::handle given) {
+  const auto named = [](nb::handle name) {
+    return static_cast<Preconditioner>(
+        to_choice("preconditioner", nb::cast<std::string>(name),
+                  {"none", "jacobi", "block_jacobi", "chebyshev", "multigrid", "ilu"}));
+  };
+  if (nb::isinstance<nb::str>(given)) return named(given);
+  if (!nb::isinstance<nb::tuple>(given)) return to_function(given);
+  const int number = static_cast<int>(
+      std::clamp<i64>(to_integer("the preconditioner's option", given[1]), INT_MIN, INT_MAX));
+  if (named(given[0]) == Preconditioner::block_jacobi) return BlockJacobi{number};
+  if (named(given[0]) == Preconditioner::chebyshev) return Chebyshev{number};
+  return Multigrid{number, optional_input(call, given[2])};
+}
+
 Solver make_solver(const Anything& a, const std::string& method, const Anything& preconditioner,
                    std::optional<double> rtol, double atol, std::optional<i64> maxiter, int restart,
                    const Anything& callback, int block_size, int degree) {
-  SolveOptions options{
-      static_cast<Method>(to_choice("method", method, {"cg", "bicgstab", "gmres"})),
-      Preconditioner::none,
+  Call call;
+  const SolveOptions options{
+      static_cast<Method>(to_choice("method", method, {"cg", "bicgstab", "gmres", "minres"})),
+      to_preconditioner(call, preconditioner),
       std::nullopt,
       rtol,
       atol,
@@ -63,28 +85,67 @@ Solver make_solver(const Anything& a, const std::string& method, const Anything&
       to_callback(callback),
       block_size,
       degree};
-  if (nb::isinstance<nb::str>(preconditioner)) {
-    options.preconditioner = static_cast<Preconditioner>(
-        to_choice("preconditioner", nb::cast<std::string>(preconditioner),
-                  {"none", "jacobi", "block_jacobi", "chebyshev"}));
-  } else {
-    options.preconditioner = to_function(preconditioner);
-  }
   if (!nb::isinstance<SparseMatrix>(a)) return Solver(to_function(a), options);
-  Call call;
   const auto& matrix = call.input(nb::cast<const SparseMatrix&>(a));
   return call.run([&] { return Solver(matrix, options); });
+}
+
+nb::tuple fields_of(const Solution& solution, nb::handle out = nb::none()) {
+  return nb::make_tuple(out.is_none() ? nb::cast(solution.x) : nb::borrow(out), solution.converged,
+                        to_string(solution.status), solution.iterations, solution.residual);
 }
 
 nb::tuple solve_for(Solver& solver, const ArrayLike& given, const ArrayLike& out,
                     const ArrayLike& guess) {
   Call call;
   const Array b = call.input(given);
-  const auto x0 = guess.is_none() ? std::nullopt : std::optional(call.input(guess));
+  const std::optional<Array> x0 = optional_input(call, guess);
   const std::optional<Array> into = call.output(out);
-  const Solution solution = call.run([&] { return solver.solve(b, into, x0); });
-  return nb::make_tuple(into ? nb::object(out) : nb::cast(solution.x), solution.converged,
-                        to_string(solution.status), solution.iterations, solution.residual);
+  return fields_of(call.run([&] { return solver.solve(b, into, x0); }), out);
+}
+
+/// `a` is a matrix, or a tuple of two functions and the number of columns.
+nb::tuple least_squares(const Anything& a, const ArrayLike& given, double damp, const ArrayLike& x0,
+                        std::optional<double> rtol, std::optional<i64> maxiter,
+                        const Anything& callback) {
+  Call call;
+  const Array b = call.input(given);
+  const LstsqOptions options{damp, optional_input(call, x0), rtol, maxiter, to_callback(callback)};
+  if (nb::isinstance<SparseMatrix>(a)) {
+    const auto& matrix = call.input(nb::cast<const SparseMatrix&>(a));
+    return fields_of(call.run([&] { return lstsq(matrix, b, options); }));
+  }
+  const LinearFunction forward = to_function(a[0]);
+  const LinearFunction adjoint = to_function(a[1]);
+  const i64 columns = to_integer("the number of columns", a[2]);
+  return fields_of(call.run([&] { return lstsq(forward, adjoint, columns, b, options); }));
+}
+
+nb::tuple eigenpairs(const Anything& a, i64 k, const Anything& mass, const std::string& which,
+                     const Anything& preconditioner, const ArrayLike& x0,
+                     std::optional<double> rtol, std::optional<i64> maxiter,
+                     const Anything& callback) {
+  Call call;
+  EigshOptions options{{},
+                       static_cast<Which>(to_choice("which", which, {"SA", "LA"})),
+                       to_preconditioner(call, preconditioner),
+                       optional_input(call, x0),
+                       rtol,
+                       maxiter,
+                       to_callback(callback)};
+  if (nb::isinstance<SparseMatrix>(mass)) {
+    options.M = call.input(nb::cast<const SparseMatrix&>(mass));
+  } else if (!mass.is_none()) {
+    options.M = to_function(mass);
+  }
+  const auto run = [&](const auto& matrix) {
+    return call.run([&] { return eigsh(matrix, k, options); });
+  };
+  const Eigenpairs pairs = nb::isinstance<SparseMatrix>(a)
+                               ? run(call.input(nb::cast<const SparseMatrix&>(a)))
+                               : run(to_function(a));
+  return nb::make_tuple(pairs.values, pairs.vectors, pairs.converged, to_string(pairs.status),
+                        pairs.iterations, pairs.residuals);
 }
 
 }  // namespace
@@ -92,6 +153,12 @@ nb::tuple solve_for(Solver& solver, const ArrayLike& given, const ArrayLike& out
 void bind_solve(nb::module_& module) {
   nb::class_<Solver>(module, "_Solver")
       .def("solve", solve_for, "b"_a, "out"_a.none(), "x0"_a.none())
+      .def("describe",
+           [](const Solver& self) { return Call().run([&] { return self.describe(); }); })
+      .def("warning",
+           [](const Solver& self) {
+             return Call().run([&] { return self.warning().value_or(""); });
+           })
       .def("seems_hermitian",
            [](const Solver& self) {
              return Call().run([&] { return detail::SolverAccess::seems_hermitian(self); });
@@ -107,6 +174,10 @@ void bind_solve(nb::module_& module) {
   module.def("_make_solver", make_solver, "a"_a, "method"_a, "preconditioner"_a, "rtol"_a.none(),
              "atol"_a, "maxiter"_a.none(), "restart"_a, "callback"_a.none(), "block_size"_a,
              "degree"_a);
+  module.def("_lstsq", least_squares, "a"_a, "b"_a, "damp"_a, "x0"_a.none(), "rtol"_a.none(),
+             "maxiter"_a.none(), "callback"_a.none());
+  module.def("_eigsh", eigenpairs, "a"_a, "k"_a, "M"_a.none(), "which"_a, "preconditioner"_a,
+             "x0"_a.none(), "rtol"_a.none(), "maxiter"_a.none(), "callback"_a.none());
 }
 
 }  // namespace sennit::python

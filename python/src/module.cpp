@@ -8,6 +8,7 @@
 #include "cli/commands.hpp"
 #include "cli/timing.hpp"
 #include "gpu/cuda/libraries.hpp"
+#include "gpu/gpu.hpp"
 
 namespace sennit::python {
 namespace {
@@ -49,6 +50,9 @@ void bind_hooks(nb::module_& module) {
       },
       "arguments"_a);
   module.def("_forgo_avx512", [] { hwy::DisableTargets(HWY_AVX2 - 1); });
+  module.def("_restart_peak", [](const Device& device) {
+    return device.backend() == Backend::cpu ? 0 : gpu::gpu_of(device).pool().restart_peak();
+  });
   nb::class_<cli::Roof>(module, "_Roof")
       .def(nb::init<const Device&>(), "device"_a)
       .def("measure", &cli::Roof::measure);

@@ -43,6 +43,7 @@ class Gpu final : public detail::DeviceState {
     check_not_forked();
     return kernels_;
   }
+  MemoryPool& pool() { return pool_; }
   StagingPool& staging() { return staging_; }
 
   /// The queue that this thread has set for the device, if it has.

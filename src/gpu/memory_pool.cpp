@@ -31,6 +31,7 @@ Block MemoryPool::take(i64 bytes) {
     if (fit != idle_.end() && fit->first <= bytes + bytes / 4) {
       idle_bytes_ -= fit->first;
       Block block = std::move(idle_.extract(fit).mapped());
+      count_taken(block.bytes);
       lock.unlock();
       block.history.close_loans();
       return block;
@@ -41,12 +42,25 @@ Block MemoryPool::take(i64 bytes) {
     trim(0);
     handle = driver_.allocate(bytes);
   }
+  const std::scoped_lock lock(mutex_);
+  if (handle != nullptr) count_taken(bytes);
   return {handle, bytes, {}};
+}
+
+void MemoryPool::count_taken(i64 bytes) {
+  taken_bytes_ += bytes;
+  peak_bytes_ = std::max(peak_bytes_, taken_bytes_);
+}
+
+i64 MemoryPool::restart_peak() {
+  const std::scoped_lock lock(mutex_);
+  return std::exchange(peak_bytes_, taken_bytes_);
 }
 
 void MemoryPool::give_back(Block block) noexcept {
   {
     const std::scoped_lock lock(mutex_);
+    taken_bytes_ -= block.bytes;
     if (driver_.recorders_break_captures && block.history.is_lent_to_other_queues()) {
       lent_bytes_ += block.bytes;
       lent_.push_back(std::move(block));

@@ -28,7 +28,11 @@ class MemoryPool {
   /// Makes the blocks that were lent to other libraries' queues ready for reuse.
   void close_loans();
 
+  /// The most bytes that have been in use at once since the last call.
+  i64 restart_peak();
+
  private:
+  void count_taken(i64 bytes);
   bool has_many_lent_blocks();
   void free_lent_blocks() noexcept;
 
@@ -36,6 +40,8 @@ class MemoryPool {
   std::mutex mutex_;
   std::multimap<i64, Block> idle_;
   i64 idle_bytes_ = 0;
+  i64 taken_bytes_ = 0;
+  i64 peak_bytes_ = 0;
   /// Blocks that another library's CUDA stream may still be using. The only event that can follow
   /// such a stream would break any capture in progress, so they are set aside and settled in bulk.
   std::vector<Block> lent_;

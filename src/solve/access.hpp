@@ -11,9 +11,3 @@ struct SolverAccess {
 };
 
 }  // namespace sennit::detail
-
-namespace sennit::solving {
-
-void check_square(const SparseMatrix& a);
-
-}  // namespace sennit::solving

@@ -8,127 +8,182 @@ namespace {
 
 constexpr int most_misses = 4;
 
+Array column_of(const Array& vector, i64 j) { return vector[{ellipsis, j}]; }
+
 class Refinement {
  public:
   Refinement(Work& work, const SolveOptions& options, const std::optional<Array>& x0)
-      : work_(work), options_(options), x0_(x0) {}
+      : work_(work), space_(work.space()), options_(options), x0_(x0), columns_(space_.columns) {}
 
   Solution run() {
-    b_size_ = work_.measure(nullptr);
-    if (b_size_.norm == 0) {
-      copy(0, work_.x);
-      return {.x = {}, .status = SolveStatus::converged};
+    const std::vector<ScaledNorm> of_b = work_.measure(false);
+    for (i64 j = 0; j < space_.columns; ++j) {
+      columns_[j].of_b = of_b[j];
+      columns_[j].tolerance = std::max(options_.rtol.value_or(space_.default_rtol()),
+                                       options_.atol / (of_b[j].scale * of_b[j].norm));
     }
-    const double rtol = options_.rtol.value_or(is_single() ? 1e-5 : 1e-8);
-    const double tolerance = std::max(rtol, options_.atol / b_size_.value());
-    Progress progress{options_.callback, options_.maxiter.value_or(10 * work_.x.size())};
-    SolveStatus status = iterate(progress, tolerance);
-    if (!(least_ <= tolerance)) {
-      if (status == progress.when_spent() && last_has_least_error(progress)) {
-        least_ = residual();
-      } else {
-        if (misses_ > 0) std::swap(work_.x, work_.best);
-        if (!progress.stopped) recover(progress.milestones);
-      }
+    Progress progress(space_.columns, options_.maxiter.value_or(10 * unknowns_), options_.callback);
+    iterate(progress);
+    Solution solution{.x = {},
+                      .converged = true,
+                      .status = SolveStatus::converged,
+                      .iterations = progress.iterations()};
+    for (i64 j = 0; j < space_.columns; ++j) {
+      if (!columns_[j].has_converged()) salvage(j, progress);
     }
-    if (least_ <= tolerance) status = SolveStatus::converged;
-    return {.x = {}, .status = status, .iterations = progress.iterations, .residual = least_};
+    for (const Column& column : columns_) {
+      if (!(column.least <= solution.residual) && !std::isnan(solution.residual))
+        solution.residual = column.least;
+      if (column.has_converged() || !std::exchange(solution.converged, false)) continue;
+      solution.status = column.halt.value_or(progress.when_spent());
+    }
+    return solution;
   }
 
  private:
-  bool is_single() const { return part_of(work_.x.dtype()) == DType::float32; }
-  double relative(const Size& size) const {
-    return size.scale / b_size_.scale * size.norm / b_size_.norm;
-  }
-  double residual() const { return relative(size_); }
+  struct Column {
+    ScaledNorm of_b;
+    /// Of the residual that was last measured.
+    ScaledNorm of_r;
+    double tolerance = 0;
+    /// The least relative residual that has been measured.
+    double least = 0;
+    /// The runs since that residual. One that ends higher may still lead somewhere lower.
+    int misses = 0;
+    Halt halt;
+
+    double unit() const { return of_b.norm == 0 ? 0 : of_r.scale / of_b.scale / of_b.norm; }
+    double residual() const { return of_b.norm == 0 ? 0 : unit() * of_r.norm; }
+    bool has_converged() const { return least <= tolerance; }
+    bool needs_work() const { return !halt && !has_converged(); }
+  };
 
   /// Runs the method from the first guess, and again from each true residual that is too large.
-  /// Expects `b` to have been measured last. Returns why it ended, if short of the tolerance.
-  SolveStatus iterate(Progress& progress, double tolerance) {
-    size_ = x0_ ? work_.measure(&(work_.x = copy(*x0_, work_.x))) : b_size_;
-    if (!x0_) copy(0, work_.x);
-    least_ = residual();
-    misses_ = 0;
-    Halt halt = std::isfinite(size_.norm) ? Halt() : SolveStatus::not_finite;
-    while (!halt && least_ > tolerance && progress.left() > 0) {
-      halt = run_method(progress, tolerance);
-      misses_ = residual() < least_ ? 0 : misses_ + 1;
-      if (misses_ == 0) least_ = residual();
-      if (misses_ == 1) std::swap(work_.best, work_.previous);
-      if (!std::isfinite(size_.norm)) halt = SolveStatus::not_finite;
-      if (misses_ == most_misses) halt = halt.value_or(SolveStatus::stagnated);
-      // A fresh start often gets past a breakdown.
-      if (misses_ < most_misses && halt == SolveStatus::breakdown) halt.reset();
+  /// Expects `b` to have been measured last.
+  void iterate(Progress& progress) {
+    start();
+    while (std::ranges::any_of(columns_, &Column::needs_work) && progress.left() > 0) {
+      for (i64 j = 0; j < space_.columns; ++j) set_target(columns_[j], progress.columns[j]);
+      work_.correct(progress);
+      const std::vector<ScaledNorm> of_r = work_.measure(true);
+      for (i64 j = 0; j < space_.columns; ++j) {
+        if (columns_[j].needs_work()) judge(j, of_r[j], progress.columns[j].halt);
+      }
     }
-    return halt.value_or(progress.when_spent());
   }
 
-  /// Runs the method from the residual that was last measured, corrects x, and measures again.
-  Halt run_method(Progress& progress, double tolerance) {
-    progress.unit = relative({size_.scale, 1});
+  void start() {
+    x0_ ? copy(*x0_, work_.x) : copy(0, work_.x);
+    for (i64 j = 0; x0_ && j < space_.columns; ++j) {
+      if (columns_[j].of_b.norm == 0) copy(0, column_of(work_.x, j));
+    }
+    const std::vector<ScaledNorm> of_r = x0_ ? work_.measure(true) : std::vector<ScaledNorm>();
+    for (i64 j = 0; j < space_.columns; ++j) {
+      Column& column = columns_[j];
+      column.of_r = x0_ ? of_r[j] : column.of_b;
+      column.least = column.residual();
+      column.misses = 0;
+      column.halt = std::isfinite(column.least) ? Halt() : SolveStatus::not_finite;
+    }
+  }
+
+  void set_target(const Column& column, Progress::Column& aim) const {
+    aim.halt.reset();
+    aim.unit = column.unit();
     // Below this, a method's estimate no longer says anything about the true residual.
-    const double precision = is_single() ? 0x1p-26 : 0x1p-55;
-    progress.target =
-        std::clamp(tolerance / progress.unit, size_.norm * precision, size_.norm * 0.9);
-    const Halt halt = work_.method->run(progress);
-    work_.correct();
-    size_ = work_.measure(&work_.x);
-    return halt;
+    const double lowest = column.of_r.norm * space_.epsilon() / 8;
+    aim.target = column.needs_work()
+                     ? std::clamp(column.tolerance / aim.unit, lowest, column.of_r.norm * 0.9)
+                     : HUGE_VAL;
+  }
+
+  void judge(i64 j, const ScaledNorm& of_r, Halt halt) {
+    Column& column = columns_[j];
+    column.of_r = of_r;
+    column.misses = column.residual() < column.least ? 0 : column.misses + 1;
+    if (column.misses == 0) column.least = column.residual();
+    if (column.misses == 1) {
+      if (!best_) best_ = space_.vector();
+      copy(column_of(work_.previous, j), column_of(*best_, j));
+    }
+    if (!std::isfinite(of_r.norm)) halt = SolveStatus::not_finite;
+    if (column.misses == most_misses) halt = halt.value_or(SolveStatus::stagnated);
+    // A fresh start often gets past a breakdown.
+    if (column.misses < most_misses && halt == SolveStatus::breakdown) halt.reset();
+    column.halt = halt;
+  }
+
+  void go_back_to_best(i64 j) {
+    if (std::exchange(columns_[j].misses, 0) > 0) copy(column_of(*best_, j), column_of(work_.x, j));
+  }
+
+  /// Leaves in `x` the best iterate of a column that has failed.
+  void salvage(i64 j, const Progress& progress) {
+    Column& column = columns_[j];
+    if (!column.halt && last_has_least_error(j, progress)) {
+      column.least = column.residual();
+      return;
+    }
+    go_back_to_best(j);
+    if (!progress.was_stopped()) recover(j, progress.columns[j].milestones);
   }
 
   /// On a positive definite matrix, CG's error falls at every step even while its residual rises.
   /// But then it ends within n steps, and in practice the residual rises less than this.
-  bool last_has_least_error(const Progress& progress) const {
-    const auto unknowns = static_cast<double>(work_.x.size());
-    const auto& passed = progress.milestones;
-    const double lowest = passed.empty() ? least_ : std::min(least_, passed.back().estimate);
-    return options_.method == Method::cg && progress.iterations < work_.x.size() &&
-           residual() <= 10 * std::sqrt(unknowns) * lowest;
+  bool last_has_least_error(i64 j, const Progress& progress) const {
+    const Column& column = columns_[j];
+    const auto& passed = progress.columns[j].milestones;
+    const double lowest =
+        passed.empty() ? column.least : std::min(column.least, passed.back().estimate);
+    return options_.method == Method::cg && progress.iterations() < unknowns_ &&
+           column.residual() <= 10 * std::sqrt(static_cast<double>(unknowns_)) * lowest;
   }
 
   /// A failed solve may have passed a better iterate than x. Keeping each would slow every solve,
   /// so this one is repeated as far as a milestone. Estimates are true up to some point and too
   /// hopeful after it, and bisection finds that point.
-  void recover(std::span<const Milestone> left) {
+  void recover(i64 j, std::span<const Milestone> left) {
     const auto drop_all_over = [&](double limit) {
       while (!left.empty() && !(left.front().estimate < limit)) left = left.subspan(1);
     };
-    drop_all_over(least_ / 4);
+    drop_all_over(columns_[j].least / 4);
     // Most often either none is true or all are.
     for (int tries = 0; !left.empty(); ++tries) {
       const std::size_t next = tries == 0 ? 0 : tries == 1 ? left.size() - 1 : left.size() / 2;
-      left = reaches(left[next]) ? left.subspan(next + 1) : left.first(next);
-      drop_all_over(least_ / 2);
+      left = reaches(j, left[next]) ? left.subspan(next + 1) : left.first(next);
+      drop_all_over(columns_[j].least / 2);
     }
   }
 
   /// Whether repeating the solve as far as the milestone bears it out. The better x is kept.
-  bool reaches(const Milestone& milestone) {
+  bool reaches(i64 j, const Milestone& milestone) {
     const Array kept = copy(work_.x);
-    const double kept_residual = least_;
+    Refinement again(work_, options_, x0_);
+    again.columns_ = columns_;
+    for (Column& other : again.columns_) other.tolerance = HUGE_VAL;
     // The matrix may have been optimised meanwhile, which changes the rounding, so there is slack.
-    const std::function<bool(i64, double)> no_callback;
-    Progress again{no_callback, milestone.iteration + milestone.iteration / 4};
-    work_.measure(nullptr);
-    iterate(again, 1.25 * milestone.estimate);
-    if (misses_ > 0) std::swap(work_.x, work_.best);
-    if (!(least_ < kept_residual)) {
-      copy(kept, work_.x);
-      least_ = kept_residual;
+    again.columns_[j].tolerance = 1.25 * milestone.estimate;
+    const SolveCallback no_callback;
+    Progress progress(space_.columns, milestone.iteration + milestone.iteration / 4, no_callback);
+    work_.measure(false);
+    again.iterate(progress);
+    again.go_back_to_best(j);
+    if (again.columns_[j].least < columns_[j].least) {
+      copy(column_of(work_.x, j), column_of(kept, j));
+      columns_[j].least = again.columns_[j].least;
     }
-    return least_ <= 2 * milestone.estimate;
+    copy(kept, work_.x);
+    return columns_[j].least <= 2 * milestone.estimate;
   }
 
   Work& work_;
+  const Space& space_;
   const SolveOptions& options_;
   const std::optional<Array>& x0_;
-  Size b_size_{};
-  /// Of the residual that was last measured.
-  Size size_{};
-  /// The least relative residual that has been measured.
-  double least_ = 0;
-  /// The runs since that residual. One that ends higher may still lead somewhere lower.
-  int misses_ = 0;
+  const i64 unknowns_ = space_.global_rows();
+  std::vector<Column> columns_;
+  /// Each column's iterate with the least residual, while that is not the one in `x`.
+  std::optional<Array> best_;
 };
 
 }  // namespace

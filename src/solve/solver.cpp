@@ -4,190 +4,165 @@
 #include "core/conversion.hpp"
 #include "core/fail.hpp"
 #include "core/overlap.hpp"
-#include "core/settings.hpp"
 #include "solve/access.hpp"
+#include "solve/checks.hpp"
 #include "solve/refinement.hpp"
 #include "sparse/state.hpp"
 
 namespace sennit {
 namespace {
 
-using namespace solving;
-
-/// Its first output starts as NaN, so that one that forgets to write cannot seem to converge.
-LinearFunction guarded(LinearFunction function) {
-  if (!function) fail("solve: a function is empty");
-  return [function = std::move(function), first = true](const Array& x, const Array& out) mutable {
-    if (std::exchange(first, false)) copy(std::nan(""), out);
-    function(read_only_view(x), out);
-  };
-}
+using solving::Space;
 
 SolveOptions checked(SolveOptions options, Preconditioner by_default) {
   if (options.preconditioner.index() == 0) options.preconditioner = by_default;
-  if (auto* function = std::get_if<LinearFunction>(&options.preconditioner))
-    *function = guarded(std::move(*function));
-  if (!(options.rtol.value_or(0) >= 0) || !(options.atol >= 0))
-    fail("solve: rtol and atol must be zero or more");
-  if (options.maxiter.value_or(0) < 0) fail("solve: maxiter cannot be {}", *options.maxiter);
+  if (const auto* name = std::get_if<Preconditioner>(&options.preconditioner)) {
+    if (*name == Preconditioner::block_jacobi) {
+      options.preconditioner = BlockJacobi{options.block_size};
+    } else if (*name == Preconditioner::chebyshev) {
+      options.preconditioner = Chebyshev{options.degree};
+    }
+  }
+  solving::check_limits("solve", options.rtol, options.maxiter);
+  if (!(options.atol >= 0)) fail("solve: atol must be zero or more, not {}", options.atol);
   if (options.restart < 1 || options.restart > 1000)
     fail("solve: restart must be from 1 to 1000, not {}", options.restart);
   return options;
 }
 
-void check_like_b(std::string_view name, const Array& vector, const Array& b) {
-  if (vector.shape() != b.shape())
-    fail("solve: b has shape {}, but {} has {}", to_string(b.shape()), name,
-         to_string(vector.shape()));
-  if (vector.device() != b.device())
-    fail("solve: b is on {}, but {} is on {}", to_string(b.device()), name,
-         to_string(vector.device()));
+solving::Symmetry symmetry_for(Method method) {
+  using enum solving::Symmetry;
+  return method == Method::cg ? hermitian : method == Method::minres ? made_definite : unknown;
 }
 
 }  // namespace
-
-void solving::check_square(const SparseMatrix& a) {
-  if (a.shape(0) == a.shape(1)) return;
-  fail(
-      "solve: the matrix has shape {}, and must be square; for least squares, solve A^H A x = A^H "
-      "b "
-      "with a function",
-      to_string(a.shape()));
-}
 
 class Solver::State {
  public:
   State(const SparseMatrix& a, SolveOptions options)
       : options_(checked(std::move(options), Preconditioner::jacobi)) {
-    check_square(a);
-    matrix_ = detail::SparseAccess::clone(a);
-    factors_ = factorize(*matrix_, options_);
-    multiply_ = [this](const Array& x, const Array& out) { multiply(x, out); };
+    solving::check_square("solve", a);
+    auto own = std::make_unique<solving::MatrixOperator>(detail::SparseAccess::clone(a));
+    matrix_ = own.get();
+    a_ = std::move(own);
+    make_preconditioner();
   }
 
   State(LinearFunction a, SolveOptions options)
       : options_(checked(std::move(options), Preconditioner::none)),
-        multiply_(guarded(std::move(a))),
-        factors_(Factors{}) {
-    if (const auto* kind = std::get_if<Preconditioner>(&options_.preconditioner);
-        kind != nullptr && *kind != Preconditioner::none) {
-      fail(
-          "solve: {} needs the matrix's entries; with a function, the preconditioner must be none "
-          "or a function too",
-          to_string(*kind));
-    }
+        a_(std::make_unique<solving::FunctionOperator>(std::move(a))) {
+    make_preconditioner();
   }
 
   void update_values(const Array& data) {
-    if (!matrix_) fail("update_values: this solver has a function, not a matrix");
-    const Turn turn(*this);
-    matrix_->update_values(data);
+    if (matrix_ == nullptr) fail("update_values: this solver has a function, not a matrix");
+    const ExclusiveUse use(*this);
+    matrix_->matrix().update_values(data);
     work_.reset();
-    factors_.reset();
-    factors_ = factorize(*matrix_, options_);
+    // If the new values are refused, the next call starts again from nothing.
+    std::unique_ptr<solving::Preconditioner> kept = std::move(m_);
+    if (!kept) return make_preconditioner();
+    kept->set_up();
+    m_ = std::move(kept);
   }
 
   Solution solve(const Array& b, const std::optional<Output>& out,
                  const std::optional<Array>& given_x0) {
-    const Turn turn(*this);
+    const ExclusiveUse use(*this);
     const std::optional<Array>& x0 = given_x0 ? given_x0 : options_.x0;
-    const DType type = checked_type(b, out, x0);
-    if (b.size() == 0)
-      return {out ? Array(*out) : empty({0}, type, b.device()), true, SolveStatus::converged};
-    if (!factors_) factors_ = factorize(*matrix_, options_);
-    if (!work_ || !work_->suits(b, type)) {
+    const Space space = checked_space(b, out, x0);
+    const auto result = [&] {
+      return out ? Array(*out) : empty(b.shape(), space.type, space.device);
+    };
+    if (b.size() == 0) return {result(), true, SolveStatus::converged};
+    if (!m_) make_preconditioner();
+    if (!has_work_for(space)) {
       work_.reset();
-      work_.emplace(multiply_, *factors_, options_, empty(b.shape(), type, b.device()));
+      work_.emplace(space, *a_, *m_, options_);
     }
-    copy(b, work_->b);
-    Solution solution = refine(*work_, options_, x0);
-    solution.x = out ? copy(work_->x, *out) : copy(work_->x);
-    solution.converged = solution.status == SolveStatus::converged;
+    copy(solving::as_columns(b), work_->b);
+    Solution solution =
+        refine(*work_, options_, x0 ? std::optional(solving::as_columns(*x0)) : std::nullopt);
+    solution.x = result();
+    copy(work_->x, solving::as_columns(solution.x));
     return solution;
   }
 
   bool seems_hermitian() {
-    const Turn turn(*this);
-    if (!work_) return true;
-    const auto probe = [&](u64 seed) {
-      const Array values =
-          random::normal(work_->x.shape(), seed, DType::float32, work_->x.device());
-      return copy(values, {.dtype = work_->x.dtype()});
-    };
-    const Array u = probe(1);
-    const Array v = probe(2);
-    const Array au = copy(u);
-    const Array av = copy(v);
-    multiply_(u, au);
-    multiply_(v, av);
-    // Both dot products are about as large as the norm of a product, and equal but for rounding.
-    const double rounding = part_of(u.dtype()) == DType::float32 ? 1e-4 : 1e-10;
-    return !(abs(vecdot(u, av) - vecdot(au, v)) > rounding * vector_norm(av)).item<bool>();
+    const ExclusiveUse use(*this);
+    return !work_ ||
+           solving::seems_hermitian([&](const Array& x, const Array& out) { a_->apply(x, out); },
+                                    work_->space().with_columns(1));
+  }
+
+  std::string describe() {
+    const std::scoped_lock lock(mutex_);
+    if (!m_) make_preconditioner();
+    const std::string matrix =
+        matrix_ == nullptr
+            ? "a function"
+            : fmt::format("a {} matrix of {} rows and {} entries, in {} bytes",
+                          to_string(matrix_->matrix().dtype()), matrix_->matrix().shape(0),
+                          matrix_->matrix().nnz(), matrix_->matrix().nbytes());
+    const std::optional<std::string> caution = m_->warning();
+    return fmt::format("{} on {}\npreconditioner: {}{}", to_string(options_.method), matrix,
+                       m_->describe(), caution ? "\nwarning: " + *caution : "");
+  }
+
+  std::optional<std::string> warning() {
+    const std::scoped_lock lock(mutex_);
+    return m_ ? m_->warning() : std::nullopt;
   }
 
  private:
   /// Waits for other threads, and refuses a callback that comes back into its own solver.
-  struct Turn {
-    explicit Turn(State& of) : lock(of.mutex_), state(of) {
+  struct ExclusiveUse {
+    explicit ExclusiveUse(State& of) : lock(of.mutex_), state(of) {
       if (std::exchange(state.busy_, true))
         fail("solve: a solver cannot be used from inside its own solve");
     }
-    ~Turn() { state.busy_ = false; }
+    ~ExclusiveUse() { state.busy_ = false; }
 
     std::scoped_lock<std::recursive_mutex> lock;
     State& state;
   };
 
-  void multiply(const Array& x, const Array& out) {
-    // By then packing has cost as much as it saves, and no one knows how many products are to come.
-    if (++products_ == (on_cpu(x) ? 32 : 1000) && !matrix_->is_optimized()) optimize_if_it_fits();
-    matmul(*matrix_, x, out);
+  void make_preconditioner() {
+    m_ = solving::make_preconditioner("solve", options_.preconditioner, matrix_,
+                                      symmetry_for(options_.method));
   }
 
-  void optimize_if_it_fits() {
-    try {
-      matrix_ = matrix_->optimize();
-    } catch (const MemoryError& error) {
-      log("solve: the matrix stays plain: {}", error.what());
-    } catch (const std::bad_alloc&) {
-      log("solve: the matrix stays plain, as there is no memory to optimise it");
-    }
+  bool has_work_for(const Space& space) const {
+    if (!work_) return false;
+    const Space& ours = work_->space();
+    return ours.rows == space.rows && ours.columns == space.columns && ours.type == space.type &&
+           ours.device == space.device;
   }
 
-  DType checked_type(const Array& b, const std::optional<Output>& out,
-                     const std::optional<Array>& x0) const {
-    if (b.ndim() != 1)
-      fail("solve: b must be a vector, not of shape {}; solve for one column at a time",
-           to_string(b.shape()));
-    DType type = is_floating(b.dtype()) || matrix_ ? b.dtype() : DType::float64;
-    if (matrix_) {
-      if (b.size() != matrix_->shape(0))
-        fail("solve: the matrix has {} rows, but b has {} elements", matrix_->shape(0), b.size());
-      if (b.device() != matrix_->device())
-        fail("solve: the matrix is on {}, but b is on {}", to_string(matrix_->device()),
-             to_string(b.device()));
-      type = result_type(type, matrix_->dtype());
+  Space checked_space(const Array& b, const std::optional<Output>& out,
+                      const std::optional<Array>& x0) const {
+    Space space = solving::space_of("solve", b, matrix_ != nullptr ? &matrix_->matrix() : nullptr);
+    if (x0) {
+      solving::check_vector("solve", "x0", *x0, b.shape(), space);
+      check_convertible("solve", x0->dtype(), space.type);
     }
-    type = sparse::working_type(type);
-    if (x0) check_like_b("x0", *x0, b);
-    if (x0) check_convertible("solve", x0->dtype(), type);
     if (out) {
-      check_like_b("out", *out, b);
+      solving::check_vector("solve", "out", *out, b.shape(), space);
       check_output("solve", *out);
       // Rounding afterwards would make the reported residual untrue.
-      if (result_type(out->dtype(), type) != out->dtype())
+      if (result_type(out->dtype(), space.type) != out->dtype())
         fail<TypeError>("solve: the solution is {}, which an output of {} cannot hold",
-                        to_string(type), to_string(out->dtype()));
+                        to_string(space.type), to_string(out->dtype()));
     }
-    return type;
+    return space;
   }
 
   SolveOptions options_;
-  std::optional<SparseMatrix> matrix_;
-  LinearFunction multiply_;
-  std::optional<Factors> factors_;
-  std::optional<Work> work_;
-  i64 products_ = 0;
+  std::unique_ptr<solving::Operator> a_;
+  /// The same operator, unless that is a function.
+  solving::MatrixOperator* matrix_ = nullptr;
+  std::unique_ptr<solving::Preconditioner> m_;
+  std::optional<solving::Work> work_;
   std::recursive_mutex mutex_;
   bool busy_ = false;
 };
@@ -203,6 +178,9 @@ bool detail::SolverAccess::seems_hermitian(const Solver& solver) {
 
 void Solver::update_values(const Array& data) { state_->update_values(data); }
 
+std::string Solver::describe() const { return state_->describe(); }
+std::optional<std::string> Solver::warning() const { return state_->warning(); }
+
 Solution Solver::solve(const Array& b, const std::optional<Output>& out,
                        const std::optional<Array>& x0) {
   return state_->solve(b, out, x0);
@@ -216,12 +194,13 @@ Solution solve(LinearFunction a, const Array& b, SolveOptions options) {
 }
 
 std::string to_string(Method method) {
-  return std::array{"cg", "bicgstab", "gmres"}[static_cast<int>(method)];
+  return std::array{"cg", "bicgstab", "gmres", "minres"}[static_cast<int>(method)];
 }
 
 std::string to_string(Preconditioner preconditioner) {
-  return std::array{"none", "jacobi", "block_jacobi",
-                    "chebyshev"}[static_cast<int>(preconditioner)];
+  return std::array{
+      "none", "jacobi", "block_jacobi", "chebyshev", "multigrid", "ilu"}[static_cast<int>(
+      preconditioner)];
 }
 
 std::string to_string(SolveStatus status) {

@@ -4,6 +4,7 @@
 #include <complex>
 
 #include "core/storage.hpp"
+#include "sennit/creation.hpp"
 
 namespace sennit::sparse {
 
@@ -18,9 +19,21 @@ struct Product {
   std::complex<double> beta;
   /// Whether the matrix's values are conjugated first.
   bool conjugate;
+  /// If set, `gamma` times it is added to the result. It has the layout of `out`, and both have the
+  /// working type.
+  const Array* addend = nullptr;
+  double gamma = 0;
+  /// If set, a product with one column and no `alpha`, `beta` or addend also takes the dot product
+  /// of its result with this array, which is like an addend. The back end leaves one term for each
+  /// block in `dot_terms`, and allocates that if it has another size.
+  const Array* dot_with = nullptr;
+  Array* dot_terms = nullptr;
 
   i64 columns() const { return out.shape()[1]; }
   bool reads_out() const { return beta != 0.0; }
+  void make_room_for_dot(i64 blocks) const {
+    if (dot_terms->size() != blocks) *dot_terms = empty({blocks}, working, out.device());
+  }
 };
 
 /// The type that holds sums of values of `type`.

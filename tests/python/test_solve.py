@@ -14,43 +14,19 @@ import pytest
 import scipy.sparse as sp
 import scipy.sparse.linalg
 from helpers import is_simulated, start_python
+from systems import TYPES, grid_matrix, laplacian, noise, sample_types, solve
 
 import sennit as sn
 
-METHODS = ["cg", "bicgstab", "gmres"]
+METHODS = ["cg", "bicgstab", "gmres", "minres"]
 PRECONDITIONERS = ["none", "jacobi", "block_jacobi", "chebyshev"]
 
 
-def grid_matrix(dtype="float64", hermitian=True, side=11):
-    """Unevenly scaled, so that preconditioners matter."""
-    coupling = -1 + 0.2j if "complex" in dtype else -1
-    below = np.conj(coupling) * (1 if hermitian else 0.6)
-    line = sp.diags([below, 2.1, coupling], [-1, 0, 1], (side, side), dtype=dtype)
-    scales = sp.diags(np.linspace(1, 6, side * side))
-    return sp.csr_array(scales @ sp.kronsum(line, line) @ scales).astype(dtype)
-
-
-def solve(device, a, b, **options):
-    result = sn.solve(sn.csr(a, device=device), sn.asarray(b, device=device), **options)
-    x = result.x.numpy()
-    if np.isfinite(result.residual) and np.any(b):
-        scale = abs(b).max()
-        true = np.linalg.norm(
-            (b - a @ x.astype(np.result_type(x, float))) / scale
-        ) / np.linalg.norm(b / scale)
-        rounding = 50 * float(np.finfo(x.dtype).eps)
-        assert result.residual == pytest.approx(float(true), rel=0.02, abs=rounding)
-        assert np.isfinite(x).all()
-    assert result.converged == (result.status == "converged")
-    return result
-
-
 @pytest.mark.parametrize("method", METHODS)
-@pytest.mark.parametrize("dtype", ["float64", "float32", "complex64", "complex128"])
+@pytest.mark.parametrize("dtype", TYPES)
 def test_every_method_type_and_preconditioner(device, method, dtype):
-    if is_simulated(device) and dtype != "float64":
-        pytest.skip("a sample of the types is enough where kernels compile slowly")
-    a = grid_matrix(dtype, hermitian=method == "cg")
+    sample_types(device, dtype)
+    a = grid_matrix(dtype, hermitian=method in ("cg", "minres"))
     b = np.random.default_rng(0).standard_normal(a.shape[0]).astype(dtype)
     counts = {}
     for name in PRECONDITIONERS:
@@ -108,7 +84,7 @@ def test_failures_say_why(device, method):
 def test_an_indefinite_matrix_and_a_breakdown():
     swap, b = sp.csr_array([[0.0, 1], [-1, 0]]), np.array([1.0, 0])
     statuses = [
-        solve("cpu", swap, b, method=method, preconditioner=None).status for method in METHODS
+        solve("cpu", swap, b, method=method, preconditioner=None).status for method in METHODS[:3]
     ]
     assert statuses == ["not_positive_definite", "breakdown", "converged"]
     assert solve("cpu", swap, b, method="gmres", preconditioner="block_jacobi").iterations == 1
@@ -207,13 +183,6 @@ def test_a_solver_in_a_cycle_is_collected():
     assert reference() is None
 
 
-def laplacian(side, dimensions=2, neumann=False):
-    line = sp.diags([-1.0, 2, -1], [-1, 0, 1], (side, side)).tolil()
-    if neumann:
-        line[0, 0] = line[-1, -1] = 1
-    return sp.csr_array(sp.kronsum(line, line) if dimensions == 2 else line)
-
-
 @pytest.mark.parametrize("method", ["cg", "bicgstab"])
 def test_every_tolerance_is_met(device, method):
     m, b = sn.csr(laplacian(40), device=device), sn.ones(1600, device=device)
@@ -240,8 +209,7 @@ def test_a_failed_solve_keeps_its_best_iterate(device, method):
     ("dtype", "decades"), [("float64", 10), ("complex128", 10), ("float32", 4)]
 )
 def test_gmres_keeps_its_basis_orthogonal(device, dtype, decades):
-    if is_simulated(device) and dtype != "float64":
-        pytest.skip("a sample of the types is enough where kernels compile slowly")
+    sample_types(device, dtype)
     a = sp.diags(np.logspace(0, decades, 100)).astype(dtype).tocsr()
     result = solve(device, a, np.ones(100, dtype), method="gmres", restart=100, preconditioner=None)
     assert result.converged and result.iterations <= 125
@@ -288,3 +256,71 @@ def test_new_values_are_not_a_matrix():
     for holder in (sn.csr(a), sn.Solver(a)):
         with pytest.raises(TypeError, match=r"the values alone, such as matrix\.data"):
             holder.update_values(a)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_columns_that_finish_apart(device, method):
+    a = laplacian(20)
+    wave = np.sin(np.arange(1, 21) * np.pi / 21)
+    b = np.column_stack(
+        [np.zeros(400), np.outer(wave, wave).ravel(), noise(400), 1e-200 * noise(400)]
+    )
+    for name in ["jacobi", "chebyshev", "ilu", "multigrid", lambda r: r / 4]:
+        together = solve(device, a, b[:, :3], method=method, preconditioner=name)
+        alone = solve(device, a, b[:, 2].copy(), method=method, preconditioner=name)
+        assert together.converged and together.x.shape == (400, 3)
+        assert together.iterations == pytest.approx(alone.iterations, rel=0.1, abs=1)
+        assert not together.x.numpy()[:, 0].any()
+    x = sn.solve(sn.csr(a, device=device), sn.asarray(b, device=device), method=method).x.numpy()
+    np.testing.assert_allclose(x[:, 3] * 1e200, x[:, 2], atol=1e-5)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_a_column_that_fails_spoils_no_other(device, method):
+    a, b = laplacian(12, neumann=True), noise(144, 3)
+    b -= b.mean(axis=0)
+    b[:, 1] += 1e-5
+    b[5, 2] = np.nan
+    result = sn.solve(sn.csr(a, device=device), sn.asarray(b, device=device), method=method)
+    rest = np.linalg.norm(b - a @ result.x.numpy(), axis=0) / np.linalg.norm(b, axis=0)
+    assert not result.converged and np.isnan(result.residual)
+    assert rest[0] <= 1e-8 and rest[1] < 1e-4 and np.isfinite(result.x.numpy()).all()
+
+
+def test_blocks_take_guesses_and_outputs_in_any_layout():
+    a, b = grid_matrix(), np.asfortranarray(noise(121, 3))
+    out = np.zeros((3, 121)).T
+    solver = sn.Solver(a)
+    assert solver.solve(b, out).x is out
+    assert solver.solve(b, x0=out).iterations == 0
+    assert solver.solve(b[:, 0]).x.shape == (121,) and solver.solve(b[:, :0]).x.shape == (121, 0)
+    with pytest.raises(ValueError, match=r"shape \(121, 3\), but x0 has \(121,\)"):
+        solver.solve(b, x0=b[:, 0])
+    with pytest.raises(ValueError, match=r"each column, not of shape \(121, 3, 1\)"):
+        solver.solve(b[..., None])
+
+
+def test_minres_solves_indefinite_systems_and_is_not_fooled(device):
+    shifted = sp.csr_array(laplacian(20) - 0.9 * sp.eye(400))
+    assert solve(device, shifted, noise(400), method="minres")
+    assert solve(device, -laplacian(20), noise(400), method="minres", preconditioner="ilu")
+    diagonal = np.r_[1e-7, np.linspace(1, 2, 20), -np.linspace(1, 2, 20)]
+    a = sp.diags(diagonal).tocsr()
+    result = solve(device, a, np.ones(41), method="minres", preconditioner=None, rtol=1e-6)
+    assert result.converged
+    np.testing.assert_allclose(result.x.numpy(), 1 / diagonal, rtol=1e-5)
+    negative = solve(device, shifted, noise(400), method="minres", preconditioner=lambda r: -r)
+    assert negative.status == "not_positive_definite"
+
+
+def test_a_name_stands_for_its_class():
+    a, b = grid_matrix(), np.ones(121)
+    for given, same in [
+        ({"preconditioner": "block_jacobi", "block_size": 11}, sn.BlockJacobi(11)),
+        ({"preconditioner": "chebyshev", "degree": 5}, sn.Chebyshev(degree=5)),
+        ({"preconditioner": "ilu"}, sn.Ilu()),
+        ({"preconditioner": "multigrid"}, sn.Multigrid()),
+    ]:
+        assert sn.Solver(a, **given).describe() == sn.Solver(a, preconditioner=same).describe()
+    operator = scipy.sparse.linalg.aslinearoperator
+    assert sn.solve(operator(a), b, preconditioner=operator(sp.diags(1 / a.diagonal())))

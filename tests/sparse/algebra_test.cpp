@@ -101,6 +101,22 @@ TEST_P(SparseAlgebra, MultipliesRowsOfEverySize) {
   check_product(scrambled(lengths, 2000), scrambled(short_rows, 2000, 30));
 }
 
+TEST_P(SparseAlgebra, MultipliesShortRows) {
+  treat_as_large();
+  const auto up_to = [&](i64 longest) {
+    std::vector<i64> lengths(300);
+    for (i64& length : lengths) length = between(random, longest > 12 ? longest / 2 : 0, longest);
+    lengths[0] = lengths[150] = lengths[299] = 0;
+    return lengths;
+  };
+  // A GPU gives such rows to a thread, and then to larger and larger teams.
+  for (const i64 longest : {3, 8, 30, 250}) {
+    check_product(scrambled(up_to(longest), 300), scrambled(up_to(12), 14));
+    check_product(scrambled(up_to(longest), 300),
+                  scrambled(up_to(longest > 8 ? 40 : 200), longest > 8 ? 60 : 5000));
+  }
+}
+
 TEST_P(SparseAlgebra, MultipliesHugeRows) {
   // With so many entries, the columns are not renumbered, and span several of a GPU's windows.
   std::vector<i64> lengths(5000, 2);

@@ -62,6 +62,7 @@ class FakeDriver final : public gpu::Driver, gpu::Compiler {
   }
   void download(gpu::Queue /*queue*/, gpu::Location from, std::span<std::byte> pinned) override {
     const std::vector<std::byte>& bytes = uploaded_[from.handle];
+    std::ranges::fill(pinned, std::byte{0});
     std::copy_n(bytes.begin(), std::min(bytes.size(), pinned.size()), pinned.begin());
   }
   void copy(gpu::Queue /*queue*/, gpu::Location /*from*/, gpu::Location /*to*/,

@@ -29,6 +29,16 @@ typedef uint4 u32x4;
 #define UNROLLED _Pragma("unroll")
 #define ROLLED _Pragma("unroll 1")
 
+// A kernel's buffer that converts to a pointer of any type, as `void*` does in C.
+struct AnyBuffer {
+  void* address;
+  template <class T>
+  __device__ operator T*() const {
+    return (T*)address;
+  }
+};
+#define ANY_BUFFER AnyBuffer
+
 #define thread_id() threadIdx.x
 #define group_id() blockIdx.x
 #define group_barrier() __syncthreads()

@@ -27,6 +27,8 @@ typedef uint4 u32x4;
 #define UNROLLED _Pragma("unroll")
 #define ROLLED _Pragma("unroll 1")
 
+#define ANY_BUFFER __global void*
+
 #define thread_id() ((u32)get_local_id(0))
 #define group_id() ((u32)get_group_id(0))
 #define group_barrier() barrier(CLK_LOCAL_MEM_FENCE)

@@ -12,7 +12,8 @@ void with_working_operands(const Product& product, FunctionRef<void(const Produc
   const Array x = as_plain(product.x, type, Device());
   const Array out = in_place ? product.out : empty(product.out.shape(), type, Device());
   if (!in_place && product.reads_out()) copy(product.out, out);
-  run({x, out, type, product.alpha, product.beta, product.conjugate});
+  run({x, out, type, product.alpha, product.beta, product.conjugate, product.addend, product.gamma,
+       product.dot_with, product.dot_terms});
   if (!in_place) copy(out, product.out);
 }
 

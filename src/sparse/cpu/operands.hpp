@@ -22,6 +22,15 @@ std::complex<T> times(std::complex<T> a, std::complex<T> b) {
 }
 
 template <class T>
+T conjugate(T x) {
+  if constexpr (std::is_floating_point_v<T>) {
+    return x;
+  } else {
+    return std::conj(x);
+  }
+}
+
+template <class T>
 T scaled(T factor, T value) {
   // A real factor must not turn one infinite part into two NaNs.
   return std::imag(factor) == 0 ? std::real(factor) * value : times(factor, value);
@@ -40,23 +49,36 @@ class Operands {
         out_column_(product.out.strides()[1]),
         alpha_(factor(product.alpha)),
         beta_(factor(product.beta)),
+        addend_(product.addend != nullptr ? reinterpret_cast<const T*>(bytes_of(*product.addend))
+                                          : nullptr),
+        gamma_(static_cast<Real>(product.gamma)),
         reads_out_(product.reads_out()),
         streams_(!reads_out_ && product.out.nbytes() > cpu::limits().cache_bytes / 2) {}
 
   void finish(i64 row, i64 column, T sum) const {
-    T& result = out_[row * out_row_ + column * out_column_];
-    result = reads_out_ ? scaled(alpha_, sum) + scaled(beta_, result) : scaled(alpha_, sum);
+    const i64 place = row * out_row_ + column * out_column_;
+    sum = scaled(alpha_, sum);
+    if (reads_out_) sum += scaled(beta_, out_[place]);
+    out_[place] = addend_ != nullptr ? sum + gamma_ * addend_[place] : sum;
   }
 
   /// The same for the only column of a range of rows.
   void finish_rows(Range range, T* sums) const {
-    if (reads_out_ || out_row_ != 1) {
+    if (out_row_ != 1) {
       for (i64 i = 0; i < range.size(); ++i) finish(range.begin + i, 0, sums[i]);
       return;
     }
     T* const first = out_ + range.begin;
     T* const results = streams_ ? sums : first;
-    for (i64 i = 0; i < range.size(); ++i) results[i] = scaled(alpha_, sums[i]);
+    if (reads_out_) {
+      for (i64 i = 0; i < range.size(); ++i)
+        results[i] = scaled(alpha_, sums[i]) + scaled(beta_, first[i]);
+    } else {
+      for (i64 i = 0; i < range.size(); ++i) results[i] = scaled(alpha_, sums[i]);
+    }
+    if (addend_ != nullptr) {
+      for (i64 i = 0; i < range.size(); ++i) results[i] += gamma_ * addend_[range.begin + i];
+    }
     if (streams_)
       cpu::Streamer().write(reinterpret_cast<std::byte*>(first), reinterpret_cast<std::byte*>(sums),
                             range.size() * i64{sizeof(T)});
@@ -73,6 +95,8 @@ class Operands {
   i64 columns;
 
  private:
+  using Real = decltype(std::real(T()));
+
   static T factor(std::complex<double> value) {
     if constexpr (std::is_floating_point_v<T>) {
       return static_cast<T>(value.real());
@@ -86,6 +110,8 @@ class Operands {
   i64 out_column_;
   T alpha_;
   T beta_;
+  const T* addend_;
+  Real gamma_;
   bool reads_out_;
   bool streams_;
 };

@@ -4,12 +4,14 @@
 #include <array>
 #include <bit>
 #include <cstring>
+#include <numeric>
 #include <vector>
 
 #include "cpu/convert.hpp"
 #include "cpu/host.hpp"
 #include "sparse/cpu/operands.hpp"
 #include "sparse/division.hpp"
+#include "sparse/indices.hpp"
 
 namespace sennit::sparse {
 
@@ -188,10 +190,18 @@ class RowSums {
   RowSums(const Product& product, const Partition& partition)
       : operands(product),
         partition_(partition),
-        partial_(static_cast<std::size_t>(partition.pieces * operands.columns)) {}
+        partial_(static_cast<std::size_t>(partition.pieces * operands.columns)) {
+    if (product.dot_with == nullptr) return;
+    product.make_room_for_dot(partition.block_count);
+    dot_with_ = elements_of<T>(*product.dot_with);
+    dot_terms_ = elements_of<T>(*product.dot_terms);
+  }
 
-  /// Takes the sums of a block's rows, or of its piece, when there is one column.
-  void finish_block(const RowBlock& block, T* sums) {
+  /// Takes the sums of a block's rows, or of its piece, when there is one column. `index` is the
+  /// block's place in the partition.
+  void finish_block(const RowBlock& block, i64 index, T* sums) {
+    if (dot_with_ != nullptr)
+      dot_terms_[index] = dot(dot_with_ + block.first_row, sums, block.rows);
     if (block.piece < 0)
       return operands.finish_rows({block.first_row, block.first_row + block.rows}, sums);
     partial_[block.piece] = sums[0];
@@ -227,8 +237,22 @@ class RowSums {
   const Operands<T> operands;
 
  private:
+  static T dot(const T* a, const T* b, i64 count) {
+    constexpr i64 lanes = 8;
+    std::array<T, lanes> sums{};
+    i64 i = 0;
+    for (; i + lanes <= count; i += lanes) {
+      for (i64 lane = 0; lane < lanes; ++lane)
+        sums[lane] += times(conjugate(a[i + lane]), b[i + lane]);
+    }
+    for (; i < count; ++i) sums[0] += times(conjugate(a[i]), b[i]);
+    return std::accumulate(sums.begin(), sums.end(), T());
+  }
+
   const Partition& partition_;
   std::vector<T> partial_;
+  const T* dot_with_ = nullptr;
+  T* dot_terms_ = nullptr;
 };
 
 }  // namespace sennit::sparse

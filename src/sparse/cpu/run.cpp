@@ -91,7 +91,7 @@ void multiply(Pattern& pattern, const std::optional<Array>& positions, const Arr
           visit_cache(
               may_fetch ? cache_for_x(entries.columns, row_ends) : Cache::none,
               [&]<Cache x_into> { sum_rows<x_into>(entries, row_ends, block_sums.data()); });
-          return sums.finish_block(block, block_sums.data());
+          return sums.finish_block(block, &block - blocks.data(), block_sums.data());
         }
         for (i64 row = 0, begin = 0; row < block.rows; begin = ends[row++]) {
           sums.add_row(block, row, entries, {begin, ends[row]});

@@ -87,7 +87,7 @@ void Slices::multiply_as(const Product& product) const {
             sum_slices<x_into, T, Offset>(block, sorted_rows(block), {values, offsets, x},
                                           sums.operands, block_sums.data());
           });
-          return sums.finish_block(block, block_sums.data());
+          return sums.finish_block(block, &block - blocks().data(), block_sums.data());
         }
         row_values.resize(block.longest_row);
         row_columns.resize(block.longest_row);

@@ -12,6 +12,9 @@ typedef struct {
   // The bits of the working type.
   u64 alpha[2];
   u64 beta[2];
+  u64 gamma;
+  // Of the addend, or of the other factor of a dot product. Its strides are those of `out`.
+  i64 other_offset;
   u32 reads_out;
   u32 unused;
 } DenseOperands;

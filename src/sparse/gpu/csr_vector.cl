@@ -56,6 +56,7 @@ KERNEL(THREADS) csr_vector(MATRIX_PARAMETERS, DENSE_PARAMETERS) {
   }
   group_barrier();
 
+  Number dot = ZERO;
   for (u32 row = thread; row < block.rows.rows; row += THREADS) {
     const u32 next_begin = row_start(block, row + THREADS);
     const u32 next_end = row_start(block, row + THREADS + 1);
@@ -67,9 +68,10 @@ KERNEL(THREADS) csr_vector(MATRIX_PARAMETERS, DENSE_PARAMETERS) {
         sum = add(sum, products[i * (BUNDLE + 1) + BUNDLE]);
       begin = end / BUNDLE * BUNDLE;
     }
-    finish_row(out, partial, block.rows, row, column, add_products(sum, products, begin, end),
-               a.dense);
+    sum = add_products(sum, products, begin, end);
+    dot = add(dot, finish_row(out, other, partial, block.rows, row, column, sum, a.dense));
     begin = next_begin;
     end = next_end;
   }
+  if (TAKES_DOT) finish_dot(dot, products, dot_terms + (a.first_block + group));
 }

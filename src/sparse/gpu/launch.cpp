@@ -26,6 +26,12 @@ i64 chunk_width(const Array& matrix, DType widest) {
   return bits & -bits;
 }
 
+/// A buffer that a kernel will not touch is stood in for by another.
+const Array& other_of(const Product& product) {
+  if (product.addend != nullptr) return *product.addend;
+  return product.dot_with != nullptr ? *product.dot_with : product.x;
+}
+
 DenseOperands dense_operands(const Product& product) {
   DenseOperands dense{};
   dense.x_offset = product.x.byte_offset();
@@ -37,6 +43,10 @@ DenseOperands dense_operands(const Product& product) {
   dense.columns = product.columns();
   store_factor(dense.alpha, product.alpha, product.working);
   store_factor(dense.beta, product.beta, product.working);
+  std::array<u64, 2> gamma{};
+  store_factor(gamma.data(), product.gamma, product.working);
+  dense.gamma = gamma[0];
+  dense.other_offset = other_of(product).byte_offset();
   dense.reads_out = product.reads_out() ? 1 : 0;
   return dense;
 }
@@ -63,7 +73,9 @@ ProductLaunch::ProductLaunch(const Product& product, DType value_type, i64 entri
              product.working,
              product.conjugate,
              largest > gpu.limits().max_narrow_offset,
-             gpu.limits().log_threads()};
+             gpu.limits().log_threads(),
+             product.addend != nullptr,
+             product.dot_with != nullptr};
   arguments.dense = dense_operands(product);
   const Dims& strides = product.x.strides();
   if (product.columns() > 1 && std::abs(strides[1]) <= std::abs(strides[0])) choose_panel(entries);
@@ -89,19 +101,21 @@ void ProductLaunch::run(gpu::Kernel& kernel, const Partition& partition,
   }
   gpu::Kernel* const adding =
       partition.pieces > 0 ? &gpu.kernels().get(LongRowVariant{variant}) : nullptr;
-  // A buffer that the kernel will not touch is stood in for by another.
   const Array partial =
       adding == nullptr
           ? product_.out
           : scratch.at_least(partition.pieces * product_.columns() * size_of(product_.working),
                              product_.out.device());
+  if (variant.takes_dot) product_.make_room_for_dot(partition.block_count);
   const std::array reads{&partition.blocks, arrays[0],   arrays[1],           arrays[2],
-                         arrays[3],         &product_.x, &partition.long_rows};
-  const std::array writes{&product_.out, &partial};
-  std::array<void*, 8> buffers{};
-  for (std::size_t i = 0; i < buffers.size(); ++i) {
-    buffers[i] = (i < 6 ? reads[i] : writes[i - 6])->native_handle();
-  }
+                         arrays[3],         &product_.x, &other_of(product_), &partition.long_rows};
+  const std::array<const Array*, 3> writes{&product_.out, &partial,
+                                           variant.takes_dot ? product_.dot_terms : &partial};
+  // The kernel takes them all but the long rows.
+  constexpr std::size_t inputs = reads.size() - 1;
+  std::array<void*, inputs + writes.size()> buffers{};
+  for (std::size_t i = 0; i < buffers.size(); ++i)
+    buffers[i] = (i < inputs ? reads[i] : writes[i - inputs])->native_handle();
   arguments.blocks = partition.block_count;
   gpu.submit(reads, writes, [&](gpu::Queue queue) {
     limits.for_each_launch(partition.block_count, panels, [&](Range blocks, Range some_panels) {
@@ -121,7 +135,7 @@ void ProductLaunch::add_long_rows(gpu::Kernel& kernel, gpu::Queue queue, const P
   const i64 per_group = limits.threads / PIECE_TEAM;
   const i64 sums = partition.long_row_count * product_.columns();
   const std::array buffers{partition.long_rows.native_handle(), partial.native_handle(),
-                           product_.out.native_handle()};
+                           other_of(product_).native_handle(), product_.out.native_handle()};
   limits.for_each_launch(ceil_div(sums, per_group), [&](Range groups) {
     const LongRowArguments part{arguments.dense, groups.begin * per_group, sums};
     kernel.launch(queue, {groups.size(), limits.threads, buffers, gpu::argument_bytes(part)});

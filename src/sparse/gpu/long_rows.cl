@@ -1,8 +1,8 @@
 // Adds up the pieces of long rows, in a fixed order. A team takes one column of one row.
 
 KERNEL(THREADS)
-long_rows(GLOBAL const LongRow* rows, GLOBAL const Number* partial, GLOBAL u8* out,
-          const LongRowArguments a) {
+long_rows(GLOBAL const LongRow* rows, GLOBAL const Number* partial, GLOBAL const u8* other,
+          GLOBAL u8* out, const LongRowArguments a) {
   SHARED Number sums[THREADS];
   const u32 thread = thread_id();
   const i64 index = a.first_sum + (i64)group_id() * (THREADS / PIECE_TEAM) + thread / PIECE_TEAM;
@@ -19,5 +19,5 @@ long_rows(GLOBAL const LongRow* rows, GLOBAL const Number* partial, GLOBAL u8* o
 
   if (!active || thread % PIECE_TEAM != 0) return;
   for (int i = 1; i < PIECE_TEAM; ++i) sum = add(sum, sums[thread + i]);
-  finish(out, (index_t)row.row, (index_t)column, sum, a.dense);
+  finish(out, other, (index_t)row.row, (index_t)column, sum, a.dense);
 }

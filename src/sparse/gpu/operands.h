@@ -2,10 +2,11 @@
 //
 // VALUE, X, OUT    the types that hold their elements' bits
 // CONJUGATE        whether the values are conjugated
+// ADDS, TAKES_DOT  whether `other` is an addend, or the first factor of a dot product with `out`
 
 #define DENSE_PARAMETERS                                                      \
-  GLOBAL const u8 *RESTRICT x_buffer, GLOBAL u8 *out, GLOBAL Number *partial, \
-      const ProductArguments a
+  GLOBAL const u8 *RESTRICT x_buffer, GLOBAL const u8 *other, GLOBAL u8 *out, \
+      GLOBAL Number *partial, GLOBAL Number *dot_terms, const ProductArguments a
 
 FUNCTION GLOBAL const X* x_from(GLOBAL const u8* x_buffer, index_t column, DenseOperands dense) {
   return (GLOBAL const X*)(x_buffer + dense.x_offset) + column * (index_t)dense.x_column;
@@ -20,31 +21,66 @@ FUNCTION Number x_of(X bits) { return read_number(x_to_working(bits, 0)); }
 
 #define FACTOR(parts) number(read_real((parts)[0]), read_real((parts)[1]))
 
-FUNCTION OUT result_of(Number sum, GLOBAL const OUT* old, DenseOperands dense) {
+FUNCTION index_t place_of(index_t row, index_t column, DenseOperands dense) {
+  return row * (index_t)dense.out_row + column * (index_t)dense.out_column;
+}
+
+FUNCTION GLOBAL OUT* out_at(GLOBAL u8* out, index_t place, DenseOperands dense) {
+  return (GLOBAL OUT*)(out + dense.out_offset) + place;
+}
+
+FUNCTION Number other_at(GLOBAL const u8* other, index_t place, DenseOperands dense) {
+  return read_number(((GLOBAL const BITS*)(other + dense.other_offset))[place]);
+}
+
+FUNCTION OUT result_of(Number sum, GLOBAL u8* out, GLOBAL const u8* other, index_t place,
+                       DenseOperands dense) {
   Number result = scaled(FACTOR(dense.alpha), sum);
 #if CAN_READ_OUT
   if (dense.reads_out) {
-    result = add(result, scaled(FACTOR(dense.beta), read_number(out_to_working(*old, 0))));
+    const Number old = read_number(out_to_working(*out_at(out, place, dense), 0));
+    result = add(result, scaled(FACTOR(dense.beta), old));
   }
 #endif
+  if (ADDS)
+    result = add(result, scaled(number(read_real(dense.gamma), 0), other_at(other, place, dense)));
   return working_to_out(write_number(result), 0);
 }
 
-FUNCTION GLOBAL OUT* out_at(GLOBAL u8* out, index_t row, index_t column, DenseOperands dense) {
-  return (GLOBAL OUT*)(out + dense.out_offset) +
-         (row * (index_t)dense.out_row + column * (index_t)dense.out_column);
+FUNCTION void finish(GLOBAL u8* out, GLOBAL const u8* other, index_t row, index_t column,
+                     Number sum, DenseOperands dense) {
+  const index_t place = place_of(row, column, dense);
+  *out_at(out, place, dense) = result_of(sum, out, other, place, dense);
 }
 
-FUNCTION void finish(GLOBAL u8* out, index_t row, index_t column, Number sum, DenseOperands dense) {
-  GLOBAL OUT* element = out_at(out, row, column, dense);
-  *element = result_of(sum, element, dense);
-}
-
-FUNCTION void finish_row(GLOBAL u8* out, GLOBAL Number* partial, RowBlock block, int row,
-                         index_t column, Number sum, DenseOperands dense) {
+// Returns the row's term of the dot product, which is linear in the pieces of a long row.
+FUNCTION Number finish_row(GLOBAL u8* out, GLOBAL const u8* other, GLOBAL Number* partial,
+                           RowBlock block, int row, index_t column, Number sum,
+                           DenseOperands dense) {
+  const index_t whole_row = (index_t)(block.first_row + row);
+  const Number factor = TAKES_DOT ? other_at(other, place_of(whole_row, 0, dense), dense) : ZERO;
   if (block.piece >= 0) {
     partial[block.piece * dense.columns + column] = sum;
   } else {
-    finish(out, (index_t)(block.first_row + row), column, sum, dense);
+    finish(out, other, whole_row, column, sum, dense);
   }
+  return multiply(conjugate(factor), sum);
+}
+
+// Adds up the threads' terms in two steps, through room for THREADS numbers that is now spare.
+FUNCTION void finish_dot(Number term, IN_SHARED Number* terms, GLOBAL Number* total) {
+  const u32 thread = thread_id();
+  group_barrier();
+  terms[thread] = term;
+  group_barrier();
+  if (thread < 16) {
+    UNROLLED
+    for (int i = 16; i < THREADS; i += 16) term = add(term, terms[thread + i]);
+    terms[thread] = term;
+  }
+  group_barrier();
+  if (thread > 0) return;
+  UNROLLED
+  for (int i = 1; i < 16; ++i) term = add(term, terms[i]);
+  *total = term;
 }

@@ -82,6 +82,7 @@ KERNEL(THREADS) paged_vector(MATRIX_PARAMETERS, DENSE_PARAMETERS) {
   }
   group_barrier();
 
+  Number dot = ZERO;
   for (int row = thread; row < block.rows.rows; row += THREADS) {
     const u32 begin = (before & ((1 << END_BITS) - 1)) + block.lead;
     const u32 end = (record & ((1 << END_BITS) - 1)) + block.lead;
@@ -100,6 +101,7 @@ KERNEL(THREADS) paged_vector(MATRIX_PARAMETERS, DENSE_PARAMETERS) {
       }
       sum = add(add_tails(sum, sums, lane, last), sums[last * SLOTS + earlier]);
     }
-    finish_row(out, partial, block.rows, row, column, sum, a.dense);
+    dot = add(dot, finish_row(out, other, partial, block.rows, row, column, sum, a.dense));
   }
+  if (TAKES_DOT) finish_dot(dot, sums, dot_terms + (a.first_block + group));
 }

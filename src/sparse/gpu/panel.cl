@@ -47,19 +47,20 @@ FUNCTION Sums add_entries(Sums sums, GLOBAL const X* x, index_t pitch,
   return add_up_to_four(sums, x, pitch, x_rows + begin, factors + begin, end - begin);
 }
 
-FUNCTION void finish_sums(GLOBAL u8* out, GLOBAL Number* partial, RowBlock block, int row,
-                          index_t column, Sums sums, DenseOperands dense) {
+FUNCTION void finish_sums(GLOBAL u8* out, GLOBAL const u8* other, GLOBAL Number* partial,
+                          RowBlock block, int row, index_t column, Sums sums, DenseOperands dense) {
   if (WIDE_STORES && block.piece < 0) {
-    GLOBAL OUT* first = out_at(out, (index_t)(block.first_row + row), column, dense);
+    const index_t first = place_of((index_t)(block.first_row + row), column, dense);
     Chunk chunk = EMPTY_CHUNK;
     UNROLLED
-    for (int j = 0; j < WIDTH; ++j) PUT(OUT, chunk, j, result_of(sums.at[j], first + j, dense));
-    store_chunk_stream(first, chunk, WIDTH * sizeof(OUT));
+    for (int j = 0; j < WIDTH; ++j)
+      PUT(OUT, chunk, j, result_of(sums.at[j], out, other, first + j, dense));
+    store_chunk_stream(out_at(out, first, dense), chunk, WIDTH * sizeof(OUT));
     return;
   }
   UNROLLED
   for (int j = 0; j < WIDTH; ++j)
-    finish_row(out, partial, block, row, column + j, sums.at[j], dense);
+    finish_row(out, other, partial, block, row, column + j, sums.at[j], dense);
 }
 
 KERNEL(THREADS) panel(MATRIX_PARAMETERS, DENSE_PARAMETERS) {
@@ -116,7 +117,7 @@ KERNEL(THREADS) panel(MATRIX_PARAMETERS, DENSE_PARAMETERS) {
     if (row == first_row) {
       first_sums = sums;
     } else {
-      finish_sums(out, partial, block, row, column, sums, a.dense);
+      finish_sums(out, other, partial, block, row, column, sums, a.dense);
     }
   }
   if (active)
@@ -129,5 +130,5 @@ KERNEL(THREADS) panel(MATRIX_PARAMETERS, DENSE_PARAMETERS) {
     UNROLLED
     for (int j = 0; j < WIDTH; ++j) first_sums.at[j] = add(first_sums.at[j], carry.at[j]);
   }
-  finish_sums(out, partial, block, first_row, column, first_sums, a.dense);
+  finish_sums(out, other, partial, block, first_row, column, first_sums, a.dense);
 }

@@ -30,6 +30,8 @@ KernelFile file_of(StructureKernel kernel) {
     case list_hashed: return {"hashed_columns", "spgemm", "teams.h"};
     case count_windowed:
     case list_windowed: return {"windowed_columns", "spgemm", "teams.h"};
+    case count_merged:
+    case list_merged: return {"merge_rows", "spgemm", "sizes.h"};
     default: return {"sum_products", "spgemm", "teams.h"};
   }
 }
@@ -46,8 +48,9 @@ StructureVariant::StructureVariant(StructureKernel kernel, const Structure& a, D
 
 gpu::Source StructureVariant::source() const {
   const KernelFile file = file_of(kernel);
-  const bool lists =
-      kernel == StructureKernel::list_hashed || kernel == StructureKernel::list_windowed;
+  const bool lists = kernel == StructureKernel::list_hashed ||
+                     kernel == StructureKernel::list_windowed ||
+                     kernel == StructureKernel::list_merged;
   gpu::Source text = group.source(file.name);
   text.define("OFFSET", index_name(offset))
       .define("COLUMN", index_name(column))

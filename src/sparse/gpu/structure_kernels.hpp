@@ -8,7 +8,7 @@ namespace sennit::sparse {
 
 #include "sparse/gpu/structure_arguments.h"
 
-/// Each has a file of its name, but for the two that count, which share one with the two that list.
+/// Each has a file of its name, but one that counts shares a file with the one that lists.
 enum class StructureKernel : u8 {
   expand_rows,
   locate,
@@ -23,6 +23,8 @@ enum class StructureKernel : u8 {
   list_hashed,
   count_windowed,
   list_windowed,
+  count_merged,
+  list_merged,
   sum_products,
 };
 
@@ -38,7 +40,8 @@ struct StructureVariant {
   DType column;
   DType row;
   DType value;
-  /// The entries in a lane of the packed format, or the base-2 logarithm of a crew's threads.
+  /// The entries in a lane of the packed format, the base-2 logarithm of a crew's threads, or a
+  /// thread's cursors.
   u8 option = 0;
 };
 

@@ -30,6 +30,8 @@ gpu::Source ProductVariant::source(std::string name) const {
       .define("X", storage_type(x))
       .define("OUT", storage_type(out))
       .define("CONJUGATE", conjugate)
+      .define("ADDS", adds)
+      .define("TAKES_DOT", takes_dot)
       .define("CAN_READ_OUT", can_read_out)
       .include("gpu/kernels/number.h")
       .include("sparse/blocks.h")

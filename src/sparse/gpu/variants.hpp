@@ -20,6 +20,8 @@ struct ProductVariant {
   bool conjugate;
   bool wide_indices;
   u8 log_threads;
+  bool adds = false;
+  bool takes_dot = false;
 
   gpu::Source source(std::string name) const;
 };

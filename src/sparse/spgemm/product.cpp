@@ -12,6 +12,7 @@
 #include "sennit/creation.hpp"
 #include "sennit/maths.hpp"
 #include "sennit/reductions.hpp"
+#include "sparse/spgemm/merging.hpp"
 
 namespace sennit::sparse {
 namespace {
@@ -39,6 +40,10 @@ class ReadyFactors {
     const Structure wide{as_plain(product.indptr, DType::int64),
                          as_plain(product.indices, b.indices.dtype()), b.columns};
     (on_cpu(values) ? product_values_on_cpu : product_values_on_gpu)(a, b, {wide, values});
+  }
+
+  std::optional<RowMerger> merger() const {
+    return on_cpu(a.data) ? std::nullopt : RowMerger::choose(a, b);
   }
 
   /// These go between the columns that the caller sees and those that the back ends see.
@@ -102,6 +107,10 @@ CsrArrays sparse_product(const CsrArrays& a, const CsrArrays& b) {
     gpu::gpu_of(a.data).check_float64("matmul", part_of(a.data.dtype()) == DType::float64);
   const ReadyFactors factors(a, b);
   refuse_hopeless_product(factors.a, factors.b);
+  if (const auto merger = factors.merger()) {
+    const CsrArrays out = merger->product();
+    return {factors.restored(out), out.data};
+  }
   const CsrArrays out =
       (on_cpu(a.data) ? product_structure_on_cpu : product_structure_on_gpu)(factors.a, factors.b);
   factors.set_values(out, out.data);
@@ -112,7 +121,11 @@ Array product_values(const CsrArrays& a, const CsrArrays& b, const Structure& pr
   Array values = empty({product.entries()}, a.data.dtype(), a.device());
   if (product.entries() == 0) return values;
   const ReadyFactors factors(a, b);
-  factors.set_values(factors.renumbered(product), values);
+  if (const auto merger = factors.merger()) {
+    merger->set_values(product.indptr, values);
+  } else {
+    factors.set_values(factors.renumbered(product), values);
+  }
   return values;
 }
 

@@ -16,8 +16,8 @@ Array product_values(const CsrArrays& a, const CsrArrays& b, const Structure& pr
 Array count_terms(const Structure& a, const Structure& b);
 
 // The back ends. Both factors have entries, all their index arrays have one type, and `b` has fewer
-// than 2^31 columns. The product's indices have that type too. A structure comes with room for its
-// values, and is given back with an `indptr` of int64.
+// than 2^31 columns. The product's indices have that type too. A structure is returned with room
+// for its values. The functions that fill those in take it with an `indptr` of int64.
 CsrArrays product_structure_on_cpu(const CsrArrays& a, const CsrArrays& b);
 CsrArrays product_structure_on_gpu(const CsrArrays& a, const CsrArrays& b);
 void product_values_on_cpu(const CsrArrays& a, const CsrArrays& b, const CsrArrays& out);

@@ -1,4 +1,4 @@
-// The solvers from C++, and what they ask of a device. Their numerics are tested from Python.
+// The solvers from C++, and what they ask of a device.
 #include "cli/workloads.hpp"
 #include "support/targets.hpp"
 

@@ -1,0 +1,66 @@
+#include "cli/solver_choice.hpp"
+
+#include "solve/operator.hpp"
+#include "sparse/product.hpp"
+
+namespace sennit::cli {
+namespace {
+
+/// Jacobi solves a smaller system in less time than the others take to set up.
+constexpr i64 least_rows_to_set_up = 500;
+/// Jacobi gains a digit in a few iterations if each row's other entries are at most this share of
+/// its diagonal.
+constexpr double well_dominated = 0.9;
+/// In diffusion and its like, the entries that oppose the diagonal outweigh those that do not.
+constexpr double least_opposing_share = 0.75;
+
+struct MatrixTraits {
+  explicit MatrixTraits(const SparseMatrix& a) {
+    const solving::Space space{a.shape(0), 1, sparse::working_type(a.dtype()), a.device()};
+    is_hermitian = solving::seems_hermitian(
+        [&](const Array& x, const Array& out) { matmul(a, x, out); }, space);
+    const Array diagonal = astype(a.diagonal(), space.type);
+    has_zero_diagonal = any(diagonal == 0).item<bool>();
+    has_positive_diagonal = all(real(diagonal) > 0).item<bool>();
+    if (has_zero_diagonal) return;
+    const Array others = a.abs().sum(1) / abs(diagonal) - 1;
+    const Array signed_others = real(a.sum(1) / diagonal) - 1;
+    is_dominated = all(others <= well_dominated).item<bool>();
+    const Expr opposing_share = where(others > 0, (others - signed_others) / (2 * others), 1);
+    is_like_diffusion = (mean(opposing_share) >= least_opposing_share).item<bool>();
+  }
+
+  bool is_hermitian;
+  bool has_zero_diagonal;
+  bool has_positive_diagonal;
+  bool is_dominated = false;
+  bool is_like_diffusion = false;
+};
+
+}  // namespace
+
+std::vector<SolverChoice> choose_solvers(const SparseMatrix& a) {
+  using enum Method;
+  using enum Preconditioner;
+  if (a.shape(0) == 0) return {{gmres, none, "the matrix is empty"}};
+  const MatrixTraits traits(a);
+  const bool may_be_definite = traits.is_hermitian && traits.has_positive_diagonal;
+  const Method method = may_be_definite ? cg : gmres;
+  const std::string reason = traits.has_zero_diagonal ? "the diagonal has a zero"
+                             : may_be_definite ? "the matrix is Hermitian, with a positive diagonal"
+                             : traits.is_hermitian ? "the diagonal is not positive"
+                                                   : "the matrix is not Hermitian";
+  const Preconditioner simplest = traits.has_zero_diagonal ? none : jacobi;
+  const bool is_small = a.shape(0) < least_rows_to_set_up;
+
+  std::vector<SolverChoice> choices;
+  if (is_small || traits.is_dominated) choices.push_back({method, simplest, reason, 1000});
+  if (!is_small && traits.is_like_diffusion) choices.push_back({method, multigrid, reason, 300});
+  choices.push_back({method, ilu, reason, 3000});
+  if (may_be_definite) choices.push_back({cg, jacobi, reason, 10 * a.shape(0)});
+  if (!traits.is_hermitian) choices.push_back({bicgstab, ilu, reason, 3000});
+  choices.push_back({traits.is_hermitian ? minres : gmres, simplest, reason});
+  return choices;
+}
+
+}  // namespace sennit::cli

@@ -1,0 +1,155 @@
+// eigsh: the checks, and the loop that decides when LOBPCG has finished.
+#include "core/conversion.hpp"
+#include "core/fail.hpp"
+#include "solve/checks.hpp"
+#include "solve/methods/lobpcg.hpp"
+#include "solve/progress.hpp"
+#include "sparse/state.hpp"
+
+namespace sennit {
+namespace solving {
+namespace {
+
+/// The Rayleigh-Ritz step is dense and on the host, and three times as large.
+constexpr i64 most_pairs = 500;
+constexpr i64 iterations_between_recomputing = 25;
+/// A solve has stagnated after this many more idle iterations than useful ones.
+constexpr i64 patience = 100;
+
+/// Spare columns keep the last wanted pair from waiting on a close neighbour.
+i64 columns_for(i64 k, i64 rows) { return std::min(round_up(k + 1 + k / 8, 2), rows); }
+
+void check_hermitian(std::string_view name, MatrixOperator& matrix, const Space& space) {
+  if (seems_hermitian([&](const Array& x, const Array& out) { matrix.apply(x, out); },
+                      space.with_columns(1)))
+    return;
+  fail("eigsh: {} must be symmetric or Hermitian; (a + a.H) / 2 is the nearest matrix that is",
+       name);
+}
+
+std::unique_ptr<Operator> mass_operator(const EigshOptions& options, const Space& space) {
+  if (const auto* function = std::get_if<LinearFunction>(&options.M))
+    return std::make_unique<FunctionOperator>(*function);
+  const auto* matrix = std::get_if<SparseMatrix>(&options.M);
+  if (matrix == nullptr) return nullptr;
+  if (matrix->shape() != Dims{space.rows, space.rows})
+    fail("eigsh: the matrix has {} rows, but M has shape {}", space.rows,
+         to_string(matrix->shape()));
+  if (matrix->device() != space.device)
+    fail("eigsh: the matrix is on {}, but M is on {}", to_string(space.device),
+         to_string(matrix->device()));
+  auto mass = std::make_unique<MatrixOperator>(*matrix);
+  check_hermitian("M", *mass, space);
+  return mass;
+}
+
+Array first_guesses(const std::optional<Array>& x0, const Space& space) {
+  Array guesses = random_vector(space, 0);
+  if (!x0) return guesses;
+  const Array given = as_columns(*x0).slice(1, {0, space.columns});
+  copy(given, guesses.slice(1, {0, given.shape(1)}));
+  return guesses;
+}
+
+/// Returns why it ended, if short of the tolerance. The residuals are then recomputed ones.
+SolveStatus iterate(Lobpcg& method, i64 k, double rtol, Progress& progress) {
+  const auto worst = [&] {
+    return *std::max_element(method.residuals().begin(), method.residuals().begin() + k);
+  };
+  double least = HUGE_VAL;
+  i64 useful = 0;
+  while (!(worst() <= rtol)) {
+    const bool has_stagnated = progress.iterations() > 2 * useful + patience;
+    const std::vector<double> before = method.values();
+    const Halt halt = progress.left() == 0 ? progress.when_spent()
+                      : has_stagnated      ? SolveStatus::stagnated
+                                           : method.iterate(rtol / 2);
+    if (halt) {
+      method.recompute();
+      return worst() <= rtol ? SolveStatus::converged : *halt;
+    }
+    if (worst() <= rtol || (progress.iterations() + 1) % iterations_between_recomputing == 0)
+      method.recompute();
+    progress.note(0, worst());
+    progress.count_iteration();
+    const bool has_moved =
+        std::abs(method.values()[k - 1] - before[k - 1]) > 1e-4 * std::abs(before[k - 1]) &&
+        worst() > 1e-2;
+    if (worst() < 0.9 * least || has_moved) useful = progress.iterations();
+    if (worst() < 0.9 * least) least = worst();
+  }
+  return SolveStatus::converged;
+}
+
+Eigenpairs find_eigenpairs(Operator& a, MatrixOperator* matrix, Space space, i64 k,
+                           const EigshOptions& options) {
+  check_limits("eigsh", options.rtol, options.maxiter);
+  if (k < 1 || k > std::min(space.rows, most_pairs))
+    fail("eigsh: k must be from 1 to {} for a matrix of {} rows, not {}",
+         std::min(space.rows, most_pairs), space.rows, k);
+  if (const auto* mass = std::get_if<SparseMatrix>(&options.M))
+    space.type = result_type(space.type, mass->dtype());
+  space.type = sparse::working_type(space.type);
+  space.columns = columns_for(k, space.rows);
+  if (const std::optional<Array>& x0 = options.x0) {
+    if (x0->ndim() < 1 || x0->ndim() > 2 || x0->shape(0) != space.rows)
+      fail("eigsh: x0 must have {} rows and a column for each guess, not shape {}", space.rows,
+           to_string(x0->shape()));
+    check_convertible("eigsh", x0->dtype(), space.type);
+  }
+  if (matrix != nullptr) check_hermitian("the matrix", *matrix, space);
+  const std::unique_ptr<Operator> mass = mass_operator(options, space);
+  const auto preconditioner =
+      make_preconditioner("eigsh", options.preconditioner, matrix, Symmetry::made_definite);
+  if (options.which == Which::largest && !preconditioner->is_elementwise() &&
+      !std::holds_alternative<LinearFunction>(options.preconditioner))
+    fail("eigsh: an approximate inverse of the matrix helps only with its smallest eigenvalues");
+
+  const EigenSystem system{space, a, mass.get(), *preconditioner, options.which};
+  Lobpcg method(system);
+  if (const auto failure = method.start(first_guesses(options.x0, space))) {
+    fail("eigsh: {}",
+         failure == SolveStatus::not_finite
+             ? "the matrices or x0 have a NaN or an infinity, or values whose products overflow"
+             : "M must be positive definite");
+  }
+  Progress progress(1, options.maxiter.value_or(std::max<i64>(10 * space.rows, 100)),
+                    options.callback);
+  const SolveStatus status =
+      iterate(method, k, options.rtol.value_or(space.default_rtol()), progress);
+
+  const Slice rising = options.which == Which::smallest ? Slice{0, k} : Slice{k - 1, {}, -1};
+  const auto on_device = [&](const std::vector<double>& numbers) {
+    return copy(asarray(numbers)[rising], space.with_columns(k).real_scalar());
+  };
+  return {on_device(method.values()),
+          copy(method.vectors().slice(1, rising)),
+          status == SolveStatus::converged,
+          status,
+          progress.iterations(),
+          on_device(method.residuals())};
+}
+
+}  // namespace
+}  // namespace solving
+
+Eigenpairs eigsh(const SparseMatrix& a, i64 k, const EigshOptions& options) {
+  using namespace solving;
+  check_square("eigsh", a);
+  MatrixOperator matrix(a);
+  return find_eigenpairs(matrix, &matrix, {a.shape(0), k, a.dtype(), a.device()}, k, options);
+}
+
+Eigenpairs eigsh(LinearFunction a, i64 k, const EigshOptions& options) {
+  using namespace solving;
+  if (!options.x0 || options.x0->ndim() == 0)
+    fail("eigsh: a function needs a first guess x0, which gives the size, type and device");
+  const Array& x0 = *options.x0;
+  FunctionOperator function(std::move(a));
+  return find_eigenpairs(
+      function, nullptr,
+      {x0.shape(0), k, is_floating(x0.dtype()) ? x0.dtype() : DType::float64, x0.device()}, k,
+      options);
+}
+
+}  // namespace sennit

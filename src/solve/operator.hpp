@@ -1,0 +1,84 @@
+// Linear maps, as the methods see them.
+#pragma once
+
+#include "solve/space.hpp"
+
+namespace sennit::solving {
+
+class Operator {
+ public:
+  Operator() = default;
+  Operator(const Operator&) = delete;
+  Operator& operator=(const Operator&) = delete;
+  virtual ~Operator() = default;
+
+  /// Readies the operator for results in this space. It comes before the first use.
+  virtual void adapt(const Space& space);
+  /// `out = A x`, for vectors that do not overlap.
+  virtual void apply(const Array& x, const Array& out) = 0;
+  /// The same, and `result = inner(with, out)`, in one pass if the operator can.
+  virtual void apply_and_dot(const Array& x, const Array& out, const Array& with,
+                             const Array& result);
+
+ protected:
+  const Space& space() const { return *space_; }
+
+ private:
+  std::optional<Space> space_;
+  Step dot_;
+};
+
+/// What a product does with its sums: `out = alpha A x + beta out + gamma addend`.
+struct Epilogue {
+  double alpha = 1;
+  double beta = 0;
+  const Array* addend = nullptr;
+  double gamma = 1;
+};
+
+/// A matrix that the solver owns. It is optimised once it has been used enough to pay for that.
+class MatrixOperator final : public Operator {
+ public:
+  explicit MatrixOperator(SparseMatrix matrix) : matrix_(std::move(matrix)) {}
+
+  void adapt(const Space& space) override;
+  void apply(const Array& x, const Array& out) override { apply(x, out, {}); }
+  void apply(const Array& x, const Array& out, const Epilogue& epilogue);
+  void apply_and_dot(const Array& x, const Array& out, const Array& with,
+                     const Array& result) override;
+
+  const SparseMatrix& matrix() const { return matrix_; }
+  /// Keeps the present format for good, so that later products repeat their bits.
+  void keep_format() { keeps_format_ = true; }
+  /// The same, but first optimises a matrix that gains from that, if there is memory for it.
+  void expect_many_products();
+
+ private:
+  void count_product();
+  void optimize();
+
+  SparseMatrix matrix_;
+  i64 products_ = 0;
+  bool keeps_format_ = false;
+  Array dot_terms_;
+  Step add_terms_;
+};
+
+/// A caller's function, which takes one column at a time.
+class FunctionOperator final : public Operator {
+ public:
+  explicit FunctionOperator(LinearFunction function);
+
+  void apply(const Array& x, const Array& out) override;
+
+ private:
+  LinearFunction function_;
+  bool has_run_ = false;
+  Array x_column_;
+  Array out_column_;
+};
+
+/// Tests a map of a space onto itself with two random vectors.
+bool seems_hermitian(FunctionRef<void(const Array& x, const Array& out)> apply, const Space& space);
+
+}  // namespace sennit::solving

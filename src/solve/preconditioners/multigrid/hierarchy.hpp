@@ -1,0 +1,71 @@
+// The levels of multigrid, and the cycle through them.
+#pragma once
+
+#include <deque>
+
+#include "solve/preconditioners/multigrid/level.hpp"
+
+namespace sennit::solving {
+
+class Hierarchy {
+ public:
+  /// `type` is that of the cycle's matrices. CG and MINRES need the cycle to be positive definite.
+  Hierarchy(NearNullSpace modes, bool is_hermitian, DType type, bool must_be_definite)
+      : is_hermitian(is_hermitian),
+        type(type),
+        must_be_definite_(must_be_definite),
+        modes_(std::move(modes)) {}
+
+  /// The first call finds the levels, and later ones give them new values. The matrix has a
+  /// positive diagonal. Returns the finest level's scaling.
+  Scaling set_up(const sparse::Plain& finest, const sparse::RowSizes& sizes);
+
+  /// Allocates each level's vectors. The space's rows are not used.
+  void adapt(const Space& space) { adapt_from(0, space); }
+  const Array& input() const { return levels_.front().b; }
+  const Array& output() const { return levels_.front().x; }
+  /// One V-cycle from zero.
+  void cycle(std::size_t index = 0);
+
+  /// Whether the finest level is all that there is, and is only smoothed.
+  bool only_smooths() const { return levels_.size() == 1 && !dense_; }
+  /// Whether a coarse level showed that a Hermitian matrix is not definite. It was then cut off.
+  bool is_indefinite() const { return is_indefinite_; }
+  std::string describe() const;
+
+  const bool is_hermitian;
+  const DType type;
+
+ private:
+  /// A level's matrix in the set-up's type, and what is derived from its values.
+  struct Stage {
+    sparse::Plain a;
+    sparse::RowSizes sizes;
+    Array reference;
+    Scaling scaling;
+  };
+
+  /// Returns the next level's stage, if there is one.
+  std::optional<Stage> set_up_level(std::size_t index, const Stage& stage, bool is_new);
+  /// Returns false if the level must be smoothed instead.
+  bool invert_coarsest(const Stage& stage);
+  void collapse_small_levels();
+  void adapt_from(std::size_t first, const Space& space);
+  sparse::Plain scaled(const sparse::Plain& a, const Array& left, const Array& right) const;
+
+  bool must_be_definite_;
+  /// The finest level's, until the levels have been found.
+  NearNullSpace modes_;
+  std::deque<Level> levels_;
+  bool is_indefinite_ = false;
+
+  /// A dense matrix that does the work of one level and all those below it.
+  struct DenseLevel {
+    std::size_t index;
+    Array matrix;
+  };
+  std::optional<DenseLevel> dense_;
+  Step apply_dense_;
+};
+
+}  // namespace sennit::solving

@@ -1,0 +1,95 @@
+#include "solve/preconditioners/multigrid/level.hpp"
+
+#include "solve/preconditioners/multigrid/knob.hpp"
+#include "solve/small_eigen.hpp"
+#include "sparse/construct.hpp"
+
+namespace sennit::solving {
+namespace {
+
+constexpr i64 lanczos_steps = 10;
+/// Lanczos's estimate is from below, and the smoother must not magnify any eigenvector.
+#define lanczos_margin knob("LM", 1.1)
+/// Chebyshev's polynomial damps the eigenvalues from this fraction of the bound up.
+#define smoothed_fraction (1.0 / knob("SF", 8))
+/// The eigenvalues of an l1-scaled matrix lie in the unit disc.
+#define l1_damping knob("L1", 1.4)
+/// A row with only a diagonal, such as a boundary value's, may still appear in other rows. Its
+/// unknown is scaled so far down that those entries sway neither strengths nor eigenvalue
+/// estimates.
+constexpr double isolated_scale = 1e-3;
+
+double estimate_largest_eigenvalue(MatrixOperator& a, const Space& space) {
+  a.adapt(space);
+  // Each row has v* v and v* A v, for a Lanczos vector v that is not normalised.
+  const Array table = zeros({lanczos_steps + 2, 2, 1}, space.type, space.device);
+  Array v = random_vector(space, 0);
+  Array last = zeros_like(v);
+  const Array product = space.vector();
+  Step(space, {}, {{table[{1, 0}], squared_norm(v)}})();
+  const Expr rows = real(Step::argument(0, table[Slice{0, 2}]));
+  const Expr length = sqrt(rows[{1, 0}]);
+  const Expr next =
+      ratio(product - ratio(rows[{1, 1}], rows[{1, 0}]) * Step::argument(1, v), length) -
+      ratio(length, sqrt(rows[{0, 0}])) * Step::argument(2, v);
+  const Array squared_length = space.scalar();
+  Step extend(space, {{last, next}}, {{squared_length, squared_norm(next)}});
+  for (i64 j = 1; j <= lanczos_steps; ++j, std::swap(v, last)) {
+    a.apply_and_dot(v, product, v, table[{j, 1}]);
+    if (j < lanczos_steps)
+      extend.into(0, last).into(1, table[{j + 1, 0}])({table[Slice{j - 1, j + 1}], v, last});
+  }
+
+  const std::vector<double> sums = real(table[Slice{1}]).to_vector<double>();
+  const Array tridiagonal = zeros({lanczos_steps, lanczos_steps}, DType::float64, Device());
+  double* entries = tridiagonal.data<double>();
+  // A vanishing vector means that the space is exhausted.
+  for (i64 j = 0;
+       j < lanczos_steps && sums[2 * j] > 1e-8 && std::isfinite(sums[2 * j] + sums[2 * j + 1]);
+       ++j) {
+    entries[j * (lanczos_steps + 1)] = sums[2 * j + 1] / sums[2 * j];
+    // This is twice the entry, since the Hermitian part is taken.
+    if (j > 0) entries[j * (lanczos_steps + 1) - 1] = 2 * std::sqrt(sums[2 * j]);
+  }
+  return small_eigenpairs(tridiagonal).values[-1].item<double>();
+}
+
+}  // namespace
+
+Scaling::Scaling(const sparse::RowSizes& sizes, const Array& reference, bool is_hermitian) {
+  const Expr diagonal = abs(sizes.diagonal);
+  const Expr is_null = !(diagonal > noise(reference.dtype()) * reference);
+  const Expr size = where(is_null, where(reference > 0, reference, 1), diagonal);
+  right = where(sizes.others > 0 || is_null, 1 / sqrt(size), isolated_scale / sqrt(max(size)));
+  const Expr turn = where(is_null, 1, conj(sign(sizes.diagonal)));
+  left = is_hermitian ? 1 / (size * right) : turn / ((size + sizes.others) * right);
+}
+
+void Level::set(std::optional<MatrixOperator>& matrix, const sparse::Plain& values) {
+  if (matrix) return matrix->matrix().update_values(values.data);
+  matrix.emplace(sparse::make_matrix(values));
+  matrix->keep_format();
+}
+
+double Level::choose_smoother(const Expr& gershgorin, bool is_hermitian, const Space& space) {
+  if (!is_hermitian) {
+    // Two Jacobi sweeps. Chebyshev's polynomial grows off the real axis.
+    constant = 2 * l1_damping;
+    slope = -l1_damping * l1_damping;
+    return 1;
+  }
+  const double bound = std::clamp(lanczos_margin * estimate_largest_eigenvalue(*a, space), 1.0,
+                                  std::max(1.0, gershgorin.item<double>()));
+  const double centre = bound * (1 + smoothed_fraction) / 2;
+  const double radius = bound - centre;
+  slope = -2 / (2 * centre * centre - radius * radius);
+  constant = -2 * centre * slope;
+  return bound;
+}
+
+void Level::adapt(const Space& space) {
+  for (Array* each : {&b, &x, &r})
+    *each = empty({a->matrix().shape(0), space.columns}, space.type, space.device);
+}
+
+}  // namespace sennit::solving

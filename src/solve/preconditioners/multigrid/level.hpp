@@ -1,0 +1,55 @@
+// One level of multigrid, as the cycle uses it.
+#pragma once
+
+#include "solve/operator.hpp"
+#include "solve/preconditioners/multigrid/coarsening.hpp"
+#include "sparse/rowwise/scaling.hpp"
+
+namespace sennit::solving {
+
+/// The cycle works on `left * A * right`, whose smoother then needs no diagonal of its own and
+/// whose entries suit single precision. Its right-hand side is `left * b`, and `x` is `right` times
+/// its own.
+struct Scaling {
+  /// `reference` is what the diagonal would be without cancellation. A diagonal entry that is no
+  /// more than rounding beside it belongs to a null vector.
+  Scaling(const sparse::RowSizes& sizes, const Array& reference, bool is_hermitian);
+
+  /// Below this fraction of the reference, a coarse level's number is rounding.
+  static double noise(DType type) { return part_of(type) == DType::float32 ? 2e-6 : 1e-13; }
+
+  Array left;
+  Array right;
+};
+
+struct Level {
+  /// Gives a matrix of the cycle its first values, or new ones.
+  static void set(std::optional<MatrixOperator>& matrix, const sparse::Plain& values);
+
+  /// Chooses the smoother for `a`, and returns the bound on its eigenvalues that it used.
+  /// `gershgorin` is one such bound.
+  double choose_smoother(const Expr& gershgorin, bool is_hermitian, const Space& space);
+
+  void adapt(const Space& space);
+  void find_residual() { a->apply(x, r, {.alpha = -1, .addend = &b}); }
+  void smooth_from_zero() { a->apply(b, x, {.alpha = slope, .addend = &b, .gamma = constant}); }
+  void smooth_again() {
+    find_residual();
+    a->apply(r, x, {.alpha = slope, .beta = 1, .addend = &r, .gamma = constant});
+  }
+
+  std::optional<MatrixOperator> a;
+  /// The last level has none of these three.
+  std::optional<Coarsening> coarsening;
+  std::optional<MatrixOperator> prolongation;
+  std::optional<MatrixOperator> restriction;
+  /// The smoother is the polynomial `constant + slope * a`.
+  double constant = 0;
+  double slope = 0;
+
+  Array b;
+  Array x;
+  Array r;
+};
+
+}  // namespace sennit::solving

@@ -1,0 +1,197 @@
+// Multigrid as a preconditioner: its options, whether it suits the matrix, and its precision.
+#include "core/conversion.hpp"
+#include "core/fail.hpp"
+#include "solve/preconditioners/kinds.hpp"
+#include "solve/preconditioners/multigrid/hierarchy.hpp"
+#include "solve/preconditioners/multigrid/knob.hpp"
+
+namespace sennit::solving {
+namespace {
+
+constexpr i64 most_modes = 32;
+/// A diagonal whose entries span more than this would take the cycle's vectors out of float32's
+/// range.
+constexpr double widest_single_range = 1e24;
+
+void check_options(const Multigrid& options, const SparseMatrix& a) {
+  const i64 size = options.block_size;
+  if (size < 1 || size > most_modes)
+    fail("multigrid: block_size must be from 1 to {}, not {}", most_modes, size);
+  if (a.shape(0) % size != 0)
+    fail("multigrid: the matrix has {} rows, which is no multiple of the block_size, {}",
+         a.shape(0), size);
+  if (!options.near_null_space) return;
+  const Array& given = *options.near_null_space;
+  if (given.ndim() < 1 || given.ndim() > 2 || given.shape(0) != a.shape(0) || given.size() == 0 ||
+      given.size() > most_modes * a.shape(0)) {
+    fail("multigrid: near_null_space must have {} rows and from 1 to {} columns, not shape {}",
+         a.shape(0), most_modes, to_string(given.shape()));
+  }
+  check_convertible("multigrid: near_null_space", given.dtype(), a.dtype());
+  if (!all(isfinite(given)).item<bool>())
+    fail("multigrid: near_null_space has a NaN or an infinity");
+}
+
+/// What the diagonal says about a matrix.
+struct Survey {
+  explicit Survey(const sparse::RowSizes& sizes) {
+    const Array& d = sizes.diagonal;
+    const Expr is_linked = sizes.others > 0;
+    const Expr is_positive = d == abs(d);
+    std::vector<Expr> facts;
+    for (const Expr& each :
+         {min(abs(d)), max(abs(d)), all(is_positive), any(is_linked & is_positive),
+          any(is_linked & !is_positive), all(isfinite(abs(d) + sizes.others))})
+      facts.push_back(astype(each, sizes.others.dtype()));
+    const std::vector<double> found = stack(evaluate(facts)).to_vector<double>();
+    least = found[0];
+    greatest = found[1];
+    is_positive_throughout = found[2] != 0;
+    has_links = found[3] + found[4] > 0;
+    has_mixed_signs = found[3] + found[4] == 2;
+    is_finite = found[5] != 0;
+  }
+
+  double least;
+  double greatest;
+  bool is_positive_throughout;
+  bool has_links;
+  /// Among the rows that have other entries too.
+  bool has_mixed_signs;
+  bool is_finite;
+};
+
+class MultigridPreconditioner final : public Preconditioner {
+ public:
+  MultigridPreconditioner(MatrixOperator& a, const Multigrid& options, Symmetry symmetry)
+      : a_(a), block_size_(options.block_size), symmetry_(symmetry) {
+    check_options(options, a.matrix());
+    a.keep_format();
+    if (!options.near_null_space) return;
+    const Array given =
+        options.near_null_space->reshape({a.matrix().shape(0), -1}).to(a.matrix().device());
+    modes_ = astype(ratio(given, max(abs(given), {.axis = 0})),
+                    sparse::working_type(a.matrix().dtype()));
+  }
+
+  void set_up() override {
+    sparse::Plain a = rowwise_form("multigrid", a_.matrix());
+    sparse::RowSizes sizes = sparse::measure_rows(a.arrays());
+    const Survey survey(sizes);
+    const Expr turn = where(sizes.diagonal != 0, conj(sign(sizes.diagonal)), 1);
+    const Expr input_turn =
+        symmetry_ == Symmetry::made_definite || survey.is_positive_throughout ? Expr(1) : turn;
+    reason_ = reason_not_to_coarsen(survey);
+    if (reason_) {
+      hierarchy_.reset();
+      const Expr size = abs(sizes.diagonal) + sizes.others;
+      output_scales_ = expand_dims(input_turn / where(size > 0, size, 1), 1);
+      return;
+    }
+    if (!survey.is_positive_throughout) {
+      a.data = sparse::scale_entries(a.arrays(), turn, ones_like(sizes.diagonal), a.data.dtype());
+      sizes.diagonal = astype(abs(sizes.diagonal), a.data.dtype());
+    }
+
+    const bool is_hermitian = symmetry_ != Symmetry::unknown || is_hermitian_inside(a, sizes);
+    const bool is_single = survey.greatest / survey.least < widest_single_range && knob("F32", 1);
+    const DType type = !is_single                   ? a.data.dtype()
+                       : is_complex(a.data.dtype()) ? DType::complex64
+                                                    : DType::float32;
+    if (!hierarchy_ || hierarchy_->is_hermitian != is_hermitian || hierarchy_->type != type ||
+        hierarchy_->is_indefinite())
+      hierarchy_.emplace(near_null_space(sizes), is_hermitian, type,
+                         symmetry_ != Symmetry::unknown);
+    const auto [left, right] = hierarchy_->set_up(a, sizes);
+    // The cycle is linear, so a common factor can bring its input near 1.
+    const double unit =
+        std::exp2(std::round((std::log2(survey.least) + std::log2(survey.greatest)) / 4));
+    input_scales_ = expand_dims(input_turn * left * unit, 1);
+    output_scales_ = expand_dims(right / unit, 1);
+    if (hierarchy_->only_smooths() && survey.has_links)
+      reason_ = "its rows have too few strong links to coarsen it, so it is only smoothed";
+    if (hierarchy_->is_indefinite()) reason_ = "it is not definite";
+  }
+
+  void adapt(const Space& space) override {
+    Preconditioner::adapt(space);
+    if (!hierarchy_) return;
+    hierarchy_->adapt(space.with_type(
+        result_type(hierarchy_->type, is_complex(space.type) ? DType::complex64 : DType::float32)));
+    load_ = {};
+  }
+
+  void prepare(const Array& r) override {
+    if (!hierarchy_) return;
+    if (!load_)
+      load_ = Step(space(), {{hierarchy_->input(), Step::argument(0, r) * input_scales_}});
+    load_({r});
+    hierarchy_->cycle();
+  }
+
+  Expr result(const Expr& r) const override {
+    return (hierarchy_ ? astype(hierarchy_->output(), r.dtype()) : r) * output_scales_;
+  }
+  bool is_costly() const override { return hierarchy_.has_value(); }
+  bool is_exactly_linear() const override { return false; }
+
+  std::string describe() const override {
+    return hierarchy_ ? "multigrid of " + hierarchy_->describe()
+                      : "multigrid, reduced to a diagonal scaling";
+  }
+
+  std::optional<std::string> warning() const override {
+    if (!reason_) return std::nullopt;
+    return fmt::format("multigrid does not suit this matrix: {}; try ilu", *reason_);
+  }
+
+ private:
+  std::optional<std::string_view> reason_not_to_coarsen(const Survey& survey) const {
+    if (!survey.is_finite) return "it has a NaN or an infinity";
+    if (survey.least == 0) return "its diagonal has a zero";
+    if (symmetry_ != Symmetry::unknown && survey.has_mixed_signs)
+      return "its diagonal has both signs";
+    return std::nullopt;
+  }
+
+  /// Rows with only a diagonal, such as boundary values, are left out of the test.
+  static bool is_hermitian_inside(const sparse::Plain& a, const sparse::RowSizes& sizes) {
+    const SparseMatrix matrix = sparse::make_matrix(a);
+    const Array weights = expand_dims(where(sizes.others > 0, 1 / sqrt(abs(sizes.diagonal)), 0), 1);
+    const auto apply = [&](const Array& x, const Array& out) {
+      copy(weights * matmul(matrix, x * weights), out);
+    };
+    return seems_hermitian(apply, {matrix.shape(0), 1, matrix.dtype(), matrix.device()});
+  }
+
+  /// The smoother solves rows with only a diagonal, so the coarse levels leave them out.
+  NearNullSpace near_null_space(const sparse::RowSizes& sizes) const {
+    const Device device = sizes.others.device();
+    const auto count = [&](i64 stop) { return arange(0, stop, 1, DType::int32, device); };
+    const Expr vectors =
+        modes_ ? Expr(*modes_)
+               : expand_dims(count(sizes.others.size()), 1) % block_size_ == count(block_size_);
+    return {where(expand_dims(sizes.others, 1) > 0, astype(vectors, sizes.diagonal.dtype()), 0),
+            block_size_};
+  }
+
+  MatrixOperator& a_;
+  i64 block_size_;
+  Symmetry symmetry_;
+  std::optional<Array> modes_;
+  /// There is none if the matrix cannot be coarsened at all.
+  std::optional<Hierarchy> hierarchy_;
+  std::optional<std::string_view> reason_;
+  Array input_scales_;
+  Array output_scales_;
+  Step load_;
+};
+
+}  // namespace
+
+std::unique_ptr<Preconditioner> make_multigrid(MatrixOperator& a, const Multigrid& options,
+                                               Symmetry symmetry) {
+  return std::make_unique<MultigridPreconditioner>(a, options, symmetry);
+}
+
+}  // namespace sennit::solving

@@ -1,0 +1,71 @@
+// How far a solve has come, for each of its columns.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <vector>
+
+#include "sennit/solve.hpp"
+#include "solve/space.hpp"
+
+namespace sennit::solving {
+
+/// Why a method cannot go on. There is nothing if it can.
+using Halt = std::optional<SolveStatus>;
+
+/// An iteration, and the method's estimate of the relative residual there.
+struct Milestone {
+  i64 iteration;
+  double estimate;
+};
+
+/// Counts a solve's iterations, and tells its callback.
+class Progress {
+ public:
+  struct Column {
+    /// The estimate at which a method should stop. It is infinite if the column needs no work.
+    double target = HUGE_VAL;
+    /// The factor that turns an estimate into a relative residual.
+    double unit = 1;
+    double latest = 0;
+    Halt halt{};
+    /// Each relative estimate that was a tenth lower than the milestone before it.
+    std::vector<Milestone> milestones{};
+  };
+
+  Progress(i64 count, i64 limit, const SolveCallback& callback)
+      : columns(count), limit_(limit), callback_(callback) {}
+
+  i64 iterations() const { return iterations_; }
+  i64 left() const { return stopped_ ? 0 : limit_ - iterations_; }
+  bool was_stopped() const { return stopped_; }
+  SolveStatus when_spent() const {
+    return stopped_ ? SolveStatus::stopped : SolveStatus::iteration_limit;
+  }
+
+  /// Takes a column's estimate after the iteration that is about to be counted.
+  void note(i64 index, double estimate) {
+    Column& column = columns[index];
+    column.latest = estimate * column.unit;
+    if (column.latest <
+        (column.milestones.empty() ? HUGE_VAL : 0.9 * column.milestones.back().estimate))
+      column.milestones.push_back({iterations_ + 1, column.latest});
+  }
+
+  void count_iteration() {
+    ++iterations_;
+    if (stopped_ || !callback_) return;
+    stopped_ =
+        callback_(iterations_, std::ranges::max_element(columns, {}, &Column::latest)->latest);
+  }
+
+  std::vector<Column> columns;
+
+ private:
+  i64 limit_;
+  const SolveCallback& callback_;
+  i64 iterations_ = 0;
+  bool stopped_ = false;
+};
+
+}  // namespace sennit::solving

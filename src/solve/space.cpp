@@ -1,0 +1,44 @@
+#include "solve/space.hpp"
+
+#include "expr/generators.hpp"
+
+namespace sennit::solving {
+
+i64 Space::global_rows() const {
+  if (!collective) return rows;
+  const Array count = full({1}, rows, DType::int64, device);
+  complete({&count, 1});
+  return count.item<i64>();
+}
+
+Step::Step(const Space& space, const std::vector<Assignment>& updates,
+           const std::vector<Assignment>& folds, expr::Op fold)
+    : fold_count_(folds.size()), fold_(fold), collective_(space.collective) {
+  std::vector<Expr> values;
+  for (const auto* assignments : {&updates, &folds}) {
+    for (const auto& [target, value] : *assignments) {
+      targets_.push_back(target);
+      values.push_back(value);
+    }
+  }
+  schedule_.emplace(expr::goals_for(values, targets_));
+}
+
+void Step::operator()(std::initializer_list<Array> arguments) {
+  schedule_->run(
+      {.arrays = {arguments.begin(), arguments.size()}, .out = targets_, .workspace = &workspace_});
+  if (collective_ && fold_count_ > 0) collective_(std::span(targets_).last(fold_count_), fold_);
+}
+
+Expr power_of_two_below(const Expr& x) {
+  const double smallest = x.dtype() == DType::float32 ? 0x1p-120 : 0x1p-1000;
+  return pow(2, floor(log2(clip(x, smallest, 1 / smallest))));
+}
+
+Array random_vector(const Space& space, u64 seed) {
+  const Expr fractions =
+      expr::random_fractions({space.rows, space.columns}, {seed, 0}, DType::float32);
+  return copy(2 * fractions - 1, space.vector());
+}
+
+}  // namespace sennit::solving

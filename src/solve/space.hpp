@@ -1,0 +1,98 @@
+// The vectors of a solve, and the fused steps that work on them.
+#pragma once
+
+#include <functional>
+#include <limits>
+
+#include "expr/schedule.hpp"
+#include "sennit/sennit.hpp"
+
+namespace sennit::solving {
+
+using Complex = std::complex<double>;
+
+/// Combines each of these small arrays with its counterparts on the other ranks, in place and in
+/// one exchange. The fold adds or takes the maximum.
+using Collective = std::function<void(std::span<const Array> parts, expr::Op fold)>;
+
+/// A "vector" is a contiguous (rows, columns) array with a column for each right-hand side, and a
+/// "scalar" has an element for each column. With a collective, the rows are this rank's part.
+struct Space {
+  i64 rows;
+  i64 columns;
+  DType type;
+  Device device;
+  Collective collective = nullptr;
+
+  Array vector() const { return empty({rows, columns}, type, device); }
+  Array scalar() const { return zeros({columns}, type, device); }
+  Array real_scalar() const { return zeros({columns}, part_of(type), device); }
+  Space with_type(DType other) const { return {rows, columns, other, device, collective}; }
+  Space with_columns(i64 count) const { return {rows, count, type, device, collective}; }
+
+  bool is_single() const { return part_of(type) == DType::float32; }
+  double epsilon() const { return is_single() ? 0x1p-23 : 0x1p-52; }
+  double default_rtol() const { return is_single() ? 1e-5 : 1e-8; }
+  /// A quantity that is smaller than this fraction of the terms that make it up counts as this
+  /// large, so that the default tolerance never asks for less than their rounding.
+  double least_resolved() const { return is_single() ? 0.05 : 1e-6; }
+  /// The rows of all the ranks together.
+  i64 global_rows() const;
+  /// Completes sums or maxima that each rank has taken over its own rows.
+  void complete(std::span<const Array> parts, expr::Op fold = expr::Op::add) const {
+    if (collective && !parts.empty()) collective(parts, fold);
+  }
+};
+
+struct Assignment {
+  Array target;
+  Expr value;
+};
+
+/// Some assignments that happen at once, in as few passes as they can. A step is planned when it is
+/// made, and allocates only the first time that it runs.
+class Step {
+ public:
+  Step() = default;
+  /// `folds` are sums, or else maxima, over the space's rows, which it completes across ranks.
+  Step(const Space& space, const std::vector<Assignment>& updates,
+       const std::vector<Assignment>& folds = {}, expr::Op fold = expr::Op::add);
+
+  /// Stands in a formula for the argument of that number, which has the example's layout.
+  static Expr argument(int index, const Array& example) {
+    return expr::array_parameter(index, example);
+  }
+  /// Gives the assignment of that number another target of the same shape and type.
+  Step& into(std::size_t index, const Array& target) {
+    targets_[index] = target;
+    return *this;
+  }
+
+  void operator()(std::initializer_list<Array> arguments = {});
+  explicit operator bool() const { return schedule_.has_value(); }
+
+ private:
+  std::optional<expr::Schedule> schedule_;
+  std::vector<Array> targets_;
+  std::size_t fold_count_ = 0;
+  expr::Op fold_ = expr::Op::add;
+  Collective collective_;
+  expr::Workspace workspace_;
+};
+
+// These sum each column over this rank's rows, so they belong among a step's folds.
+inline Expr inner(const Expr& a, const Expr& b) { return sum(conj(a) * b, {.axis = 0}); }
+inline Expr real_inner(const Expr& a, const Expr& b) { return sum(real(conj(a) * b), {.axis = 0}); }
+inline Expr squared_norm(const Expr& x) { return real_inner(x, x); }
+
+/// `a / b`, or 0 where `b` is 0, so that a column which has finished stays finite.
+inline Expr ratio(const Expr& a, const Expr& b) { return where(b != 0, a / b, 0); }
+
+/// The power of two at or below `x`, within a range whose reciprocals the type holds too.
+Expr power_of_two_below(const Expr& x);
+
+/// A vector of random numbers between -1 and 1, which depend only on the seed and the space's
+/// shape.
+Array random_vector(const Space& space, u64 seed);
+
+}  // namespace sennit::solving
