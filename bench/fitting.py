@@ -117,7 +117,7 @@ def _membrane(sides: tuple[int, ...]) -> tuple[Any, Any]:
 
 def eigenpairs(run: Run) -> Iterator[Table]:
     """The six smallest. Sennit uses multigrid, and the peer has no preconditioner to offer."""
-    boxes = [(50, 45, 40), (200, 150)] if run.watch.on_cpu else [(130, 120, 100), (700, 500)]
+    boxes = [(50, 45, 40), (200, 150)] if run.watch.on_cpu else [(100, 90, 80), (400, 300)]
     table, peer = Table("eigenpairs", "milliseconds", higher_is_better=False), _Peer(run)
     for sides in run.each(boxes):
         _add_eigenpairs(run, table, peer, sides)

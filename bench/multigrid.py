@@ -74,6 +74,9 @@ class _Problem:
         self.run = run
         self.a = sn.csr(system.matrix, device=run.device)
         self.b = sn.asarray(system.rhs, device=run.device)
+        # A shorter time step, as it were: the diagonal grows by a hundredth.
+        row, column = self.a.to_coo()[1]
+        self.stiffer = self.a.data * sn.where(row == column, 1.01, 1.0)
         modes = system.near_null_space
         self.multigrid = sn.Multigrid(
             system.block_size, None if modes is None else sn.asarray(modes, device=run.device)
@@ -93,7 +96,7 @@ class _Problem:
         times = {"set-up": self.milliseconds(lambda: solvers.append(self.set_up()))}
         times["solve"] = self.milliseconds(lambda: solvers[0].solve(self.b))
         times["solve again"] = self.milliseconds(lambda: solvers[0].solve(self.b))
-        times["update_values"] = self.milliseconds(lambda: solvers[0].update_values(self.a.data))
+        times["update_values"] = self.milliseconds(lambda: solvers[0].update_values(self.stiffer))
         return times
 
 
@@ -114,7 +117,7 @@ def multigrid(run: Run) -> Iterator[Table]:
         sizes.add(name, "cycle", cycle_bytes / problem.a.nbytes)
         if not run.watch.on_cpu:
             sizes.add(name, "peak of the set-up", peak / problem.a.nbytes)
-        solver.update_values(problem.a.data)
+        solver.update_values(problem.stiffer)
         del solver
 
         rounds = [problem.time_each_step() for _ in range(run.watch.rounds)]

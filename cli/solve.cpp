@@ -92,19 +92,32 @@ struct Attempt {
   }
 };
 
+/// Restarted GMRES seldom speeds up again once it has become this slow.
+bool has_stalled(const std::vector<double>& residuals) {
+  constexpr std::size_t window = 200;
+  return residuals.size() > window && residuals.back() > 0.7 * residuals[residuals.size() - window];
+}
+
 Attempt attempt_square(const SparseMatrix& a, const Array& b, const SolverChoice& choice,
                        SolveOptions options) {
   Attempt attempt{to_string(choice.method), to_string(choice.preconditioner), choice.reason};
   const StatusLine status;
   options.method = choice.method;
   options.preconditioner = choice.preconditioner;
-  options.callback = attempt.watcher(status);
+  const bool may_give_up =
+      choice.method == Method::gmres && choice.patience > 0 && !options.maxiter;
+  if (choice.patience > 0 && !options.maxiter) options.maxiter = choice.patience;
+  options.callback = [&, watch = attempt.watcher(status)](i64 iteration, double residual) {
+    return watch(iteration, residual) || (may_give_up && has_stalled(attempt.residuals));
+  };
   const auto start = Clock::now();
   Solver solver(a, options);
   synchronize(a.device());
   attempt.set_up_seconds = seconds_since(start);
   attempt.solution = solver.solve(b);
   attempt.solve_seconds = seconds_since(start) - attempt.set_up_seconds;
+  if (attempt.solution.status == SolveStatus::stopped)
+    attempt.solution.status = SolveStatus::stagnated;
   attempt.warning = solver.warning();
   attempt.lacks_symmetry = !attempt.solution.converged &&
                            (choice.method == Method::cg || choice.method == Method::minres) &&
@@ -133,10 +146,8 @@ std::vector<Attempt> attempt_each(const SparseMatrix& a, const Array& b,
   for (SolverChoice choice : choices) {
     if (is_indefinite && choice.method == Method::cg) continue;
     if (is_indefinite) choice.reason = "CG found the matrix not positive definite";
-    SolveOptions limited = options;
-    if (choice.patience > 0 && !options.maxiter) limited.maxiter = choice.patience;
     const SolveStatus status =
-        attempts.emplace_back(attempt_square(a, b, choice, limited)).solution.status;
+        attempts.emplace_back(attempt_square(a, b, choice, options)).solution.status;
     if (status == SolveStatus::converged ||
         (options.maxiter && status == SolveStatus::iteration_limit))
       break;

@@ -51,9 +51,9 @@ def eigsh(
     """The k smallest ("SA") or largest ("LA") eigenpairs of a x = value M x, by LOBPCG.
 
     `a` is Hermitian, and `M` is positive definite too. Each is a sparse matrix, a SciPy
-    LinearOperator, or a function of a vector. A plain function `a` needs x0, whose columns are first
-    guesses and give the size, type and device. `preconditioner` is any that Solver takes. rtol
-    defaults to 1e-8 in double precision and 1e-5 in single.
+    LinearOperator, or a function of a vector. A plain function `a` needs x0, whose columns are
+    first guesses and give the size, type and device. `preconditioner` is any that Solver takes.
+    rtol defaults to 1e-8 in double precision and 1e-5 in single.
     """
     matrix = as_operator(a)
     device = matrix.device if isinstance(matrix, _core.SparseMatrix) else None

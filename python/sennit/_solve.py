@@ -48,9 +48,10 @@ class Solver:
     `m` is a sparse matrix, a SciPy LinearOperator, or a function of a Sennit or NumPy vector that
     gives the product. `method` is "cg" for Hermitian positive definite matrices, "minres" for other
     Hermitian ones, "bicgstab" or "gmres". `preconditioner` is "none", "jacobi", "multigrid", "ilu",
-    "block_jacobi" (with `block_size`) or "chebyshev" (with `degree`); or Multigrid, Ilu, BlockJacobi
-    or Chebyshev with options; or an approximate inverse as a function or a sparse matrix. It is
-    "none" by default if `m` is a function. One that does not suit the matrix gives a warning.
+    "block_jacobi" (with `block_size`) or "chebyshev" (with `degree`); or Multigrid, Ilu,
+    BlockJacobi or Chebyshev with options; or an approximate inverse as a function or a sparse
+    matrix. It is "none" by default if `m` is a function. One that does not suit the matrix gives a
+    warning.
 
     A solve converges when |b - m x| <= max(rtol |b|, atol); rtol defaults to 1e-8 in double
     precision and 1e-5 in single. `maxiter` counts inner iterations, by default ten for each

@@ -31,6 +31,7 @@ SENNIT_PYTHON_TYPE(DeviceLike, "Device | str");
 SENNIT_PYTHON_TYPE(Integer, "int");
 SENNIT_PYTHON_TYPE(Ints, "int | collections.abc.Sequence[int]");
 SENNIT_PYTHON_TYPE(IntTuple, "tuple[int, ...]");
+SENNIT_PYTHON_TYPE(MatrixLike, "SparseMatrix | typing.Any");
 SENNIT_PYTHON_TYPE(Number, "complex");
 SENNIT_PYTHON_TYPE(Anything, "typing.Any");
 

@@ -9,7 +9,6 @@
 namespace sennit::python {
 namespace {
 
-SENNIT_PYTHON_TYPE(MatrixLike, "SparseMatrix | typing.Any");
 SENNIT_PYTHON_TYPE(AxisPairs,
                    "int | collections.abc.Sequence[int | collections.abc.Sequence[int]]");
 
@@ -44,11 +43,10 @@ Anything dense_matmul(nb::handle first, nb::handle second, nb::handle out = nb::
 }
 
 Anything sparse_times_sparse(nb::handle first, nb::handle second, nb::handle out) {
-  const bool second_is_ours = nb::isinstance<SparseMatrix>(second);
   Call call;
-  const SparseMatrix a =
-      call.input(second_is_ours ? to_matrix(first, to_matrix(second).device()) : to_matrix(first));
-  const SparseMatrix b = call.input(to_matrix(second, a.device()));
+  const auto both = matrices_together(call, {first, second});
+  const SparseMatrix& a = *both[0];
+  const SparseMatrix& b = *both[1];
   if (out.is_none()) return nb::cast(call.run([&] { return matmul(a, b); }));
   if (!nb::isinstance<SparseMatrix>(out)) {
     fail<TypeError>("matmul: the output of two sparse matrices is an earlier product, not {}",

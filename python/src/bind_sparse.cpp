@@ -126,6 +126,18 @@ bool is_sparse_matrix(nb::handle object) {
          nb::cast<bool>(helper("_sparse", "is_sparse")(object));
 }
 
+std::vector<std::optional<SparseMatrix>> matrices_together(Call& call,
+                                                           const std::vector<nb::handle>& given) {
+  const auto ours = std::ranges::find_if(
+      given, [](nb::handle each) { return nb::isinstance<SparseMatrix>(each); });
+  const auto device = ours == given.end() ? std::nullopt : std::optional(to_matrix(*ours).device());
+  std::vector<std::optional<SparseMatrix>> matrices(given.size());
+  for (std::size_t i = 0; i < given.size(); ++i) {
+    if (!given[i].is_none()) matrices[i] = call.input(to_matrix(given[i], device));
+  }
+  return matrices;
+}
+
 SparseMatrix to_matrix(nb::handle object, const std::optional<Device>& device) {
   if (nb::isinstance<SparseMatrix>(object)) return nb::cast<SparseMatrix>(object);
   auto matrix = nb::cast<SparseMatrix>(helper("_sparse", "csr")(object));

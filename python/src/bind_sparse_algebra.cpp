@@ -10,8 +10,6 @@
 namespace sennit::python {
 namespace {
 
-SENNIT_PYTHON_TYPE(AnyMatrix, "SparseMatrix | typing.Any");
-
 /// A binding that runs `function(matrix, arguments...)` as a call.
 template <class... Arguments, class Function>
 auto of_matrix(Function function) {
@@ -182,19 +180,6 @@ void bind_matrix_indexing(nb::class_<SparseMatrix>& matrix) {
       });
 }
 
-/// Other libraries' matrices go to the device of the first of Sennit's.
-std::vector<std::optional<SparseMatrix>> matrices_together(Call& call,
-                                                           const std::vector<nb::handle>& given) {
-  const auto ours = std::ranges::find_if(
-      given, [](nb::handle each) { return nb::isinstance<SparseMatrix>(each); });
-  const auto device = ours == given.end() ? std::nullopt : std::optional(to_matrix(*ours).device());
-  std::vector<std::optional<SparseMatrix>> matrices(given.size());
-  for (std::size_t i = 0; i < given.size(); ++i) {
-    if (!given[i].is_none()) matrices[i] = call.input(to_matrix(given[i], device));
-  }
-  return matrices;
-}
-
 SparseMatrix block_of(const nb::list& rows) {
   std::vector<nb::handle> flat;
   for (const nb::handle row : rows) {
@@ -244,7 +229,7 @@ void bind_sparse_constructors(nb::module_& module) {
         return call.run([&] { return sparse::diags(diagonals, offsets, options); });
       },
       "diagonals"_a, "offsets"_a, "shape"_a.none(), "dtype"_a.none(), "device"_a);
-  module.def("_sparse_kron", [](const AnyMatrix& a, const AnyMatrix& b) {
+  module.def("_sparse_kron", [](const MatrixLike& a, const MatrixLike& b) {
     Call call;
     const auto both = matrices_together(call, {a, b});
     return call.run([&] { return sparse::kron(both[0].value(), both[1].value()); });

@@ -35,5 +35,8 @@ std::vector<Subscript> to_key(Call& call, const Device& device, nb::handle key);
 bool is_sparse_matrix(nb::handle object);
 /// Another library's matrix on the host is sent to the device, if one is given.
 SparseMatrix to_matrix(nb::handle object, const std::optional<Device>& device = std::nullopt);
+/// Other libraries' matrices go to the device of the first of Sennit's. None gives no matrix.
+std::vector<std::optional<SparseMatrix>> matrices_together(Call& call,
+                                                           const std::vector<nb::handle>& given);
 
 }  // namespace sennit::python

@@ -1,11 +1,9 @@
 #include "cpu/host.hpp"
 
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cstdlib>
-#include <mutex>
 #include <utility>
 
 #if defined(__x86_64__)
@@ -15,6 +13,7 @@
 #include "core/fail.hpp"
 #include "core/storage.hpp"
 #include "cpu/allowance.hpp"
+#include "cpu/mapping_pool.hpp"
 
 namespace sennit {
 namespace cpu {
@@ -35,64 +34,6 @@ void set_float_control(u64 bits) { __asm__ volatile("msr fpcr, %0" : : "r"(bits)
 #else
 #error "Sennit runs on x86-64 and AArch64"
 #endif
-
-constexpr i64 huge_page = 2 * MiB;
-
-/// Mapped memory, in huge pages where the system grants them.
-struct Mapping {
-  void* start = nullptr;
-  i64 bytes = 0;
-
-  static Mapping make(i64 bytes) {
-    void* start = ::mmap(nullptr, static_cast<std::size_t>(bytes), PROT_READ | PROT_WRITE,
-                         MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (start == MAP_FAILED) return {};  // NOLINT(performance-no-int-to-ptr)
-    ::madvise(start, static_cast<std::size_t>(bytes), MADV_HUGEPAGE);
-    return {start, bytes};
-  }
-
-  void unmap() const { ::munmap(start, static_cast<std::size_t>(bytes)); }
-};
-
-/// The last few large blocks that were freed. Fresh pages cost more to fault in than to copy into.
-/// It is skipped rather than waited for, so a fork cannot leave it locked against the child.
-class MappingPool {
- public:
-  explicit MappingPool(i64 capacity) : capacity_(capacity) {}
-
-  Mapping take(i64 bytes) {
-    if (const std::unique_lock lock(mutex_, std::try_to_lock); lock) {
-      for (Mapping& idle : idle_) {
-        if (idle.bytes >= bytes && idle.bytes <= bytes + bytes / 4) return std::exchange(idle, {});
-      }
-    }
-    return Mapping::make(bytes);
-  }
-
-  void give_back(Mapping mapping) {
-    const std::unique_lock lock(mutex_, std::try_to_lock);
-    if (!lock || mapping.bytes > capacity_) return mapping.unmap();
-    i64 kept = 0;
-    for (Mapping& idle : idle_) {
-      std::swap(idle, mapping);
-      kept += idle.bytes;
-      if (kept > capacity_) std::exchange(idle, {}).unmap();
-      if (mapping.start == nullptr) break;
-    }
-    mapping.unmap();
-  }
-
-  void clear() {
-    if (const std::unique_lock lock(mutex_, std::try_to_lock); lock) {
-      for (Mapping& idle : idle_) std::exchange(idle, {}).unmap();
-    }
-  }
-
- private:
-  i64 capacity_;
-  std::mutex mutex_;
-  std::array<Mapping, 4> idle_;
-};
 
 struct HeapStorage final : Storage {
   ~HeapStorage() override { std::free(handle); }
@@ -138,11 +79,9 @@ class Host final : public detail::DeviceState {
       void* start = std::aligned_alloc(cache_line, size);
       return start != nullptr ? at(start, std::make_shared<HeapStorage>()) : nullptr;
     }
-    const Mapping mapping = pool_.take(bytes + huge_page);
+    const Mapping mapping = pool_.take(bytes + 1);
     if (mapping.start == nullptr) return nullptr;
-    const i64 skip = modulo(-reinterpret_cast<i64>(mapping.start), huge_page);
-    return at(static_cast<std::byte*>(mapping.start) + skip,
-              std::make_shared<MappedStorage>(pool_, mapping));
+    return at(mapping.start, std::make_shared<MappedStorage>(pool_, mapping));
   }
 
   std::shared_ptr<Storage> at(void* handle, std::shared_ptr<Storage> storage) {

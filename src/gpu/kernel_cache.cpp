@@ -30,8 +30,7 @@ i64 KernelCache::size() {
 
 std::unique_ptr<Kernel> KernelCache::build(const Source& source) {
   Compiler& compiler = driver_.compiler();
-  const std::string text = std::string(std::getenv("DEFS") ? std::getenv("DEFS") : "") + "\n" +
-                           compiler.dialect() + source.text();
+  const std::string text = compiler.dialect() + source.text();
   const std::string key = compiler.identity() + '\n' + text;
   if (const auto binary = disk_.find(key)) {
     try {

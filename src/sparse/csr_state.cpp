@@ -25,6 +25,10 @@ Plain CsrState::plain(bool transposed) {
   return {pattern, from_ours.apply(values(), type)};
 }
 
+std::shared_ptr<Pattern> CsrState::pattern(bool transposed) {
+  return transposed ? pattern_->transposed().pattern : pattern_;
+}
+
 void CsrState::set_values(const Array& new_values) {
   Array destination = borrowed_ ? empty({entries}, type, device) : values();
   copy(new_values, destination);

@@ -19,6 +19,7 @@ class CsrState final : public detail::SparseState {
 
   void multiply(const Product& product, bool transposed) override;
   Plain plain(bool transposed) override;
+  std::shared_ptr<Pattern> pattern(bool transposed) override;
   void set_values(const Array& new_values) override;
   std::shared_ptr<SparseState> copy_to(const Device& destination) override;
   std::optional<Array> exposed_values() override { return values(); }

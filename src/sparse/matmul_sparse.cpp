@@ -66,7 +66,7 @@ SparseMatrix matmul(const SparseMatrix& a, const SparseMatrix& b, const SparseMa
     fail("matmul: the output may not be a transposed or conjugated view");
 
   detail::SparseState& state = SparseAccess::state(out);
-  const std::shared_ptr<Pattern> pattern = state.plain(false).pattern;
+  const std::shared_ptr<Pattern> pattern = state.pattern(false);
   if (state.identity.factors == factors.numbers) {
     state.set_values(product_values(factors.a, factors.b, *pattern));
     return out;

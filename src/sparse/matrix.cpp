@@ -96,8 +96,10 @@ Csr SparseMatrix::to_csr() const {
 }
 
 Array SparseMatrix::data() const { return read_only_view(to_csr().data); }
-Array SparseMatrix::indices() const { return read_only_view(to_csr().indices); }
-Array SparseMatrix::indptr() const { return read_only_view(to_csr().indptr); }
+Array SparseMatrix::indices() const {
+  return read_only_view(state_->pattern(transposed_)->indices);
+}
+Array SparseMatrix::indptr() const { return read_only_view(state_->pattern(transposed_)->indptr); }
 
 Coo SparseMatrix::to_coo() const {
   const Csr arrays = to_csr();
@@ -120,7 +122,7 @@ Array SparseMatrix::to_dense() const {
 }
 
 bool SparseMatrix::has_canonical_format() const {
-  return state_->identity.is_canonical || plain_form(*this).pattern->is_canonical();
+  return state_->identity.is_canonical || state_->pattern(transposed_)->is_canonical();
 }
 
 void SparseMatrix::update_values(const Array& data) const {
@@ -132,7 +134,7 @@ void SparseMatrix::update_values(const Array& data) const {
 SparseMatrix SparseMatrix::with_values(const Array& data) const {
   check_values("with_values", *this, data, nnz());
   const DType type = value_type("with_values", data.dtype());
-  return make_matrix({state_->plain(transposed_).pattern, sennit::copy(data, {.dtype = type})});
+  return make_matrix({state_->pattern(transposed_), sennit::copy(data, {.dtype = type})});
 }
 
 }  // namespace sennit

@@ -35,10 +35,12 @@ void PackedState::multiply(const Product& product, bool transposed) {
 }
 
 Plain PackedState::plain(bool transposed) {
-  const Packing& chosen = packing(transposed);
-  return {
-      std::make_shared<Pattern>(chosen.structure(), transposed ? transposed_identity_ : identity),
-      chosen.values()};
+  return {pattern(transposed), packing(transposed).values()};
+}
+
+std::shared_ptr<Pattern> PackedState::pattern(bool transposed) {
+  const Structure structure = packing(transposed).structure();
+  return std::make_shared<Pattern>(structure, transposed ? transposed_identity_ : identity);
 }
 
 void PackedState::set_values(const Array& values) {

@@ -16,6 +16,7 @@ class PackedState final : public detail::SparseState {
 
   void multiply(const Product& product, bool transposed) override;
   Plain plain(bool transposed) override;
+  std::shared_ptr<Pattern> pattern(bool transposed) override;
   void set_values(const Array& values) override;
   std::shared_ptr<SparseState> copy_to(const Device& destination) override;
   std::shared_ptr<SparseState> packed() override { return copy_to(device); }

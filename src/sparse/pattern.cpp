@@ -2,7 +2,25 @@
 
 #include <atomic>
 
+#include "primitives/gather.hpp"
+#include "primitives/search.hpp"
+#include "sennit/creation.hpp"
+#include "sennit/reductions.hpp"
+
 namespace sennit::sparse {
+namespace {
+
+/// Whether a sample of the entries all have one opposite them.
+bool seems_symmetric(const Structure& a) {
+  constexpr i64 samples = 256;
+  if (a.rows() != a.columns || a.entries() == 0) return false;
+  const Array places =
+      arange(0, a.entries(), ceil_div(a.entries(), samples), a.indptr.dtype(), a.device());
+  const Array rows = primitives::search_sorted(a.indptr[Slice{1}], places, true);
+  return all(locate(a, primitives::gather(a.indices, places), rows) < a.entries()).item<bool>();
+}
+
+}  // namespace
 
 Identity::Identity() {
   static std::atomic<u64> made = 0;
@@ -30,6 +48,16 @@ const Partition& Pattern::partition(i64 capacity) {
 
 const Pattern::Derived& Pattern::transposed() {
   const std::scoped_lock lock(mutex_);
+  if (transposed_) return *transposed_;
+  // On a GPU, finding each entry's mirror takes half the time of a sort.
+  if (!on_cpu(indptr) && seems_symmetric(*this) && has_rising_columns()) {
+    const Array mirrors = locate(*this, indices, expand_rows(*this));
+    if (all(mirrors < entries()).item<bool>()) {
+      const Structure same{as_plain(indptr, index_type(entries())),
+                           as_plain(indices, index_type(columns)), columns};
+      transposed_ = {of_canonical(same), {entries(), as_plain(mirrors, index_type(entries()))}};
+    }
+  }
   if (!transposed_) {
     const auto by_column = primitives::sort_into_buckets(indices, columns, {expand_rows(*this)});
     // The sort is stable, so the new rows are sorted, and have duplicates only if these do.
@@ -43,6 +71,10 @@ const Pattern::Derived& Pattern::transposed() {
 
 bool Pattern::is_canonical() {
   const std::scoped_lock lock(mutex_);
+  return has_rising_columns();
+}
+
+bool Pattern::has_rising_columns() {
   if (!is_canonical_) is_canonical_ = sparse::is_canonical(*this);
   return *is_canonical_;
 }

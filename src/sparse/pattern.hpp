@@ -49,6 +49,9 @@ class Pattern : public Structure {
   const Identity identity;
 
  private:
+  /// `is_canonical`, for a caller that holds the lock.
+  bool has_rising_columns();
+
   std::mutex mutex_;
   std::map<i64, Partition> partitions_;
   std::optional<bool> is_canonical_;

@@ -34,6 +34,8 @@ class SparseState {
 
   virtual void multiply(const sparse::Product& product, bool transposed) = 0;
   virtual sparse::Plain plain(bool transposed) = 0;
+  /// The same without the values, which may take a pass to gather.
+  virtual std::shared_ptr<sparse::Pattern> pattern(bool transposed) = 0;
   /// `values` is a vector on this device, in CSR's order.
   virtual void set_values(const Array& values) = 0;
   /// The values are copied even on this device.

@@ -1,4 +1,4 @@
-"""Multigrid, ILU and block Jacobi: what they gain, and what they do with matrices that do not suit."""
+"""Multigrid, ILU and block Jacobi: what they gain, and what they do with unsuitable matrices."""
 
 import re
 

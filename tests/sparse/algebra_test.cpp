@@ -82,6 +82,17 @@ TEST_P(SparseAlgebra, SortsTransposesAndMergesUnevenRows) {
   }
 }
 
+TEST_P(SparseAlgebra, TransposesSymmetricAndNearlySymmetricStructures) {
+  const SparseMatrix a = scrambled(std::vector<i64>(2000, 5), 2000);
+  const SparseMatrix symmetric = a + a.T() * 3;
+  const auto one_more = csr(Coo{asarray({1.}), asarray({1001}), asarray({7})}, a.shape());
+  for (const SparseMatrix& each : {symmetric, symmetric + one_more}) {
+    EntryMap turned;
+    for (const auto& [place, value] : entries_of(each)) turned[{place.second, place.first}] = value;
+    expect_canonical(each.to(target()).T(), turned);
+  }
+}
+
 TEST_P(SparseAlgebra, SortsColumnsThatLeaveNoRoomForTheirPositions) {
   Csr rows = scrambled({3, 70'000, 40}, 1 << 16).to_csr();
   rows.indices = astype(rows.indices, int64) << 32;

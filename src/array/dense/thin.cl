@@ -28,26 +28,7 @@
 #define ROUND_SUMS (ROUND_SLOTS * COLUMNS)
 #define LANE_SUM(lane, sum) shared[(lane) * (ROUND_SUMS + 1) + (sum)]
 
-// A thread reads a run of adjacent numbers from the panel. NVIDIA's OpenCL compiler does not join
-// such loads by itself.
-#define RUN_LENGTH (DOWN ? COLUMNS : LOAD_TERMS)
-#define CHUNK_NUMBERS (16 / sizeof(Number))
-
-FUNCTION Number number_in_run(IN_SHARED const Number* run, int i) {
-#ifndef NARROW
-  if (RUN_LENGTH % CHUNK_NUMBERS == 0)
-    return read_number(
-        ELEMENT(BITS, ((IN_SHARED const Chunk*)run)[i / CHUNK_NUMBERS], i % CHUNK_NUMBERS));
-#endif
-  return run[i];
-}
-
-#ifdef FIT
-KERNEL_FITTING(THREADS, FIT)
-#else
-KERNEL(THREADS)
-#endif
-thin(DENSE_PARAMETERS) {
+KERNEL(THREADS) thin(DENSE_PARAMETERS) {
   SHARED Number shared[LARGER(PANEL_SIZE, LANES * (ROUND_SUMS + 1))] __attribute__((aligned(16)));
   FIND_TILE((index_t)(p.first_group + group_id()))
   const u32 thread = thread_id();
@@ -80,30 +61,10 @@ thin(DENSE_PARAMETERS) {
     FOR_EACH (step, STEPS) {
       const index_t term = first + (step * LANES + lane) * LOAD_TERMS;
       FOR_EACH (i, ROW_LOADS) {
-        loaded[step][i] = EMPTY_CHUNK;
-#if defined(CS) && HAS_PTX
-        if (VECTOR * sizeof(A) == 16) {
-          u32 x = 0, y = 0, z = 0, w = 0;
-          PTX("{ .reg .pred p; setp.ne.u32 p, %5, 0; @p ld.global.cs.v4.u32 {%0, %1, %2, %3}, "
-              "[%4]; }"
-              : "+r"(x), "+r"(y), "+r"(z), "+r"(w)
-              : "l"(a + (row_offsets[i] + term * term_stride)), "r"((u32)(term < end)));
-          loaded[step][i] = make_chunk(x, y, z, w);
-        } else
-#endif
-            if (term < end)
-          loaded[step][i] =
-              load_chunk_stream(a + (row_offsets[i] + term * term_stride), VECTOR * sizeof(A));
+        loaded[step][i] = load_chunk_if(term < end, a + (row_offsets[i] + term * term_stride),
+                                        VECTOR * sizeof(A));
       }
     }
-#ifdef AHEAD
-    FOR_EACH (step, STEPS) {
-      const index_t term = first + TILE_TERMS + (step * LANES + lane) * LOAD_TERMS;
-      FOR_EACH (i, ROW_LOADS) {
-        if (term < end) prefetch_line(a + (row_offsets[i] + term * term_stride));
-      }
-    }
-#endif
     group_barrier();
     FOR_EACH (i, PANEL_LOADS) {
       const u32 e = i * THREADS + thread;
@@ -113,8 +74,7 @@ thin(DENSE_PARAMETERS) {
     FOR_EACH (step, STEPS)
       FOR_EACH (j, COLUMNS)
         FOR_EACH (t, LOAD_TERMS) {
-          const Number factor =
-              number_in_run(&PANEL((step * LANES + lane) * LOAD_TERMS, DOWN ? 0 : j), DOWN ? j : t);
+          const Number factor = PANEL((step * LANES + lane) * LOAD_TERMS + t, j);
           FOR_EACH (i, THREAD_ROWS) {
             const A element = ELEMENT(A, loaded[step][i / LOAD_ROWS], i % LOAD_ROWS + t);
             sums[i][j] = multiply_add(number_in_a(element), factor, sums[i][j]);

@@ -14,6 +14,8 @@ typedef uint4 u32x4;
 #define HAS_FLOAT64 1
 #define HAS_SUBNORMALS 1
 #define HAS_WARPS 1
+// Whether an OpenCL compiler takes PTX, for what OpenCL C cannot say.
+#define HAS_PTX 0
 // Whether the cache that all groups share holds some hundreds of KiB for each processor.
 #define HAS_LARGE_CACHE (__CUDA_ARCH__ == 800 || __CUDA_ARCH__ >= 890)
 

@@ -65,6 +65,22 @@ FUNCTION Chunk u32x4_into(Chunk c, int i, u32x4 x) { return x; }
 DEFINE_CHUNK_ACCESS(cached)
 DEFINE_CHUNK_ACCESS(stream)
 
+// A streaming load that gives zeros unless it is wanted. Under NVIDIA's OpenCL, writing it as one
+// instruction raised thin dense products from 0.79 of the roof to 0.87.
+FUNCTION Chunk load_chunk_if(bool is_wanted, GLOBAL const void* at, int bytes) {
+#if HAS_PTX
+  if (bytes == 16) {
+    u32 x = 0, y = 0, z = 0, w = 0;
+    PTX("{ .reg .pred p; setp.ne.u32 p, %5, 0; @p ld.global.cs.v4.u32 {%0, %1, %2, %3}, [%4]; }"
+        : "+r"(x), "+r"(y), "+r"(z), "+r"(w)
+        : "l"(at), "r"((u32)is_wanted));
+    return make_chunk(x, y, z, w);
+  }
+#endif
+  if (!is_wanted) return EMPTY_CHUNK;
+  return load_chunk_stream(at, bytes);
+}
+
 // What starts `shift` bytes into `low` when `high` follows it. Each holds `bytes`, at least 4, and
 // the shift is a multiple of `step`.
 FUNCTION Chunk shift_chunks(Chunk low, Chunk high, int bytes, int shift, int step) {

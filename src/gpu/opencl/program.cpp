@@ -22,11 +22,8 @@ const char* build_options(cl_device_id device) {
 
 Program build(cl_program unbuilt, cl_device_id device) {
   Program program(unbuilt, api().ReleaseProgram.call);
-  if (api().BuildProgram.call(unbuilt, 1, &device,
-                              (std::string(build_options(device)) + " " +
-                               (std::getenv("CLOPT") ? std::getenv("CLOPT") : ""))
-                                  .c_str(),
-                              nullptr, nullptr) != CL_SUCCESS) {
+  if (api().BuildProgram.call(unbuilt, 1, &device, build_options(device), nullptr, nullptr) !=
+      CL_SUCCESS) {
     fail<DeviceError>("the OpenCL compiler failed:\n{}",
                       query_text(api().GetProgramBuildInfo, unbuilt, device, CL_PROGRAM_BUILD_LOG));
   }

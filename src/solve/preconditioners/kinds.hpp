@@ -18,6 +18,7 @@ Array inverse_diagonal(const SparseMatrix& a);
 
 /// The matrix as the row kernels take it. One with too many entries for them is refused.
 sparse::Plain rowwise_form(std::string_view preconditioner, const SparseMatrix& a);
+void check_rowwise_size(std::string_view preconditioner, const sparse::Structure& a);
 /// The same arrays with 32-bit indices, which must hold them.
 sparse::Structure narrowed(std::string_view preconditioner, const sparse::Structure& a);
 

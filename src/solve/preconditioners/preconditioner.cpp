@@ -88,11 +88,15 @@ std::unique_ptr<Preconditioner> make_preconditioner(std::string_view operation,
   return made;
 }
 
-sparse::Structure narrowed(std::string_view preconditioner, const sparse::Structure& a) {
+void check_rowwise_size(std::string_view preconditioner, const sparse::Structure& a) {
   if (std::max(a.rows(), a.entries()) > sparse::most_rowwise_entries) {
     fail("{}: a matrix of {} rows and {} entries is past the limit of {} of each", preconditioner,
          a.rows(), a.entries(), sparse::most_rowwise_entries);
   }
+}
+
+sparse::Structure narrowed(std::string_view preconditioner, const sparse::Structure& a) {
+  check_rowwise_size(preconditioner, a);
   return {sparse::as_plain(a.indptr, DType::int32), sparse::as_plain(a.indices, DType::int32),
           a.columns};
 }

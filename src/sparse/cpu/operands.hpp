@@ -1,6 +1,7 @@
 // What the CPU's products share: their arithmetic, and `x` and `out` in the working type.
 #pragma once
 
+#include <array>
 #include <complex>
 
 #include "core/function_ref.hpp"
@@ -60,6 +61,21 @@ class Operands {
     sum = scaled(alpha_, sum);
     if (reads_out_) sum += scaled(beta_, out_[place]);
     out_[place] = addend_ != nullptr ? sum + gamma_ * addend_[place] : sum;
+  }
+
+  /// The same for adjacent columns.
+  template <std::size_t width>
+  [[gnu::always_inline]] void finish_run(i64 row, i64 column, std::array<T, width> sums) const {
+    if (out_column_ != 1) {
+      for (std::size_t j = 0; j < width; ++j) finish(row, column + j, sums[j]);
+      return;
+    }
+    const i64 place = row * out_row_ + column;
+    for (T& sum : sums) sum = scaled(alpha_, sum);
+    for (std::size_t j = 0; reads_out_ && j < width; ++j) sums[j] += scaled(beta_, out_[place + j]);
+    for (std::size_t j = 0; addend_ != nullptr && j < width; ++j)
+      sums[j] += gamma_ * addend_[place + j];
+    for (std::size_t j = 0; j < width; ++j) out_[place + j] = sums[j];
   }
 
   /// The same for the only column of a range of rows.

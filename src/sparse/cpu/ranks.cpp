@@ -50,7 +50,9 @@ constexpr i64 most_lanes = 16;
 
 HWY_EXPORT(counting_loop);
 
-RowRanker::RowRanker() : narrow_words_(most_counted_vectors * most_lanes) {
+RowRanker::RowRanker()
+    : narrow_ranks_(most_counted_vectors * most_lanes),
+      narrow_words_(most_counted_vectors * most_lanes) {
   std::tie(count_lesser_, most_counted_) = HWY_DYNAMIC_DISPATCH(counting_loop)();
   most_counted_ *= most_counted_vectors;
 }
@@ -98,6 +100,16 @@ const i64* RowRanker::rank(const Column* columns, i64 count) {
     for (i64 i = 0; i < count; ++i) ranks_[wide_words_[i]] = i;
   }
   return ranks_.data();
+}
+
+const i32* RowRanker::rank_distinct(const i32* columns, i64 count) {
+  if (count <= most_counted_) {
+    count_lesser_(columns, count, narrow_ranks_.data());
+  } else {
+    if (std::ssize(narrow_ranks_) < count) narrow_ranks_.resize(count);
+    std::copy_n(rank(columns, count), count, narrow_ranks_.data());
+  }
+  return narrow_ranks_.data();
 }
 
 template const i64* RowRanker::rank(const i32* columns, i64 count);

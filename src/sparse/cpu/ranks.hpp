@@ -17,6 +17,10 @@ class RowRanker {
   template <class Column>
   const i64* rank(const Column* columns, i64 count);
 
+  /// The same for columns that all differ. It may read this many more than it is given.
+  static constexpr i64 overrun = 16;
+  const i32* rank_distinct(const i32* columns, i64 count);
+
  private:
   template <class Word, class Column>
   void rank_by_sorting(const Column* columns, i64 count, Column least, int position_bits,
@@ -26,6 +30,7 @@ class RowRanker {
   void (*count_lesser_)(const i32* words, i64 count, i32* counts);
   i64 most_counted_;
   std::vector<i64> ranks_;
+  std::vector<i32> narrow_ranks_;
   std::vector<u32> narrow_words_;
   std::vector<u64> wide_words_;
 };

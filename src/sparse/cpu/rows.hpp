@@ -168,16 +168,17 @@ struct Entries {
     return total(sums);
   }
 
-  /// Calls `finish(column, sum)` for each of the columns of a row-major `x` from `first` on.
+  /// Calls `finish(first column, sums)` for runs of the columns of a row-major `x` from `first` on.
   template <i64 width = 128 / sizeof(T), class Finish>
-  void sum_columns(i64 count, Range range, const Finish& finish, i64 first = 0) const {
+  [[gnu::always_inline]] void sum_columns(i64 count, Range range, const Finish& finish,
+                                          i64 first = 0) const {
     for (; first + width <= count; first += width) {
       std::array<T, width> sums{};
       for (i64 i = range.begin; i < range.end; ++i) {
         const T* row = x + static_cast<i64>(columns[i]) * count + first;
         for (i64 j = 0; j < width; ++j) sums[j] += times(values[i], row[j]);
       }
-      for (i64 j = 0; j < width; ++j) finish(first + j, sums[j]);
+      finish(first, sums);
     }
     if constexpr (width > 1) sum_columns<width / 2>(count, range, finish, first);
   }
@@ -210,9 +211,9 @@ class RowSums {
   /// Sums one row, or piece, of a block in each of several columns.
   template <class Column>
   void add_row(const RowBlock& block, i64 row, const Entries<T, Column>& entries, Range range) {
-    entries.sum_columns(operands.columns, range, [&](i64 column, T sum) {
-      if (block.piece < 0) return operands.finish(block.first_row + row, column, sum);
-      partial_[block.piece * operands.columns + column] = sum;
+    entries.sum_columns(operands.columns, range, [&](i64 column, const auto& sums) {
+      if (block.piece < 0) return operands.finish_run(block.first_row + row, column, sums);
+      std::ranges::copy(sums, &partial_[block.piece * operands.columns + column]);
     });
   }
 

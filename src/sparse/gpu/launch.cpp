@@ -85,7 +85,9 @@ void ProductLaunch::choose_panel(i64 entries) {
   // Blocks of short rows span so much of `x` that only narrow panels of it stay in the cache.
   const i64 most_lanes = entries < 12 * product_.out.shape()[0] ? 8 : 32;
   const i64 width = chunk_width(product_.x, product_.working);
-  panel = {static_cast<u8>(width), width > 1 && chunk_width(product_.out, variant.out) >= width};
+  const bool stores_wide = width > 1 && chunk_width(product_.out, variant.out) >= width &&
+                           chunk_width(other_of(product_), product_.working) >= width;
+  panel = {static_cast<u8>(width), stores_wide};
   arguments.log_lanes =
       std::bit_width(static_cast<u64>(std::min(product_.columns() / width, most_lanes) - 1));
 }

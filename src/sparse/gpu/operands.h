@@ -33,24 +33,25 @@ FUNCTION Number other_at(GLOBAL const u8* other, index_t place, DenseOperands de
   return read_number(((GLOBAL const BITS*)(other + dense.other_offset))[place]);
 }
 
-FUNCTION OUT result_of(Number sum, GLOBAL u8* out, GLOBAL const u8* other, index_t place,
-                       DenseOperands dense) {
+#define reads_old(dense) (CAN_READ_OUT && (dense).reads_out)
+
+// `old` is the output's element if that is read, and `addend` is the one that is added, if any.
+FUNCTION OUT result_of(Number sum, OUT old, Number addend, DenseOperands dense) {
   Number result = scaled(FACTOR(dense.alpha), sum);
 #if CAN_READ_OUT
-  if (dense.reads_out) {
-    const Number old = read_number(out_to_working(*out_at(out, place, dense), 0));
-    result = add(result, scaled(FACTOR(dense.beta), old));
-  }
+  if (dense.reads_out)
+    result = add(result, scaled(FACTOR(dense.beta), read_number(out_to_working(old, 0))));
 #endif
-  if (ADDS)
-    result = add(result, scaled(number(read_real(dense.gamma), 0), other_at(other, place, dense)));
+  if (ADDS) result = add(result, scaled(number(read_real(dense.gamma), 0), addend));
   return working_to_out(write_number(result), 0);
 }
 
 FUNCTION void finish(GLOBAL u8* out, GLOBAL const u8* other, index_t row, index_t column,
                      Number sum, DenseOperands dense) {
   const index_t place = place_of(row, column, dense);
-  *out_at(out, place, dense) = result_of(sum, out, other, place, dense);
+  GLOBAL OUT* result = out_at(out, place, dense);
+  const OUT old = reads_old(dense) ? *result : ELEMENT(OUT, EMPTY_CHUNK, 0);
+  *result = result_of(sum, old, ADDS ? other_at(other, place, dense) : ZERO, dense);
 }
 
 // Returns the row's term of the dot product, which is linear in the pieces of a long row.

@@ -3,7 +3,7 @@
 // share into another is finished by the team in which it ends.
 //
 // WIDTH            above 1 only if `x` has aligned, contiguous rows
-// WIDE_STORES      whether `out` has such rows too
+// WIDE_STORES      whether `out` and any addend have such rows too
 
 #define CAPACITY (THREADS * PER_THREAD)
 
@@ -51,10 +51,16 @@ FUNCTION void finish_sums(GLOBAL u8* out, GLOBAL const u8* other, GLOBAL Number*
                           RowBlock block, int row, index_t column, Sums sums, DenseOperands dense) {
   if (WIDE_STORES && block.piece < 0) {
     const index_t first = place_of((index_t)(block.first_row + row), column, dense);
+    const Chunk old =
+        load_chunk_if(reads_old(dense), out_at(out, first, dense), WIDTH * sizeof(OUT));
+    GLOBAL const BITS* addend = (GLOBAL const BITS*)(other + dense.other_offset) + first;
+    const Chunk addends = ADDS ? load_chunk_cached(addend, WIDTH * sizeof(BITS)) : EMPTY_CHUNK;
     Chunk chunk = EMPTY_CHUNK;
     UNROLLED
     for (int j = 0; j < WIDTH; ++j)
-      PUT(OUT, chunk, j, result_of(sums.at[j], out, other, first + j, dense));
+      PUT(OUT, chunk, j,
+          result_of(sums.at[j], ELEMENT(OUT, old, j), read_number(ELEMENT(BITS, addends, j)),
+                    dense));
     store_chunk_stream(out_at(out, first, dense), chunk, WIDTH * sizeof(OUT));
     return;
   }

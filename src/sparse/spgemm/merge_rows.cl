@@ -9,11 +9,9 @@
 
 #define CURSORS OPTION
 #define NO_COLUMN 0xFFFFFFFFU
-#ifndef STAGE
-#define STAGE 128
-#endif
+#define STAGED_BYTES_PER_THREAD 128
 // A group's first results wait in shared memory, so that adjacent threads write adjacent ones.
-#define STAGED (THREADS * STAGE / (sizeof(COLUMN) + sizeof(BITS)) + 1)
+#define STAGED (THREADS * STAGED_BYTES_PER_THREAD / (sizeof(COLUMN) + sizeof(BITS)) + 1)
 
 #define FOR_CURSORS(i) \
   UNROLLED             \

@@ -1,11 +1,8 @@
 #include "sparse/spgemm/merging.hpp"
 
-#include <fmt/format.h>
-
 #include "primitives/scan.hpp"
 #include "sennit/creation.hpp"
 #include "sennit/reductions.hpp"
-#include "solve/preconditioners/multigrid/knob.hpp"
 
 namespace sennit::sparse {
 namespace {
@@ -14,12 +11,15 @@ constexpr int log_group = 7;
 constexpr i64 warp_size = 32;
 /// A thread's cursors come in multiples of the first, which keeps the kernels few.
 constexpr i64 cursor_step = 4;
-#define most_cursors static_cast<i64>(knob("CUR", 8))
-#define most_cursors_alone static_cast<i64>(knob("CURA", 12))
+/// On an H200, 4 cursors took up to 25% longer on meshes, and 16 up to 30%.
+constexpr i64 most_cursors = 8;
+/// A thread that has a row to itself saves the exchanges, which is worth more registers.
+constexpr i64 most_cursors_alone = 12;
 /// A row's steps come one after another, so a few long rows would hold up all the rest.
 constexpr i64 longest_merged_row = 256;
 /// Every step looks at all of a team's cursors, whether they yield a term or not.
-#define most_looks_per_term knob("LOOKS", 8)
+/// On an H200, merging won at 16 looks for each term, and lost at 23.
+constexpr double most_looks_per_term = 18;
 constexpr i64 sampled_rows = 1024;
 
 double mean_length(const Structure& x) {
@@ -29,7 +29,6 @@ double mean_length(const Structure& x) {
 }  // namespace
 
 std::optional<RowMerger> RowMerger::choose(const CsrArrays& a, const CsrArrays& b) {
-  if (most_looks_per_term == 0) return std::nullopt;
   const auto longest = [](const Structure& x) { return max(row_lengths(x.indptr)); };
   const auto lengths = stack(evaluate({longest(a), longest(b)})).to_vector<i64>();
   const bool has_teams = primitives::has_warps(gpu::gpu_of(a.data));
@@ -37,7 +36,7 @@ std::optional<RowMerger> RowMerger::choose(const CsrArrays& a, const CsrArrays& 
   if (lengths[1] > longest_merged_row) return std::nullopt;
   if (!is_alone && (!has_teams || lengths[0] > most_cursors * warp_size)) return std::nullopt;
 
-  RowMerger merger(a, b);
+  RowMerger merger;
   const i64 team =
       is_alone ? 1 : static_cast<i64>(std::bit_ceil<u64>(ceil_div(lengths[0], most_cursors)));
   merger.log_team_ = std::countr_zero(static_cast<u64>(team));
@@ -45,55 +44,49 @@ std::optional<RowMerger> RowMerger::choose(const CsrArrays& a, const CsrArrays& 
   const auto looks_per_step = static_cast<double>(merger.cursors_ * team);
   // A step yields one term at least.
   if (looks_per_step <= most_looks_per_term) return merger;
-  const auto steps = mean(merger.count(ceil_div(a.rows(), sampled_rows))).item<double>();
-  if (knob("SAY", 0) != 0)
-    fmt::print("  rows {} a {:.1f}/{} b {:.1f}/{} out {:.1f} looks {:.1f}\n", a.rows(),
-               mean_length(a), lengths[0], mean_length(b), lengths[1], steps,
-               steps * looks_per_step / mean_length(a) / mean_length(b));
+  const auto steps = mean(merger.count(a, b, ceil_div(a.rows(), sampled_rows))).item<double>();
   if (steps * looks_per_step > most_looks_per_term * mean_length(a) * mean_length(b))
     return std::nullopt;
   return merger;
 }
 
-CsrArrays RowMerger::product() const {
-  const Array indptr = primitives::offsets_from_counts(count(1));
-  CsrArrays out =
-      allocate_result("matmul", indptr, b_.columns, b_.indices.dtype(), b_.data.dtype());
-  if (out.entries() > 0) list(indptr, &out.indices, out.data);
+CsrArrays RowMerger::product(const CsrArrays& a, const CsrArrays& b) const {
+  const Array indptr = primitives::offsets_from_counts(count(a, b, 1));
+  CsrArrays out = allocate_result("matmul", indptr, b.columns, b.indices.dtype(), b.data.dtype());
+  if (out.entries() > 0) list(a, b, indptr, &out.indices, out.data);
   return out;
 }
 
-void RowMerger::set_values(const Array& indptr, const Array& values) const {
-  list(as_plain(indptr, DType::int64), nullptr, values);
+void RowMerger::set_values(const CsrArrays& a, const CsrArrays& b, const Array& indptr,
+                           const Array& values) const {
+  list(a, b, as_plain(indptr, DType::int64), nullptr, values);
 }
 
-void RowMerger::list(const Array& indptr, const Array* columns, const Array& values) const {
-  launch_structure(variant(StructureKernel::list_merged), groups(a_.rows()),
-                   {Whole(a_.indptr), Whole(a_.indices), Whole(b_.indptr), Whole(b_.indices),
-                    Whole(a_.data), Whole(b_.data), Whole(indptr)},
-                   {columns != nullptr ? columns : &values, &values},
-                   {0, a_.rows(), columns != nullptr ? 1 : 0, log_team_});
-}
-
-Array RowMerger::count(i64 stride) const {
-  Array counts = empty({ceil_div(a_.rows(), stride)}, b_.indices.dtype(), a_.device());
-  launch_structure(variant(StructureKernel::count_merged), groups(counts.size()),
-                   {Whole(a_.indptr), Whole(a_.indices), Whole(b_.indptr), Whole(b_.indices)},
+Array RowMerger::count(const CsrArrays& a, const CsrArrays& b, i64 stride) const {
+  Array counts = empty({ceil_div(a.rows(), stride)}, b.indices.dtype(), a.device());
+  const StructureVariant variant = variant_for(StructureKernel::count_merged, a);
+  launch_structure(variant, groups_for(variant, counts.size()),
+                   {Whole(a.indptr), Whole(a.indices), Whole(b.indptr), Whole(b.indices)},
                    {&counts}, {0, counts.size(), stride, log_team_});
   return counts;
 }
 
-StructureVariant RowMerger::variant(StructureKernel kernel) const {
-  StructureVariant variant(
-      kernel, a_, kernel == StructureKernel::list_merged ? a_.data.dtype() : DType::uint32);
+void RowMerger::list(const CsrArrays& a, const CsrArrays& b, const Array& indptr,
+                     const Array* columns, const Array& values) const {
+  const StructureVariant variant = variant_for(StructureKernel::list_merged, a);
+  launch_structure(variant, groups_for(variant, a.rows()),
+                   {Whole(a.indptr), Whole(a.indices), Whole(b.indptr), Whole(b.indices),
+                    Whole(a.data), Whole(b.data), Whole(indptr)},
+                   {columns != nullptr ? columns : &values, &values},
+                   {0, a.rows(), columns != nullptr ? 1 : 0, log_team_});
+}
+
+StructureVariant RowMerger::variant_for(StructureKernel kernel, const CsrArrays& a) const {
+  StructureVariant variant(kernel, a,
+                           kernel == StructureKernel::list_merged ? a.data.dtype() : DType::uint32);
   variant.option = static_cast<u8>(cursors_);
   variant.group.log_threads = std::min<u8>(variant.group.log_threads, log_group);
   return variant;
-}
-
-i64 RowMerger::groups(i64 rows) const {
-  return ceil_div(rows << log_team_,
-                  i64{1} << variant(StructureKernel::count_merged).group.log_threads);
 }
 
 }  // namespace sennit::sparse

@@ -12,20 +12,21 @@ class RowMerger {
   /// and it waits for the GPU.
   static std::optional<RowMerger> choose(const CsrArrays& a, const CsrArrays& b);
 
-  CsrArrays product() const;
+  CsrArrays product(const CsrArrays& a, const CsrArrays& b) const;
   /// Writes the values of the product, whose structure has these offsets.
-  void set_values(const Array& indptr, const Array& values) const;
+  void set_values(const CsrArrays& a, const CsrArrays& b, const Array& indptr,
+                  const Array& values) const;
 
  private:
-  RowMerger(const CsrArrays& a, const CsrArrays& b) : a_(a), b_(b) {}
   /// The lengths of every `stride`th row of the product.
-  Array count(i64 stride) const;
-  void list(const Array& indptr, const Array* columns, const Array& values) const;
-  StructureVariant variant(StructureKernel kernel) const;
-  i64 groups(i64 rows) const;
+  Array count(const CsrArrays& a, const CsrArrays& b, i64 stride) const;
+  void list(const CsrArrays& a, const CsrArrays& b, const Array& indptr, const Array* columns,
+            const Array& values) const;
+  StructureVariant variant_for(StructureKernel kernel, const CsrArrays& a) const;
+  i64 groups_for(const StructureVariant& variant, i64 rows) const {
+    return ceil_div(rows << log_team_, i64{1} << variant.group.log_threads);
+  }
 
-  const CsrArrays& a_;
-  const CsrArrays& b_;
   int cursors_ = 0;
   int log_team_ = 0;
 };

@@ -12,7 +12,7 @@
 #include "sennit/creation.hpp"
 #include "sennit/maths.hpp"
 #include "sennit/reductions.hpp"
-#include "sparse/spgemm/merging.hpp"
+#include "sparse/spgemm/flattening.hpp"
 
 namespace sennit::sparse {
 namespace {
@@ -34,16 +34,23 @@ class ReadyFactors {
       drop_empty_columns();
   }
 
-  /// Writes the values of a product with the structure that the back ends see.
-  void set_values(const Structure& product, const Array& values) const {
-    if (values.size() == 0) return;
-    const Structure wide{as_plain(product.indptr, DType::int64),
-                         as_plain(product.indices, b.indices.dtype()), b.columns};
-    (on_cpu(values) ? product_values_on_cpu : product_values_on_gpu)(a, b, {wide, values});
+  std::optional<RowMerger> choose_merger() const {
+    return on_cpu(a.data) ? std::nullopt : RowMerger::choose(a, b);
   }
 
-  std::optional<RowMerger> merger() const {
-    return on_cpu(a.data) ? std::nullopt : RowMerger::choose(a, b);
+  CsrArrays product(const std::optional<RowMerger>& merger) const {
+    if (on_cpu(a.data) && has_short_rows(b)) return flattened_product(a, b);
+    if (merger) return merger->product(a, b);
+    CsrArrays out = (on_cpu(a.data) ? product_structure_on_cpu : product_structure_on_gpu)(a, b);
+    if (out.entries() > 0) sum_terms(out, out.data);
+    return out;
+  }
+
+  /// Writes the values of a product with the structure that the back ends see.
+  void set_values(const std::optional<RowMerger>& merger, const Structure& product,
+                  const Array& values) const {
+    if (merger) return merger->set_values(a, b, product.indptr, values);
+    sum_terms(product, values);
   }
 
   /// These go between the columns that the caller sees and those that the back ends see.
@@ -61,6 +68,13 @@ class ReadyFactors {
   CsrArrays b;
 
  private:
+  void sum_terms(const Structure& product, const Array& values) const {
+    const Structure wide{as_plain(product.indptr, DType::int64),
+                         as_plain(product.indices, b.indices.dtype()), b.columns};
+    if (!on_cpu(values)) return product_values_on_gpu(a, b, {wide, values});
+    (has_short_rows(b) ? flattened_values : product_values_on_cpu)(a, b, {wide, values});
+  }
+
   void drop_empty_columns() {
     const Array sorted = primitives::sort_keys(b.indices);
     used_ = primitives::Compaction::of_run_starts(sorted).select(sorted);
@@ -91,14 +105,8 @@ void refuse_hopeless_product(const CsrArrays& a, const CsrArrays& b) {
                     a.device());
 }
 
-}  // namespace
-
-Array count_terms(const Structure& a, const Structure& b) {
-  return primitives::reduce_segments(astype(row_lengths(b.indptr), DType::int64), a.indptr,
-                                     {.order = a.indices});
-}
-
-CsrArrays sparse_product(const CsrArrays& a, const CsrArrays& b) {
+/// It also gives the merger that it chose, if any.
+CsrArrays find_product(const CsrArrays& a, const CsrArrays& b, std::optional<RowMerger>& merger) {
   if (a.entries() == 0 || b.entries() == 0) {
     return allocate_result("matmul", zeros({a.rows() + 1}, DType::int32, a.device()), b.columns,
                            b.indices.dtype(), b.data.dtype());
@@ -107,26 +115,43 @@ CsrArrays sparse_product(const CsrArrays& a, const CsrArrays& b) {
     gpu::gpu_of(a.data).check_float64("matmul", part_of(a.data.dtype()) == DType::float64);
   const ReadyFactors factors(a, b);
   refuse_hopeless_product(factors.a, factors.b);
-  if (const auto merger = factors.merger()) {
-    const CsrArrays out = merger->product();
-    return {factors.restored(out), out.data};
-  }
-  const CsrArrays out =
-      (on_cpu(a.data) ? product_structure_on_cpu : product_structure_on_gpu)(factors.a, factors.b);
-  factors.set_values(out, out.data);
+  merger = factors.choose_merger();
+  const CsrArrays out = factors.product(merger);
   return {factors.restored(out), out.data};
+}
+
+}  // namespace
+
+Array count_terms(const Structure& a, const Structure& b) {
+  return primitives::reduce_segments(astype(row_lengths(b.indptr), DType::int64), a.indptr,
+                                     {.order = a.indices});
+}
+
+CsrArrays sparse_product(const CsrArrays& a, const CsrArrays& b) {
+  std::optional<RowMerger> merger;
+  return find_product(a, b, merger);
 }
 
 Array product_values(const CsrArrays& a, const CsrArrays& b, const Structure& product) {
   Array values = empty({product.entries()}, a.data.dtype(), a.device());
   if (product.entries() == 0) return values;
   const ReadyFactors factors(a, b);
-  if (const auto merger = factors.merger()) {
-    merger->set_values(product.indptr, values);
-  } else {
-    factors.set_values(factors.renumbered(product), values);
-  }
+  factors.set_values(factors.choose_merger(), factors.renumbered(product), values);
   return values;
+}
+
+Plain KeptProduct::operator()(const CsrArrays& a, const CsrArrays& b) {
+  if (!pattern_) {
+    const CsrArrays product = find_product(a, b, merger_);
+    pattern_ = Pattern::of_canonical(product);
+    return {pattern_, product.data};
+  }
+  const Array values = empty({pattern_->entries()}, a.data.dtype(), a.device());
+  if (values.size() > 0) {
+    const ReadyFactors factors(a, b);
+    factors.set_values(merger_, factors.renumbered(*pattern_), values);
+  }
+  return {pattern_, values};
 }
 
 }  // namespace sennit::sparse

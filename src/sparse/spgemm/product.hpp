@@ -2,7 +2,8 @@
 // entry's terms are added in a fixed order.
 #pragma once
 
-#include "sparse/structure.hpp"
+#include "sparse/spgemm/merging.hpp"
+#include "sparse/state.hpp"
 
 namespace sennit::sparse {
 
@@ -11,6 +12,17 @@ CsrArrays sparse_product(const CsrArrays& a, const CsrArrays& b);
 
 /// The same values, for the structure that the product of these structures has.
 Array product_values(const CsrArrays& a, const CsrArrays& b, const Structure& product);
+
+/// A product that finds its structure and its method once, and after that only its values.
+class KeptProduct {
+ public:
+  /// Every call's factors have the first call's structures.
+  Plain operator()(const CsrArrays& a, const CsrArrays& b);
+
+ private:
+  std::shared_ptr<Pattern> pattern_;
+  std::optional<RowMerger> merger_;
+};
 
 /// How many terms each row of the product has, as int64.
 Array count_terms(const Structure& a, const Structure& b);

@@ -4,9 +4,7 @@
 #include "primitives/scan.hpp"
 #include "primitives/segments.hpp"
 #include "solve/preconditioners/kinds.hpp"
-#include "solve/preconditioners/multigrid/knob.hpp"
 #include "sparse/rowwise/aggregation.hpp"
-#include "sparse/spgemm/product.hpp"
 
 namespace sennit::solving {
 namespace {
@@ -16,7 +14,7 @@ using sparse::CsrArrays;
 using sparse::Pattern;
 using sparse::Plain;
 
-#define strength_threshold knob("TH", 0.25)
+constexpr double strength_threshold = 0.25;
 /// A coarse level that keeps more of the unknowns than this is not worth its cost.
 constexpr double most_kept = 0.8;
 /// On meshes, A P has about 4 terms and at most 2 entries for each of A's. On a graph without
@@ -26,6 +24,12 @@ constexpr i64 most_fill = 3;
 
 Array count_up_to(i64 stop, const Device& device) {
   return arange(0, stop, 1, DType::int32, device);
+}
+
+Plain multiply(sparse::KeptProduct& product, const CsrArrays& a, const CsrArrays& b) {
+  Plain result = product(a, b);
+  check_rowwise_size("multigrid", *result.pattern);
+  return result;
 }
 
 Plain adjoint_of(const Plain& a) { return sparse::plain_form(sparse::make_matrix(a).H()); }
@@ -46,19 +50,12 @@ CsrArrays between_nodes(const CsrArrays& a, i64 block_size) {
 
 }  // namespace
 
-Plain KeptProduct::operator()(const CsrArrays& a, const CsrArrays& b) {
-  if (pattern_) return {pattern_, sparse::product_values(a, b, *pattern_)};
-  const CsrArrays product = sparse::sparse_product(a, b);
-  pattern_ = Pattern::of_canonical(narrowed("multigrid", product));
-  return {pattern_, product.data};
-}
-
 std::optional<Coarsening> Coarsening::find(const CsrArrays& scaled, const NearNullSpace& modes,
                                            bool is_hermitian, i64 finest_entries) {
   const i64 width = modes.vectors.shape(1);
   const sparse::Aggregates aggregates = sparse::find_aggregates(
       modes.block_size == 1 ? scaled : between_nodes(scaled, modes.block_size), is_hermitian,
-      modes.block_size == 1 ? strength_threshold : knob("THB", 0.25));
+      strength_threshold);
   if (aggregates.count == 0 || static_cast<double>(aggregates.count * width) >
                                    most_kept * static_cast<double>(scaled.rows()))
     return std::nullopt;
@@ -121,11 +118,12 @@ std::optional<std::pair<Plain, Plain>> Coarsening::smooth(const CsrArrays& a,
   const bool is_trial = !smooths_.has_value();
   const i64 width = coarse_modes_.block_size;
   smooths_ = false;
-  const Plain prolongation = prolongation_(jacobi_step(a, weights, false), tentative_.arrays());
+  const Plain prolongation =
+      multiply(prolongation_, jacobi_step(a, weights, false), tentative_.arrays());
   if (is_trial && sum(sparse::count_terms(a, *prolongation.pattern)).item<i64>() >
                       most_terms_per_entry * width * finest_entries_)
     return std::nullopt;
-  const Plain half = half_(a, prolongation.arrays());
+  const Plain half = multiply(half_, a, prolongation.arrays());
   if (is_trial && half.data.size() > most_fill * ceil_div(width, block_size_) * finest_entries_)
     return std::nullopt;
   smooths_ = true;
@@ -137,12 +135,12 @@ Coarsening::Transfers Coarsening::compute(const CsrArrays& a, const Array& weigh
   const auto smoothed = smooth(a, weights);
   if (is_first && !smoothed) prolongation_ = half_ = {};
   const Plain prolongation = smoothed ? smoothed->first : tentative_;
-  const Plain half = smoothed ? smoothed->second : half_(a, tentative_.arrays());
+  const Plain half = smoothed ? smoothed->second : multiply(half_, a, tentative_.arrays());
   const Plain restriction =
       is_hermitian_ || !smoothed
           ? adjoint_of(prolongation)
-          : restriction_(adjoint_of(tentative_).arrays(), jacobi_step(a, weights, true));
-  return {prolongation, restriction, coarse_(restriction.arrays(), half.arrays())};
+          : multiply(restriction_, adjoint_of(tentative_).arrays(), jacobi_step(a, weights, true));
+  return {prolongation, restriction, multiply(coarse_, restriction.arrays(), half.arrays())};
 }
 
 Array Coarsening::coarse_mean(const Array& fine) const {

@@ -3,18 +3,9 @@
 
 #include "primitives/compaction.hpp"
 #include "solve/space.hpp"
-#include "sparse/state.hpp"
+#include "sparse/spgemm/product.hpp"
 
 namespace sennit::solving {
-
-/// A product of two matrices that finds its structure once, and after that only its values.
-class KeptProduct {
- public:
-  sparse::Plain operator()(const sparse::CsrArrays& a, const sparse::CsrArrays& b);
-
- private:
-  std::shared_ptr<sparse::Pattern> pattern_;
-};
 
 /// The vectors that a level's matrix nearly annihilates, and the unknowns in each of its nodes.
 struct NearNullSpace {
@@ -71,10 +62,10 @@ class Coarsening {
   /// Unknown until the first product has shown how much smoothing fills in.
   std::optional<bool> smooths_;
 
-  KeptProduct prolongation_;
-  KeptProduct restriction_;
-  KeptProduct half_;
-  KeptProduct coarse_;
+  sparse::KeptProduct prolongation_;
+  sparse::KeptProduct restriction_;
+  sparse::KeptProduct half_;
+  sparse::KeptProduct coarse_;
 };
 
 }  // namespace sennit::solving

@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include "solve/preconditioners/multigrid/knob.hpp"
 #include "sparse/construct.hpp"
 #include "sparse/rowwise/factorization.hpp"
 
@@ -15,7 +14,8 @@ constexpr i64 most_coarsest_rows = 128;
 /// launches.
 constexpr i64 most_dense_rows = 2048;
 /// The weight of the Jacobi step that smooths the transfers, over the largest eigenvalue.
-#define transfer_damping knob("OM", 4.0 / 3)
+/// It saved 5 to 35% of the iterations beside the customary 4/3.
+constexpr double transfer_damping = 1.5;
 
 }  // namespace
 
@@ -53,11 +53,11 @@ std::optional<Hierarchy::Stage> Hierarchy::set_up_level(std::size_t index, const
       level.a->expect_many_products();
     }
   }
-  const double bound = level.choose_smoother(max(1 + abs(left * right) * stage.sizes.others),
-                                             is_hermitian, {rows, 1, type, left.device()});
+  level.choose_smoother(max(1 + abs(left * right) * stage.sizes.others), is_hermitian,
+                        {rows, 1, type, left.device()});
   if (!level.coarsening) return std::nullopt;
 
-  const Array weights = astype(transfer_damping / bound * left * right, stage.a.data.dtype());
+  const Array weights = astype(transfer_damping / level.bound * left * right, stage.a.data.dtype());
   const auto [prolongation, restriction, coarse] =
       level.coarsening->compute(stage.a.arrays(), weights);
   const sparse::RowSizes sizes = sparse::measure_rows(coarse.arrays());
@@ -140,12 +140,10 @@ void Hierarchy::cycle(std::size_t index) {
   level.smooth_from_zero();
   if (level.coarsening) {
     const Level& next = levels_[index + 1];
-    for (int visit = 0; visit < (index >= knob("WL", 99) ? 2 : 1); ++visit) {
-      level.find_residual();
-      level.restriction->apply(level.r, next.b);
-      cycle(index + 1);
-      level.prolongation->apply(next.x, level.x, {.beta = 1});
-    }
+    level.find_residual();
+    level.restriction->apply(level.r, next.b);
+    cycle(index + 1);
+    level.prolongation->apply(next.x, level.x, {.beta = 1});
   }
   level.smooth_again();
 }

@@ -1,6 +1,5 @@
 #include "solve/preconditioners/multigrid/level.hpp"
 
-#include "solve/preconditioners/multigrid/knob.hpp"
 #include "solve/small_eigen.hpp"
 #include "sparse/construct.hpp"
 
@@ -9,11 +8,11 @@ namespace {
 
 constexpr i64 lanczos_steps = 10;
 /// Lanczos's estimate is from below, and the smoother must not magnify any eigenvector.
-#define lanczos_margin knob("LM", 1.1)
+constexpr double lanczos_margin = 1.1;
 /// Chebyshev's polynomial damps the eigenvalues from this fraction of the bound up.
-#define smoothed_fraction (1.0 / knob("SF", 8))
+constexpr double smoothed_fraction = 1.0 / 8;
 /// The eigenvalues of an l1-scaled matrix lie in the unit disc.
-#define l1_damping knob("L1", 1.4)
+constexpr double l1_damping = 1.4;
 /// A row with only a diagonal, such as a boundary value's, may still appear in other rows. Its
 /// unknown is scaled so far down that those entries sway neither strengths nor eigenvalue
 /// estimates.
@@ -71,20 +70,23 @@ void Level::set(std::optional<MatrixOperator>& matrix, const sparse::Plain& valu
   matrix->keep_format();
 }
 
-double Level::choose_smoother(const Expr& gershgorin, bool is_hermitian, const Space& space) {
+void Level::choose_smoother(const Expr& gershgorin, bool is_hermitian, const Space& space) {
   if (!is_hermitian) {
     // Two Jacobi sweeps. Chebyshev's polynomial grows off the real axis.
     constant = 2 * l1_damping;
     slope = -l1_damping * l1_damping;
-    return 1;
+    bound = 1;
+    return;
   }
-  const double bound = std::clamp(lanczos_margin * estimate_largest_eigenvalue(*a, space), 1.0,
-                                  std::max(1.0, gershgorin.item<double>()));
+  const double safe = std::max(1.0, gershgorin.item<double>());
+  // New values need no estimate if Gershgorin's bound is about as tight as the last one was.
+  const bool is_tight = safe <= 1.02 * bound;
+  bound = is_tight ? safe
+                   : std::clamp(lanczos_margin * estimate_largest_eigenvalue(*a, space), 1.0, safe);
   const double centre = bound * (1 + smoothed_fraction) / 2;
   const double radius = bound - centre;
   slope = -2 / (2 * centre * centre - radius * radius);
   constant = -2 * centre * slope;
-  return bound;
 }
 
 void Level::adapt(const Space& space) {

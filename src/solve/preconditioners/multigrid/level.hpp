@@ -26,9 +26,8 @@ struct Level {
   /// Gives a matrix of the cycle its first values, or new ones.
   static void set(std::optional<MatrixOperator>& matrix, const sparse::Plain& values);
 
-  /// Chooses the smoother for `a`, and returns the bound on its eigenvalues that it used.
-  /// `gershgorin` is one such bound.
-  double choose_smoother(const Expr& gershgorin, bool is_hermitian, const Space& space);
+  /// `gershgorin` is a bound on the eigenvalues of `a`.
+  void choose_smoother(const Expr& gershgorin, bool is_hermitian, const Space& space);
 
   void adapt(const Space& space);
   void find_residual() { a->apply(x, r, {.alpha = -1, .addend = &b}); }
@@ -46,6 +45,8 @@ struct Level {
   /// The smoother is the polynomial `constant + slope * a`.
   double constant = 0;
   double slope = 0;
+  /// The bound on the eigenvalues that the smoother was made for.
+  double bound = 0;
 
   Array b;
   Array x;

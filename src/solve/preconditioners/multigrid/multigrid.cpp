@@ -3,7 +3,6 @@
 #include "core/fail.hpp"
 #include "solve/preconditioners/kinds.hpp"
 #include "solve/preconditioners/multigrid/hierarchy.hpp"
-#include "solve/preconditioners/multigrid/knob.hpp"
 
 namespace sennit::solving {
 namespace {
@@ -94,7 +93,7 @@ class MultigridPreconditioner final : public Preconditioner {
     }
 
     const bool is_hermitian = symmetry_ != Symmetry::unknown || is_hermitian_inside(a, sizes);
-    const bool is_single = survey.greatest / survey.least < widest_single_range && knob("F32", 1);
+    const bool is_single = survey.greatest / survey.least < widest_single_range;
     const DType type = !is_single                   ? a.data.dtype()
                        : is_complex(a.data.dtype()) ? DType::complex64
                                                     : DType::float32;
