@@ -143,6 +143,8 @@ def real_systems(run: Run) -> Iterator[Table]:
             if _attempt(solve, system) is None:
                 continue
             rounds = [each for _ in range(run.watch.rounds) if (each := _attempt(solve, system))]
+            if not rounds:  # PyAMG's set-up is random
+                continue
             times.add(case, name, 1e3 * statistics.median(each[0] for each in rounds))
             counts.add(case, name, rounds[0][1])
     yield from (times, counts)
