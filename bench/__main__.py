@@ -14,6 +14,7 @@ from bench import (
     algebra,
     copies,
     dense,
+    everyday,
     expressions,
     fitting,
     multigrid,
@@ -50,6 +51,7 @@ SUITES = {
         algebra.spgemm,
         algebra.reassembly,
         expressions.expressions,
+        everyday.everyday,
         solves.solves,
         multigrid.multigrid,
         multigrid.right_sides,
@@ -71,6 +73,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--cases", default="", help="a pattern that case names must contain")
     parser.add_argument("--peers", default="", help="a pattern that peers' names must contain")
     parser.add_argument("--rounds", type=int, default=3, help="timings of which the median counts")
+    parser.add_argument("--seed", type=int, default=0, help="for the shapes in everyday")
     parser.add_argument("--avx2", action="store_true", help="keep the CPU from using AVX-512")
     parser.add_argument("--output", type=Path, default=Path("build/bench"), help="for the results")
     parser.add_argument(
@@ -91,7 +94,11 @@ def main() -> None:
         _core._forgo_avx512()
     device = sn.device(arguments.device) if arguments.device else sn.default_device()
     run = Run(
-        Stopwatch(device, arguments.rounds), arguments.cases, arguments.peers, arguments.cache
+        Stopwatch(device, arguments.rounds),
+        arguments.cases,
+        arguments.peers,
+        arguments.cache,
+        arguments.seed,
     )
     arguments.output.mkdir(parents=True, exist_ok=True)
     for name in arguments.suites or SUITES:

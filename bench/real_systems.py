@@ -28,6 +28,8 @@ from bench.run import Run
 from bench.systems import System
 
 _MOST_ITERATIONS = 3000
+#: With more, its factorisation may take many minutes.
+_MOST_ENTRIES_FOR_SPILU = 1_000_000
 #: It gives the solution and the number of iterations.
 _Solve = Callable[[System], tuple[Any, int]]
 
@@ -140,10 +142,16 @@ def real_systems(run: Run) -> Iterator[Table]:
     ours = {f"Sennit, {each}": partial(_sennit, run, each) for each in ("multigrid", "ilu")}
     for case, system in _systems(run):
         for name, solve in (ours | run.chosen(peers)).items():
-            if _attempt(solve, system) is None:
+            if name == "spilu" and system.matrix.nnz > _MOST_ENTRIES_FOR_SPILU:
                 continue
-            rounds = [each for _ in range(run.watch.rounds) if (each := _attempt(solve, system))]
-            if not rounds:  # PyAMG's set-up is random
+            first = _attempt(solve, system)
+            # A slow solve gains nothing from a warm-up, unless it compiled kernels.
+            is_enough = first is None or (first[0] > 1 and run.watch.on_cpu)
+            tries = (
+                [first] if is_enough else [_attempt(solve, system) for _ in range(run.watch.rounds)]
+            )
+            rounds = [each for each in tries if each]
+            if not rounds:
                 continue
             times.add(case, name, 1e3 * statistics.median(each[0] for each in rounds))
             counts.add(case, name, rounds[0][1])

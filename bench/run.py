@@ -23,6 +23,8 @@ class Run:
     peers: str
     #: Where generated inputs are kept between runs.
     cache: Path
+    #: For the suites that draw their shapes at random.
+    seed: int = 0
 
     @property
     def device(self) -> sn.Device:

@@ -178,6 +178,10 @@ TEST_F(Fake, EveryKernelFamilyCompilesWithNvrtc) {
   evaluate({image * square[{0, 0}], sum(image.slice(1, {0, 3}), {.axis = 1})});
   put(square, zeros({3}, int32, device), 1, {.axis = 0, .mode = IndexMode::drop});
   random::normal({8}, 1, bfloat16, device);
+  evaluate({square / sum(lazy::roll(square, {1}, {.axis = 1}), {.axis = 1, .keepdims = true})});
+  evaluate({stddev(square.reshape({128, -1}), {.axis = 1}),
+            argmax(square.reshape({128, -1}), {.axis = 1})});
+  stack(std::vector(5, square[0]));
   Random random(1);
   for (const DType type : {bfloat16, complex128}) {
     const SparseMatrix a = csr(random_rows(random, {3, 5000}, 8, type), {2, 8}).to(device);

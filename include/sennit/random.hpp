@@ -6,6 +6,10 @@
 
 #include "sennit/expr.hpp"
 
+namespace sennit::detail {
+class Draw;
+}
+
 namespace sennit::random {
 
 /// In [0, 1), and the same bits on every device.
@@ -77,7 +81,7 @@ class SENNIT_API Generator {
   Array choice(const Array& a, const ChoiceOptions& options = {});
 
  private:
-  class Draw;
+  friend class detail::Draw;
 
   std::uint64_t seed_;
   Device device_;

@@ -12,6 +12,7 @@
 #include "sennit/index.hpp"
 #include "sennit/interop.hpp"
 #include "sennit/io.hpp"
+#include "sennit/lazy.hpp"
 #include "sennit/limits.hpp"
 #include "sennit/manipulation.hpp"
 #include "sennit/maths.hpp"

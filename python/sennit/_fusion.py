@@ -21,18 +21,33 @@ _CALLS_BETWEEN_LOOKS = 64
 _Entry = tuple[Any, object, object]
 
 
+class _Same:
+    """A key that matches only the same object, and keeps it alive."""
+
+    def __init__(self, value: object) -> None:
+        self.value = value
+
+    def __hash__(self) -> int:
+        return id(self.value)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Same) and other.value is self.value
+
+
 def key_of(value: Any) -> object:
     """For an argument that is part of the trace. 2 and 2.0 are equal, and so are 0.0 and -0.0."""
     if isinstance(value, tuple):
         return (type(value), *map(key_of, value))
     if isinstance(value, numbers.Number):
         return type(value), repr(value)
+    if isinstance(value, _core.SparseMatrix):
+        return _Same(value)
     is_type = type(value).__name__.lower().endswith("dtype")
     if value is None or isinstance(value, str) or callable(value) or is_type:
         return value
     raise TypeError(
         f"a fused function cannot take this {type(value).__name__} here; its arguments are arrays, "
-        "numbers, strings, types, functions, None, and tuples of all but arrays"
+        "sparse matrices, numbers, strings, types, functions, None, and tuples of all but arrays"
     )
 
 

@@ -29,8 +29,8 @@ _MOST_CHECKS = 500
 _CONSTANTS = (
     *(type(None), bool, int, float, complex, str, bytes, range, types.EllipsisType),
     *(_core.Device, DType),
-    # Its elements are read by the kernels, at each call.
-    _core.Array,
+    # Their elements are read by the kernels, at each call.
+    *(_core.Array, _core.SparseMatrix),
 )
 _PURE_BUILTINS = frozenset(
     id(getattr(builtins, name))

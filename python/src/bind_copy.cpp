@@ -48,6 +48,9 @@ Anything pad_array(const ArrayLike& source, const Widths& given, const ArrayLike
                            to_scalar("value", constant_values.is_none() ? value : constant_values),
                            optional_dtype(dtype), to_real("scale", scale)};
   const std::vector<PadWidth> widths = to_widths(given);
+  if (is_tracing())
+    return traced_call(
+        {source}, [&](const auto& in) { return lazy::pad(in[0], widths, options); }, out);
   Call call;
   const Array src = call.input(source);
   return call.run_into(
@@ -62,9 +65,18 @@ Anything join(const Arrays& given, const ArrayLike& out_or_axis, const Ints& nam
       out_and_axis(stacks ? "stack" : "concat", out_or_axis,
                    axis_is_default ? nb::none() : nb::handle(named_axis));
   const int axis = optional_axis(positional_axis).value_or(0);
+  const bool flattens = named_axis.is_none() && positional_axis.is_none();
+  const nb::tuple operands(given);
+  if (is_tracing()) {
+    const auto joined = [&](std::vector<Expr> parts) {
+      for (Expr& part : parts) part = flattens ? part.reshape({-1}) : part;
+      return stacks ? lazy::stack(parts, {axis}) : lazy::concat(parts, {axis});
+    };
+    return traced_call({operands.begin(), operands.end()}, joined, out);
+  }
   Call call;
-  std::vector<Array> arrays = inputs_together(call, nb::tuple(given));
-  if (named_axis.is_none() && positional_axis.is_none()) {
+  std::vector<Array> arrays = inputs_together(call, operands);
+  if (flattens) {
     for (Array& array : arrays) array = call.run([&] { return array.reshape({-1}); });
   }
   return call.run_into(

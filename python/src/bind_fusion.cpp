@@ -91,7 +91,8 @@ class Signature {
  private:
   static bool is_array(nb::handle value) {
     if (nb::isinstance<Array>(value) || PyList_Check(value.ptr())) return true;
-    if (PyType_Check(value.ptr()) || is_host_number(value)) return false;
+    if (PyType_Check(value.ptr()) || is_host_number(value) || nb::isinstance<SparseMatrix>(value))
+      return false;
     const auto has = [&](const char* name) { return nb::hasattr(value, name); };
     return PyObject_CheckBuffer(value.ptr()) != 0 || has("__dlpack__") || has("__array__") ||
            has("__cuda_array_interface__") || has("__array_interface__");
@@ -212,17 +213,15 @@ Anything call_fused(nb::handle fused, const nb::tuple& args, const nb::dict& key
 }
 
 void bind_traced(nb::class_<Traced>& traced) {
-  const auto has_no_value = [](const Traced& /*self*/, const nb::args& /*args*/,
-                               const nb::kwargs& /*keywords*/) {
-    fail<TypeError>(
-        "a fused function is traced before its arrays have values, so it cannot branch on one, or "
-        "pass one to "
-        "anything but Sennit's element-wise functions, reductions and views; use sennit.where, or "
-        "do this outside it");
-  };
   for (const char* name : {"__bool__", "__int__", "__float__", "__complex__", "__index__",
                            "__array__", "item", "numpy", "tolist"}) {
-    traced.def(name, has_no_value);
+    traced.def(name, [](const Traced& /*self*/, const nb::args& /*args*/,
+                        const nb::kwargs& /*keywords*/) {
+      fail<TypeError>(
+          "a fused function is traced before its arrays have values, so it cannot branch on one, "
+          "or "
+          "pass one to another library; use sennit.where, or do this outside it");
+    });
   }
   traced.def_prop_ro("shape", [](const Traced& self) { return to_python(self.expr.shape()); })
       .def_prop_ro("dtype", [](const Traced& self) { return to_python(self.expr.dtype()); })

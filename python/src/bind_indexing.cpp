@@ -53,10 +53,45 @@ std::optional<std::vector<Index>> to_basic_key(nb::handle key) {
   return indices;
 }
 
+/// One array after whole slices is a gather, which fuses. Any other key is a step of its own.
+Result traced_selection(nb::handle self, nb::handle key) {
+  std::vector<nb::handle> operands{self};
+  std::vector<Subscript> items;
+  std::vector<std::size_t> array_places;
+  bool others_are_whole = true;
+  const nb::tuple parts =
+      nb::isinstance<nb::tuple>(key) ? nb::borrow<nb::tuple>(key) : nb::make_tuple(key);
+  for (const nb::handle item : parts) {
+    if (is_array_index(item)) {
+      array_places.push_back(items.size());
+      operands.push_back(item);
+      items.emplace_back(ellipsis);
+    } else {
+      items.push_back(to_basic_index<Subscript>(item));
+      others_are_whole = others_are_whole && PySlice_Check(item.ptr()) &&
+                         item.equal(nb::slice(nb::none(), nb::none(), nb::none()));
+    }
+  }
+  return traced_call(operands, [&](const std::vector<Expr>& in) {
+    for (const Expr& index : std::span(in).subspan(1)) {
+      if (index.dtype() == DType::bool_) refuse_tracing("indexing with a mask");
+    }
+    if (in.size() == 2 && others_are_whole && std::ssize(items) <= in[0].ndim() &&
+        product(in[0].shape()) > 0)
+      return lazy::take(in[0], in[1], {.axis = static_cast<int>(array_places[0])});
+    const auto select = [items, array_places](std::span<const Array> arrays) {
+      std::vector<Subscript> filled = items;
+      for (std::size_t i = 0; i < array_places.size(); ++i) filled[array_places[i]] = arrays[i + 1];
+      return getitem(arrays[0], filled);
+    };
+    return expr::called_after_trial("index", select, in, true);
+  });
+}
+
 Result indexed(nb::handle self, const Anything& key) {
   if (const auto indices = to_basic_key(key))
     return view_of(self, [&](const Array& a) { return a[*indices]; });
-  refuse_tracing("indexing with an array or a mask");
+  if (is_tracing()) return traced_selection(self, key);
   Call call;
   const Array x = call.input(self);
   const std::vector<Subscript> items = to_key(call, x.device(), key);
@@ -64,7 +99,7 @@ Result indexed(nb::handle self, const Anything& key) {
 }
 
 void assign_selected(const Array& x, nb::handle key, nb::handle value) {
-  refuse_tracing("assigning with an array or a mask");
+  refuse_tracing("assigning with an array or a mask", "it writes into an array");
   Calculation operand;
   Call& call = operand.call;
   call.output(x);

@@ -60,22 +60,23 @@ void bind_manipulation(nb::module_& module) {
              "only\nbroadcast to the grid.");
   module.def(
       "roll",
-      [](const ArrayLike& source, const Ints& shift, const Ints& axis) {
+      [](const ArrayLike& source, const Ints& shift, const Ints& axis) -> Result {
         const Dims shifts = to_dims("shift", shift);
         const RollOptions options{to_axes(axis)};
+        if (is_tracing())
+          return traced_call({source},
+                             [&](const auto& in) { return lazy::roll(in[0], shifts, options); });
         Call call;
         const Array x = call.input(source);
-        return call.run([&] { return roll(x, shifts, options); });
+        return nb::cast(call.run([&] { return roll(x, shifts, options); }));
       },
       "x"_a, "shift"_a, "axis"_a = nb::none(),
       "Moves the elements along the axes, and around their ends. With no axis, as though flat.");
   module.def(
       "tile",
-      [](const ArrayLike& source, const Ints& repetitions) {
+      [](const ArrayLike& source, const Ints& repetitions) -> Result {
         const Dims counts = to_dims("repetitions", repetitions);
-        Call call;
-        const Array x = call.input(source);
-        return call.run([&] { return tile(x, counts); });
+        return run_or_trace("tile", source, [=](const Array& x) { return tile(x, counts); });
       },
       "x"_a, "repetitions"_a, "Repeats the whole array along each axis.");
   module.def("tril", triangle_of<tril>, "x"_a, "k"_a = 0,

@@ -4,6 +4,7 @@
 #include "bindings.hpp"
 #include "core/types.hpp"
 #include "expr/graph.hpp"
+#include "kept_plans.hpp"
 
 namespace sennit::python {
 namespace {
@@ -56,12 +57,42 @@ constexpr std::pair<const char*, Unary> signs[] = {
     {"__neg__", negative}, {"__pos__", positive}, {"__abs__", abs}, {"__invert__", bitwise_invert}};
 // clang-format on
 
+/// Whether an operand can be a parameter of a kept schedule. Lists and NumPy's scalars cannot.
+bool is_plain_array(nb::handle operand) {
+  return nb::isinstance<Array>(operand) ||
+         (!is_list(operand) && !is_host_number(operand) && !nb::isinstance<Traced>(operand));
+}
+
+/// Nothing if the operands need more than a kept schedule does for them.
+template <class... Operands>
+std::optional<PlannedCall> planned(const void* function, bool takes_numbers, Operands... operands) {
+  if (is_tracing() ||
+      !((is_plain_array(operands) || (takes_numbers && is_number(operands))) && ...))
+    return std::nullopt;
+  PlanKey key;
+  key.add(reinterpret_cast<i64>(function));
+  std::optional<PlannedCall> call(std::in_place, std::move(key));
+  ((is_number(operands) ? call->add_number(operands) : call->add_array(operands)), ...);
+  if (!call->is_on_one_device()) call.reset();
+  return call;
+}
+
+/// A power is worked out in other ways for some exponents, so its numbers are no parameters.
+std::optional<PlannedCall> planned(Binary function, nb::handle x1, nb::handle x2) {
+  return planned(reinterpret_cast<const void*>(function), function != Binary(pow), x1, x2);
+}
+
 nb::object calculate(Unary function, nb::handle x, nb::handle out = nb::none()) {
+  if (auto call = planned(reinterpret_cast<const void*>(function), false, x))
+    return call->run(out, [&](auto operands, auto /*out*/) { return function(operands[0]); });
   Calculation operand;
   return operand.finish(function(operand(x)), out);
 }
 
 nb::object calculate(Binary function, nb::handle x1, nb::handle x2, nb::handle out = nb::none()) {
+  if (auto call = planned(function, x1, x2))
+    return call->run(
+        out, [&](auto operands, auto /*out*/) { return function(operands[0], operands[1]); });
   Calculation operand;
   const auto [a, b] = operand.together(x1, x2);
   return operand.finish(function(a, b), out);

@@ -13,9 +13,7 @@ SENNIT_PYTHON_TYPE(AxisPairs,
                    "int | collections.abc.Sequence[int | collections.abc.Sequence[int]]");
 
 /// Both operands as arrays. A list or a number has no device of its own, so it goes to the other's.
-std::pair<Array, Array> dense_operands(Call& call, std::string_view operation, nb::handle first,
-                                       nb::handle second) {
-  refuse_tracing(operation);
+std::pair<Array, Array> dense_operands(Call& call, nb::handle first, nb::handle second) {
   Array a = call.input(first);
   Array b = call.input(second);
   const auto is_literal = [](nb::handle value) { return is_list(value) || is_host_number(value); };
@@ -38,7 +36,7 @@ Anything run_matmul(Call& call, const Matrix& a, const Array& x, nb::handle out,
 Anything dense_matmul(nb::handle first, nb::handle second, nb::handle out = nb::none(),
                       const MatmulOptions& options = {}) {
   Call call;
-  const auto [a, b] = dense_operands(call, "matmul", first, second);
+  const auto [a, b] = dense_operands(call, first, second);
   return run_matmul(call, a, b, out, options);
 }
 
@@ -72,8 +70,31 @@ Anything dense_times_sparse(nb::handle first, nb::handle second, nb::handle out,
       out, [&](const Array& into) { matmul(a.T(), x.T(), into.T(), options); }, scaled);
 }
 
+Anything traced_matmul(nb::handle first, nb::handle second, nb::handle out,
+                       const MatmulOptions& options) {
+  const bool first_is_sparse = is_sparse_matrix(first);
+  const bool second_is_sparse = is_sparse_matrix(second);
+  if (first_is_sparse && second_is_sparse) refuse_tracing("a product of two sparse matrices");
+  if (to_complex(options.beta) != 0.0) fail("matmul: beta scales the output, so it needs one");
+  const auto product = [&](const std::vector<Expr>& in) {
+    if (first_is_sparse) return lazy::matmul(to_matrix(first), in[0]);
+    if (!second_is_sparse) return lazy::matmul(in[0], in[1]);
+    const auto turned = [](const Expr& x) { return x.ndim() == 2 ? x.permute({1, 0}) : x; };
+    return turned(lazy::matmul(to_matrix(second).T(), turned(in[0])));
+  };
+  std::vector operands{first, second};
+  std::erase_if(operands, is_sparse_matrix);
+  return traced_call(
+      operands,
+      [&](const auto& in) {
+        return to_complex(options.alpha) == 1.0 ? product(in) : product(in) * options.alpha;
+      },
+      out);
+}
+
 Anything any_matmul(nb::handle first, nb::handle second, nb::handle out = nb::none(),
                     const MatmulOptions& options = {}) {
+  if (is_tracing()) return traced_matmul(first, second, out, options);
   const bool second_is_sparse = is_sparse_matrix(second);
   if (!is_sparse_matrix(first)) {
     return second_is_sparse ? dense_times_sparse(first, second, out, options)
@@ -99,8 +120,11 @@ ContractedAxes to_contracted_axes(nb::handle axes) {
 /// `function(a, b)`, copied to `out` if there is one.
 Anything product_of(std::string_view name, Array (*function)(const Array&, const Array&),
                     nb::handle first, nb::handle second, nb::handle out) {
+  if (is_tracing())
+    return traced_step(
+        name, {first, second}, [function](auto in) { return function(in[0], in[1]); }, out);
   Call call;
-  const std::pair operands = dense_operands(call, name, first, second);
+  const std::pair operands = dense_operands(call, first, second);
   const auto result = [&] { return function(operands.first, operands.second); };
   const auto write = [&](const Array& into) {
     const Array product = result();
@@ -137,14 +161,8 @@ void bind_product_operators(nb::class_<Array>& array) {
         return nb::object(dense_matmul(self, other, self));
       },
       "other"_a);
-  for (const char* name : {"__matmul__", "__rmatmul__", "__imatmul__"}) {
-    const nb::handle traced = nb::type<Traced>();
-    traced.attr(name) = nb::cpp_function(
-        [](nb::handle /*self*/, nb::handle /*other*/) {
-          fail<TypeError>("@ cannot be traced inside a fused function; use it outside");
-        },
-        nb::is_method());
-  }
+  auto traced = nb::borrow<nb::class_<Traced>>(nb::type<Traced>());
+  add_matmul_operators(traced, "other");
 }
 
 }  // namespace
@@ -171,11 +189,15 @@ void bind_products(nb::module_& module, nb::class_<Array>& array) {
       "out is an earlier product of the same structures, which then only gets new values.");
   module.def(
       "tensordot",
-      [](const ArrayLike& x1, const ArrayLike& x2, const AxisPairs& axes) {
+      [](const ArrayLike& x1, const ArrayLike& x2, const AxisPairs& axes) -> Result {
         const TensordotOptions options{to_contracted_axes(axes)};
+        if (is_tracing())
+          return traced_step("tensordot", {x1, x2},
+                             [=](auto in) { return tensordot(in[0], in[1], options); });
         Call call;
-        const std::pair operands = dense_operands(call, "tensordot", x1, x2);
-        return call.run([&] { return tensordot(operands.first, operands.second, options); });
+        const std::pair operands = dense_operands(call, x1, x2);
+        return nb::cast(
+            call.run([&] { return tensordot(operands.first, operands.second, options); }));
       },
       "x1"_a, "x2"_a, "axes"_a = 2,
       "Sums products over the last axes of x1 and the first of x2, or over a pair of lists of "

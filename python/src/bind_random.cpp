@@ -21,20 +21,23 @@ u64 to_seed(nb::handle seed) {
   return large != nullptr ? *large : static_cast<u64>(std::get<i64>(number.value()));
 }
 
-template <Array (*make)(const Dims&, u64, DType, const Device&)>
-Array random_array(const Ints& shape, const Anything& seed, const DTypeLike& dtype,
-                   const DeviceLike& given) {
+template <Expr (*make)(const Dims&, const Expr&, DType, const Device&)>
+Result random_array(const Ints& shape, const Anything& seed, const DTypeLike& dtype,
+                    const DeviceLike& given) {
   if (is_list(dtype) || is_number(dtype) || PyFloat_Check(shape.ptr())) refuse_random_call();
   const Dims dims = to_dims("shape", shape);
-  const u64 key = to_seed(seed);
   const DType type = optional_dtype(dtype).value_or(DType::float64);
   const Device device = device_or_default(given);
-  return without_gil([&] { return make(dims, key, type, device); });
+  if (is_tracing())
+    return nb::cast(Traced{make(
+        dims, is_host_number(seed) ? Expr(to_seed(seed)) : Calculation()(seed), type, device)});
+  const u64 key = to_seed(seed);
+  return nb::cast(without_gil([&] { return Array(make(dims, key, type, device)); }));
 }
 
 Dims to_size(nb::handle size) { return size.is_none() ? Dims() : to_dims("size", size); }
 
-/// One draw. Like any call that is more than an expression, it is refused while tracing.
+/// One draw that runs at once.
 class Drawing {
  public:
   explicit Drawing(const Generator& generator) : device_(generator.device()) {}
@@ -61,14 +64,19 @@ random::DrawOptions to_draw_options(nb::handle size, nb::handle dtype) {
           optional_dtype(dtype).value_or(DType::float64)};
 }
 
-template <Array (Generator::*draw)(const Expr&, const Expr&, const random::DrawOptions&)>
-Array draw_reals(Generator& self, const Operand& first, const Operand& second, const Ints& size,
-                 const DTypeLike& dtype) {
+using LazyDraw = Expr (*)(Generator&, const Expr&, const Expr&, const random::DrawOptions&);
+
+template <LazyDraw draw>
+Result draw_reals(Generator& self, const Operand& first, const Operand& second, const Ints& size,
+                  const DTypeLike& dtype) {
+  const random::DrawOptions options = to_draw_options(size, dtype);
+  if (is_tracing())
+    return traced_call({first, second},
+                       [&](const auto& in) { return draw(self, in[0], in[1], options); });
   Drawing drawing(self);
   const Expr a = drawing.parameter(first);
   const Expr b = drawing.parameter(second);
-  const random::DrawOptions options = to_draw_options(size, dtype);
-  return drawing.call.run([&] { return (self.*draw)(a, b, options); });
+  return nb::cast(drawing.call.run([&] { return Array(draw(self, a, b, options)); }));
 }
 
 Array draw_exponentials(Generator& self, const Operand& scale, const Ints& size,
@@ -129,9 +137,9 @@ void bind_generator(nb::module_& module) {
            "endpoint"_a)
       .def("permutation", draw_permutation, "x"_a, "axis"_a)
       .def("choice", draw_choice, "a"_a, "size"_a.none(), "replace"_a, "p"_a.none(), "axis"_a);
-  for (const auto& [name, draw] : {std::pair("uniform", &draw_reals<&Generator::uniform>),
-                                   std::pair("normal", &draw_reals<&Generator::normal>),
-                                   std::pair("lognormal", &draw_reals<&Generator::lognormal>)}) {
+  for (const auto& [name, draw] : {std::pair("uniform", &draw_reals<lazy::uniform>),
+                                   std::pair("normal", &draw_reals<lazy::normal>),
+                                   std::pair("lognormal", &draw_reals<lazy::lognormal>)}) {
     generator.def(name, draw, "first"_a, "second"_a, "size"_a.none(), "dtype"_a.none());
   }
 }
@@ -146,9 +154,9 @@ void bind_random(nb::module_& module) {
       refuse_random_call();
     });
   };
-  define("_uniform", random_array<random::uniform>,
+  define("_uniform", random_array<lazy::uniform>,
          "Random values in [0, 1), the same bits on every device.");
-  define("_normal", random_array<random::normal>, "Random values with mean 0 and variance 1.");
+  define("_normal", random_array<lazy::normal>, "Random values with mean 0 and variance 1.");
   bind_generator(module);
 }
 

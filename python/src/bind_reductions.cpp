@@ -5,7 +5,7 @@
 #include "bindings.hpp"
 #include "core/types.hpp"
 #include "expr/schedule.hpp"
-#include "plan_key.hpp"
+#include "kept_plans.hpp"
 
 namespace sennit::python {
 namespace {
@@ -29,35 +29,6 @@ i64 key_word(const DTypeLike& option) {
   return type ? static_cast<i64>(*type) : -1;
 }
 
-/// Planning a reduction takes longer than running it on a small array, so schedules are kept. `key`
-/// has the function and its options. The GIL guards the table.
-nb::object reduce_array(std::string_view name, PlanKey key, nb::handle given, nb::handle out,
-                        FunctionRef<Expr(const Expr&)> reduce) {
-  constexpr std::size_t most_schedules = 256;
-  static auto& schedules = *new std::unordered_map<std::string, std::shared_ptr<expr::Schedule>>;
-  Call call;
-  const Array x = call.input(given);
-  std::vector<Array> results;
-  if (const std::optional<Array> array = call.output(out)) results.push_back(*array);
-  key.add_input(x);
-  for (const Array& result : results) key.add_output(result);
-
-  auto known = schedules.find(key.bytes());
-  if (known == schedules.end()) {
-    const Expr result = reduce(expr::array_parameter(0, x));
-    for (const Array& array : results) check_result_shape(name, result, array);
-    auto fresh = std::make_shared<expr::Schedule>(expr::goals_for({result}, results));
-    if (schedules.size() >= most_schedules) schedules.clear();
-    known = schedules.emplace(key.bytes(), std::move(fresh)).first;
-  }
-  call.run([&, schedule = known->second] {
-    const bool is_new = results.empty();
-    if (is_new) results = schedule->make_outputs();
-    schedule->run({.arrays = {&x, 1}, .out = results, .outputs_are_new = is_new});
-  });
-  return out.is_none() ? nb::cast(results[0]) : nb::borrow(out);
-}
-
 /// Defines `name(x, out, *, axis, keepdims, ...)`. `More` are the types of any further keywords.
 template <class... More, class Reduce, class... Extra>
 void define(nb::module_& module, const char* name, Reduce reduce, const Extra&... extra) {
@@ -77,7 +48,13 @@ void define(nb::module_& module, const char* name, Reduce reduce, const Extra&..
           key.add(word);
         key.add(axes.chosen ? axes.chosen->size() : -1);
         for (const i64 each : axes.chosen.value_or(Dims())) key.add(each);
-        return reduce_array(name, std::move(key), x, out, result_for);
+        PlannedCall call(std::move(key));
+        call.add_array(x);
+        return call.run(out, [&](std::span<const Expr> operands, std::span<const Array> given) {
+          Expr result = result_for(operands[0]);
+          for (const Array& array : given) check_result_shape(name, result, array);
+          return result;
+        });
       },
       "x"_a, "out"_a = nb::none(), nb::kw_only(), "axis"_a = nb::none(), "keepdims"_a = false,
       extra...);

@@ -25,9 +25,11 @@ Reduce to_reduce(const std::optional<std::string>& name) {
 Anything take_elements(const ArrayLike& source, const ArrayLike& given,
                        const ArrayLike& out_or_axis, const Ints& named_axis,
                        const std::string& mode) {
-  refuse_tracing("take");
   const auto [out, axis] = out_and_axis("take", out_or_axis, named_axis);
   const SelectOptions options{optional_axis(axis), to_index_mode(mode)};
+  if (is_tracing())
+    return traced_call(
+        {source, given}, [&](const auto& in) { return lazy::take(in[0], in[1], options); }, out);
   Call call;
   const Array x = call.input(source);
   const Array indices = beside(call, x, given);
@@ -36,20 +38,24 @@ Anything take_elements(const ArrayLike& source, const ArrayLike& given,
       [&] { return take(x, indices, options); });
 }
 
-Array take_along(const ArrayLike& source, const ArrayLike& given, std::optional<int> axis,
-                 const std::string& mode) {
-  refuse_tracing("take_along_axis");
+Result take_along(const ArrayLike& source, const ArrayLike& given, std::optional<int> axis,
+                  const std::string& mode) {
   const TakeAlongOptions options{axis.value_or(0), to_index_mode(mode)};
+  if (is_tracing())
+    return traced_call({source, given}, [&](const auto& in) {
+      return lazy::take_along_axis(axis ? in[0] : in[0].reshape({-1}), in[1], options);
+    });
   Call call;
   const Array x = call.input(source);
   const Array indices = beside(call, x, given);
-  return call.run([&] { return take_along_axis(axis ? x : x.reshape({-1}), indices, options); });
+  return nb::cast(
+      call.run([&] { return take_along_axis(axis ? x : x.reshape({-1}), indices, options); }));
 }
 
 void put_elements(const ArrayLike& target, const ArrayLike& given, const Operand& values,
                   std::optional<int> axis, const std::string& mode,
                   const std::optional<std::string>& reduce) {
-  refuse_tracing("put");
+  refuse_tracing("put", "it writes into an array");
   const SelectOptions options{axis, to_index_mode(mode), to_reduce(reduce)};
   Calculation operand;
   Call& call = operand.call;
@@ -82,7 +88,7 @@ Array count_bins(const ArrayLike& source, const ArrayLike& weights, i64 minlengt
 std::pair<Array, Array> make_histogram(const ArrayLike& source, const Bins& bins,
                                        const Interval& range, bool density,
                                        const ArrayLike& weights) {
-  refuse_tracing("histogram");
+  refuse_tracing("histogram", "its bins depend on the data");
   Call call;
   const Array x = call.input(source);
   HistogramOptions options{.density = density, .weights = optional_beside(call, x, weights)};

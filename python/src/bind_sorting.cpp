@@ -5,19 +5,16 @@
 #include <nanobind/stl/vector.h>
 
 #include "bindings.hpp"
+#include "selecting.hpp"
 
 namespace sennit::python {
 namespace {
 
-/// A call that a fused function cannot make. Lists go to the device of its first array.
+/// A call that runs at once. Lists go to the device of its first array.
 class EagerCall {
  public:
   EagerCall(std::string_view name, nb::handle first, nb::handle second = nb::none()) {
-    if (is_tracing()) {
-      fail<TypeError>(
-          "{} cannot be used inside a fused function; call it outside, and pass the result in",
-          name);
-    }
+    refuse_tracing(name);
     for (const nb::handle operand : {first, second}) {
       if (device_.is_none() && !operand.is_none() && !is_list(operand) && !is_host_number(operand))
         device_ = nb::cast(to_array(operand).device());
@@ -31,9 +28,10 @@ class EagerCall {
 
   /// Runs `function` on an array, or on a Scalar for one of Python's numbers, which stays weak.
   template <class Function>
-  Array run_on(nb::handle operand, const Function& function) {
+  Result run_on(nb::handle operand, const Function& function) {
     const auto with = [&](const auto& value) { return run([&] { return function(value); }); };
-    return is_number(operand) ? with(to_scalar("a number", operand)) : with(array(operand));
+    return nb::cast(is_number(operand) ? with(to_scalar("a number", operand))
+                                       : with(array(operand)));
   }
 
   template <class Work>
@@ -59,28 +57,41 @@ ReduceOptions reduce_options(nb::handle axis, bool keepdims) {
 }
 
 void define_cumulative(nb::module_& module, const char* name,
-                       Array (*function)(const Array&, const CumulativeOptions&), const char* doc) {
+                       Array (*function)(const Array&, const CumulativeOptions&),
+                       Expr (*traced)(const Expr&, const CumulativeOptions&), bool flattens,
+                       const char* doc) {
   module.def(
       name,
       [=](const ArrayLike& source, std::optional<int> axis, const DTypeLike& type,
-          bool include_initial) {
+          bool include_initial) -> Result {
         const CumulativeOptions options{axis, optional_dtype(type), include_initial};
-        return run_eagerly(name, source, [&](const Array& x) { return function(x, options); });
+        if (is_tracing())
+          return traced_call({source}, [&](const auto& in) {
+            return traced(flattens && !axis ? in[0].reshape({-1}) : in[0], options);
+          });
+        return nb::cast(
+            run_eagerly(name, source, [&](const Array& x) { return function(x, options); }));
       },
       "x"_a, "axis"_a = nb::none(), "dtype"_a = nb::none(), nb::kw_only(),
       "include_initial"_a = false, doc);
 }
 
 void define_sort(nb::module_& module, const char* name,
-                 Array (*function)(const Array&, const SortOptions&), const char* doc) {
+                 Array (*function)(const Array&, const SortOptions&),
+                 Expr (*traced)(const Expr&, const SortOptions&), const char* doc) {
   module.def(
       name,
       [=](const ArrayLike& source, std::optional<int> axis, const std::optional<std::string>& kind,
-          bool descending, std::optional<bool> /*stable*/) {
+          bool descending, std::optional<bool> /*stable*/) -> Result {
         if (kind) to_choice("kind", *kind, {"stable", "mergesort", "quicksort", "heapsort"});
-        return run_eagerly(name, source, [&](const Array& x) {
-          return function(axis ? x : x.reshape({-1}), {axis.value_or(0), descending});
-        });
+        const SortOptions options{axis.value_or(0), descending};
+        if (is_tracing())
+          return traced_call({source}, [&](const auto& in) {
+            return traced(axis ? in[0] : in[0].reshape({-1}), options);
+          });
+        return nb::cast(run_eagerly(name, source, [&](const Array& x) {
+          return function(axis ? x : x.reshape({-1}), options);
+        }));
       },
       "x"_a, "axis"_a.none() = -1, "kind"_a = nb::none(), nb::kw_only(), "descending"_a = false,
       "stable"_a.none() = true, doc);
@@ -88,36 +99,58 @@ void define_sort(nb::module_& module, const char* name,
 
 void bind_order(nb::module_& module) {
   define_sort(
-      module, "sort", sort,
+      module, "sort", sort, lazy::sort,
       "A sorted copy, of the flattened array if axis is None.\n\n"
       "Every sort is stable, whatever its kind. NaN is the greatest value, and -0 equals 0.");
-  define_sort(module, "argsort", argsort, "The indices that sort would take along the axis.");
+  define_sort(module, "argsort", argsort, lazy::argsort,
+              "The indices that sort would take along the axis.");
   module.def(
       "_top_k",
-      [](const ArrayLike& source, const Anything& count, int axis, const std::string& mode) {
+      [](const ArrayLike& source, const Anything& count, int axis,
+         const std::string& mode) -> std::tuple<Result, Result> {
         const i64 k = to_integer("k", count);
         const TopKOptions options{
             axis, static_cast<TopKMode>(to_choice("mode", mode, {"largest", "smallest"}))};
+        if (is_tracing()) {
+          const nb::object places = traced_step(
+              "top_k", {source}, [=](auto in) { return top_k(in[0], k, options).indices; });
+          return {traced_call({source, places},
+                              [&](const auto& in) {
+                                return lazy::take_along_axis(in[0], in[1], {axis, IndexMode::clip});
+                              }),
+                  places};
+        }
         const auto [values, indices] =
             run_eagerly("top_k", source, [&](const Array& x) { return top_k(x, k, options); });
-        return std::tuple(values, indices);
+        return {nb::cast(values), nb::cast(indices)};
       },
       "x"_a, "k"_a, "axis"_a, "mode"_a);
   module.def(
       "median",
       [](const ArrayLike& source, const Ints& axis, bool keepdims) {
         const ReduceOptions options = reduce_options(axis, keepdims);
-        return run_eagerly("median", source, [&](const Array& x) { return median(x, options); });
+        return run_or_trace("median", source, [=](const Array& x) { return median(x, options); });
       },
       "x"_a, "axis"_a = nb::none(), nb::kw_only(), "keepdims"_a = false,
       "The middle element, or the mean of the middle two; NaN if there is a NaN.");
   module.def(
       "searchsorted",
-      [](const ArrayLike& x1, const Operand& x2, const std::string& side, const ArrayLike& sorter) {
+      [](const ArrayLike& x1, const Operand& x2, const std::string& side,
+         const ArrayLike& sorter) -> Result {
+        SearchOptions options{static_cast<SearchSide>(to_choice("side", side, {"left", "right"}))};
+        if (is_tracing()) {
+          return traced_step(
+              "searchsorted",
+              sorter.is_none() ? std::vector<nb::handle>{x1, x2}
+                               : std::vector<nb::handle>{x1, x2, sorter},
+              [options](auto in) {
+                return searchsorted(
+                    in[0], in[1],
+                    {options.side, in.size() > 2 ? std::optional(in[2]) : std::nullopt});
+              });
+        }
         EagerCall call("searchsorted", x1, x2);
         const Array sorted = call.array(x1);
-
-        SearchOptions options{static_cast<SearchSide>(to_choice("side", side, {"left", "right"}))};
         if (!sorter.is_none()) options.sorter = call.array(sorter);
         return call.run_on(
             x2, [&](const auto& values) { return searchsorted(sorted, values, options); });
@@ -144,7 +177,10 @@ void bind_sets(nb::module_& module) {
       "axis"_a = nb::none(), "equal_nan"_a = false);
   module.def(
       "isin",
-      [](const Operand& x1, const Operand& x2, bool /*assume_unique*/, bool invert) {
+      [](const Operand& x1, const Operand& x2, bool /*assume_unique*/, bool invert) -> Result {
+        if (is_tracing())
+          return traced_step("isin", {x1, x2},
+                             [=](auto in) { return isin(in[0], in[1], {invert}); });
         EagerCall call("isin", x1, x2);
         if (is_number(x2)) {
           if (is_number(x1)) fail<TypeError>("isin: one operand must be an array");
@@ -199,15 +235,16 @@ void bind_compactions(nb::module_& module) {
       "The slices along an axis at which a vector of its length is not zero.");
   module.def(
       "repeat",
-      [](const ArrayLike& source, const Operand& repeats, std::optional<int> axis) {
-        EagerCall call("repeat", source, repeats);
-        const Array x = call.array(source);
+      [](const ArrayLike& source, const Operand& repeats, std::optional<int> axis) -> Result {
         if (is_host_number(repeats)) {
           const i64 count = to_integer("repeats", repeats);
-          return call.run([&] { return repeat(x, count, {axis}); });
+          return run_or_trace("repeat", source,
+                              [=](const Array& x) { return repeat(x, count, {axis}); });
         }
+        EagerCall call("repeat", source, repeats);
+        const Array x = call.array(source);
         const Array counts = call.array(repeats);
-        return call.run([&] { return repeat(x, counts, {axis}); });
+        return nb::cast(call.run([&] { return repeat(x, counts, {axis}); }));
       },
       "x"_a, "repeats"_a, "axis"_a = nb::none(),
       "Repeats each slice along an axis, or each element, by one count or by a count each.");
@@ -216,14 +253,14 @@ void bind_compactions(nb::module_& module) {
 }  // namespace
 
 void bind_sorting(nb::module_& module) {
-  define_cumulative(module, "cumulative_sum", cumulative_sum,
+  define_cumulative(module, "cumulative_sum", cumulative_sum, lazy::cumulative_sum, false,
                     "The running sums along an axis, which only a vector may leave out.\n\n"
                     "Integers widen to 64 bits. The sums never fall if no element is negative.");
-  define_cumulative(module, "cumulative_prod", cumulative_prod,
+  define_cumulative(module, "cumulative_prod", cumulative_prod, lazy::cumulative_prod, false,
                     "The running products along an axis, which only a vector may leave out.");
-  define_cumulative(module, "cumsum", cumsum,
+  define_cumulative(module, "cumsum", cumsum, lazy::cumulative_sum, true,
                     "cumulative_sum, which flattens if there is no axis.");
-  define_cumulative(module, "cumprod", cumprod,
+  define_cumulative(module, "cumprod", cumprod, lazy::cumulative_prod, true,
                     "cumulative_prod, which flattens if there is no axis.");
   bind_order(module);
   bind_sets(module);

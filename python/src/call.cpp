@@ -50,8 +50,8 @@ nb::object Call::run_into(nb::handle out, FunctionRef<void(const Array&)> into,
 void Call::run_void(FunctionRef<void()> work) {
   if (is_tracing()) {
     fail<TypeError>(
-        "a fused function may only use element-wise functions, reductions and views; do this "
-        "outside it");
+        "this cannot be traced inside a fused function, since it writes an array or its result "
+        "depends on more than shapes; do it outside, and pass the result in");
   }
   const nb::gil_scoped_release release;
   run_on_streams(foreign_streams_, work);

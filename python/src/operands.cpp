@@ -56,8 +56,40 @@ void Calculation::follow_to_gpu(std::span<const nb::handle> given, std::span<Exp
   }
 }
 
+std::vector<Expr> Calculation::together(const std::vector<nb::handle>& given) {
+  std::vector<Expr> operands;
+  operands.reserve(given.size());
+  for (const nb::handle each : given) operands.push_back((*this)(each));
+  follow_to_gpu(given, operands);
+  return operands;
+}
+
+nb::object traced_call(const std::vector<nb::handle>& operands,
+                       FunctionRef<Expr(const std::vector<Expr>&)> function, nb::handle out) {
+  Calculation calculation;
+  return calculation.finish(function(calculation.together(operands)), out);
+}
+
+nb::object traced_step(std::string_view name, const std::vector<nb::handle>& operands,
+                       expr::ArrayFunction function, nb::handle out) {
+  return traced_call(
+      operands,
+      [&](const auto& in) { return expr::called_after_trial(name, std::move(function), in, true); },
+      out);
+}
+
+Result run_or_trace(std::string_view name, nb::handle x,
+                    std::function<Array(const Array&)> function) {
+  if (is_tracing()) return traced_step(name, {x}, [function](auto in) { return function(in[0]); });
+  Call call;
+  const Array array =
+      is_list(x) || is_host_number(x) ? to_array(helper("_core", "asarray")(x)) : call.input(x);
+  return nb::cast(call.run([&] { return function(array); }));
+}
+
 std::vector<Array> inputs_together(Call& call, const nb::tuple& given) {
   std::vector<Array> arrays;
+  arrays.reserve(given.size());
   for (const nb::handle each : given) arrays.push_back(call.input(each));
   const auto leader = std::ranges::find_if(arrays, is_gpu, &Array::device);
   if (leader == arrays.end()) return arrays;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "call.hpp"
+#include "expr/calls.hpp"
 
 namespace sennit::python {
 
@@ -41,6 +42,7 @@ class Calculation {
     follow_to_gpu(std::array{nb::handle(given)...}, operands);
     return operands;
   }
+  std::vector<Expr> together(const std::vector<nb::handle>& given);
   /// Returns `out`, a new Array or a Traced.
   nb::object finish(const Expr& result, nb::handle out = nb::none());
 
@@ -49,6 +51,19 @@ class Calculation {
  private:
   static void follow_to_gpu(std::span<const nb::handle> given, std::span<Expr> operands);
 };
+
+/// While a function is being traced: the Traced that `function` makes of these operands.
+nb::object traced_call(const std::vector<nb::handle>& operands,
+                       FunctionRef<Expr(const std::vector<Expr>&)> function,
+                       nb::handle out = nb::none());
+/// The same for any function of arrays whose result's shape does not depend on their values. It
+/// becomes a step of its own, and owns what it captures.
+nb::object traced_step(std::string_view name, const std::vector<nb::handle>& operands,
+                       expr::ArrayFunction function, nb::handle out = nb::none());
+
+/// Runs such a function of one array, unless that must be traced.
+Result run_or_trace(std::string_view name, nb::handle x,
+                    std::function<Array(const Array&)> function);
 
 /// Each of these objects as an array, placed as by `Calculation::together`.
 std::vector<Array> inputs_together(Call& call, const nb::tuple& given);

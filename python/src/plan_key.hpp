@@ -9,6 +9,8 @@ namespace sennit::python {
 
 class PlanKey {
  public:
+  PlanKey() { bytes_.reserve(192); }
+
   void add(i64 value) { bytes_.append(reinterpret_cast<const char*>(&value), sizeof(value)); }
 
   /// An output's strides are read at each run, so they are no part of the key.

@@ -6,11 +6,11 @@
 namespace sennit::python {
 
 /// Refuses an operation that has no place in a fused function's graph.
-inline void refuse_tracing(std::string_view operation) {
+inline void refuse_tracing(std::string_view operation,
+                           std::string_view reason = "the size of its result depends on the data") {
   if (!is_tracing()) return;
-  fail<TypeError>(
-      "{} cannot be traced inside a fused function; do it outside, and pass the result in",
-      operation);
+  fail<TypeError>("{} cannot be traced inside a fused function, since {}; do it outside", operation,
+                  reason);
 }
 
 /// An operand as an array. Lists, numbers and other libraries' host arrays are sent to the device.

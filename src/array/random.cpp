@@ -8,6 +8,7 @@
 #include "expr/generators.hpp"
 #include "expr/graph.hpp"
 #include "sennit/creation.hpp"
+#include "sennit/lazy.hpp"
 #include "sennit/limits.hpp"
 #include "sennit/maths.hpp"
 #include "sennit/selection.hpp"
@@ -80,11 +81,15 @@ Array checked_probabilities(const Array& p, i64 n, const Device& device) {
 
 }  // namespace
 
+}  // namespace sennit::random
+
+namespace sennit {
+
 /// One draw of real numbers: its checked parameters, and then its streams.
-class Generator::Draw {
+class detail::Draw {
  public:
-  Draw(std::string_view name, Generator& generator, std::initializer_list<Expr> parameters,
-       const DrawOptions& options)
+  Draw(std::string_view name, random::Generator& generator, std::initializer_list<Expr> parameters,
+       const random::DrawOptions& options)
       : shape(options.size.value_or(Dims())), type_(options.dtype), device_(generator.device_) {
     expr::check_random_type(type_);
     for (const Expr& parameter : parameters) {
@@ -101,50 +106,71 @@ class Generator::Draw {
     stream = take_streams(generator);
   }
 
-  static RandomStream take_streams(Generator& generator) {
+  static expr::RandomStream take_streams(random::Generator& generator) {
     const u64 draw = std::atomic_ref(generator.draws_).fetch_add(1);
-    return {generator.seed_, first_generator_stream + draw * streams_in_a_draw};
+    return {generator.seed_, random::first_generator_stream + draw * random::streams_in_a_draw};
   }
 
   Expr operator()(const Expr& parameter) const {
     return astype(parameter, expr::working_type(type_));
   }
-  Array run(const Expr& values) const { return copy(values, empty(shape, type_, device_)); }
+  Expr finish(const Expr& values) const { return expr::as_drawn(values, shape, type_, device_); }
 
   Dims shape;
-  RandomStream stream{};
+  expr::RandomStream stream{};
 
  private:
   DType type_;
   Device device_;
 };
 
-Array Generator::uniform(const Expr& low, const Expr& high, const DrawOptions& options) {
-  const Draw draw("uniform", *this, {low, high}, options);
-  const Expr fractions = expr::random_fractions(draw.shape, draw.stream, options.dtype);
+Expr lazy::uniform(random::Generator& generator, const Expr& low, const Expr& high,
+                   const random::DrawOptions& options) {
+  const detail::Draw draw("uniform", generator, {low, high}, options);
+  const Expr fractions = expr::quick_fractions(draw.shape, draw.stream, options.dtype);
   // In halves, since the distance between the bounds may overflow.
-  return draw.run((draw(low) * 0.5 + (draw(high) * 0.5 - draw(low) * 0.5) * fractions) * 2);
+  return draw.finish((draw(low) * 0.5 + (draw(high) * 0.5 - draw(low) * 0.5) * fractions) * 2);
+}
+
+Expr lazy::normal(random::Generator& generator, const Expr& loc, const Expr& scale,
+                  const random::DrawOptions& options) {
+  random::check_not_negative("normal", scale);
+  const detail::Draw draw("normal", generator, {loc, scale}, options);
+  return draw.finish(draw(loc) +
+                     draw(scale) * expr::quick_normals(draw.shape, draw.stream, options.dtype));
+}
+
+Expr lazy::lognormal(random::Generator& generator, const Expr& mean, const Expr& sigma,
+                     const random::DrawOptions& options) {
+  random::check_not_negative("lognormal", sigma);
+  const detail::Draw draw("lognormal", generator, {mean, sigma}, options);
+  return draw.finish(
+      exp(draw(mean) + draw(sigma) * expr::quick_normals(draw.shape, draw.stream, options.dtype)));
+}
+
+}  // namespace sennit
+
+namespace sennit::random {
+
+using detail::Draw;
+
+Array Generator::uniform(const Expr& low, const Expr& high, const DrawOptions& options) {
+  return lazy::uniform(*this, low, high, options);
 }
 
 Array Generator::normal(const Expr& loc, const Expr& scale, const DrawOptions& options) {
-  check_not_negative("normal", scale);
-  const Draw draw("normal", *this, {loc, scale}, options);
-  return draw.run(draw(loc) +
-                  draw(scale) * expr::random_normals(draw.shape, draw.stream, options.dtype));
+  return lazy::normal(*this, loc, scale, options);
 }
 
 Array Generator::lognormal(const Expr& mean, const Expr& sigma, const DrawOptions& options) {
-  check_not_negative("lognormal", sigma);
-  const Draw draw("lognormal", *this, {mean, sigma}, options);
-  return draw.run(
-      exp(draw(mean) + draw(sigma) * expr::random_normals(draw.shape, draw.stream, options.dtype)));
+  return lazy::lognormal(*this, mean, sigma, options);
 }
 
 Array Generator::exponential(const Expr& scale, const DrawOptions& options) {
   check_not_negative("exponential", scale);
   const Draw draw("exponential", *this, {scale}, options);
-  return draw.run(draw(scale) *
-                  abs(expr::random_exponentials(draw.shape, draw.stream, options.dtype)));
+  return draw.finish(draw(scale) *
+                     abs(expr::random_exponentials(draw.shape, draw.stream, options.dtype)));
 }
 
 Array Generator::integers(const Scalar& low, const Scalar& high, const IntegersOptions& options) {

@@ -2,6 +2,7 @@
 #include "sennit/copy.hpp"
 
 #include "copy/execute.hpp"
+#include "copy/shapes.hpp"
 #include "core/fail.hpp"
 #include "core/overlap.hpp"
 #include "core/storage.hpp"
@@ -32,30 +33,6 @@ Array cropped(Array src, const Dims& shape) {
   return src;
 }
 
-const PadWidth& width_of(const std::vector<PadWidth>& widths, int axis) {
-  return widths[widths.size() == 1 ? 0 : static_cast<std::size_t>(axis)];
-}
-
-Dims padded_shape(const Array& src, const std::vector<PadWidth>& widths, PadMode mode) {
-  if (widths.size() != 1 && std::ssize(widths) != src.ndim()) {
-    fail("pad: {} widths for shape {}; give one for each axis or one for all", widths.size(),
-         to_string(src.shape()));
-  }
-  Dims shape = src.shape();
-  for (int axis = 0; axis < src.ndim(); ++axis) {
-    const auto [before, after] = width_of(widths, axis);
-    if (std::min(before, after) < 0 || std::max(before, after) > max_bytes) {
-      fail("pad: widths ({}, {}) of axis {} must lie between 0 and 2^56", before, after, axis);
-    }
-    if (shape[axis] == 0 && before + after > 0 && mode != PadMode::constant) {
-      fail("pad: axis {} is empty, and only the constant mode can extend it", axis);
-    }
-    shape[axis] += before + after;
-  }
-  check_shape("pad", shape, 1);
-  return shape;
-}
-
 }  // namespace
 
 Array copy(const Array& src, const CopyOptions& options) {
@@ -83,20 +60,22 @@ Array copy(const Array& src, const Output& out, const CopyOptions& options) {
 
 Array pad(const Array& src, const std::vector<PadWidth>& widths, const PadOptions& options) {
   const DType type = options.dtype.value_or(src.dtype());
-  return pad(src, widths, empty(padded_shape(src, widths, options.mode), type, src.device()),
+  return pad(src, widths,
+             empty(copying::padded_shape(src.shape(), widths, options.mode), type, src.device()),
              options);
 }
 
 Array pad(const Array& src, const std::vector<PadWidth>& widths, const Output& out,
           const PadOptions& options) {
   check_destination("pad", src, out, options.dtype);
-  if (const Dims shape = padded_shape(src, widths, options.mode); shape != out.shape()) {
+  if (const Dims shape = copying::padded_shape(src.shape(), widths, options.mode);
+      shape != out.shape()) {
     fail("pad: the result has shape {}, but the output has {}", to_string(shape),
          to_string(out.shape()));
   }
   copying::Padding padding{{}, options.mode, cpu::to_element("pad", options.value, out.dtype())};
   for (int axis = 0; axis < src.ndim(); ++axis) {
-    padding.before.push_back(width_of(widths, axis).before);
+    padding.before.push_back(copying::width_of(widths, axis).before);
   }
   copying::execute(src, out, options.scale, &padding);
   return out;

@@ -1,6 +1,8 @@
 // concat and stack: copies into slices of one output.
 #include <algorithm>
 
+#include "copy/gpu/join.hpp"
+#include "copy/shapes.hpp"
 #include "core/conversion.hpp"
 #include "core/fail.hpp"
 #include "core/overlap.hpp"
@@ -12,42 +14,22 @@
 namespace sennit {
 namespace {
 
-struct Joined {
-  int axis;
-  Dims shape;
-  DType type;
-};
+using copying::Joined;
 
-const Array& first_of(std::string_view operation, const std::vector<Array>& arrays) {
-  if (arrays.empty()) fail("{}: there must be one array at least", operation);
-  return arrays.front();
-}
-
-Joined describe(std::string_view operation, const std::vector<Array>& arrays, int axis) {
-  const Array& first = first_of(operation, arrays);
-  std::vector<DType> types(arrays.size());
-  std::ranges::transform(arrays, types.begin(), &Array::dtype);
-  Joined joined{checked_axis(operation, axis, first.ndim()), first.shape(), result_type(types)};
-  joined.shape[joined.axis] = 0;
+/// An array that overlaps the output is its own slice of it.
+void copy_parts(const std::vector<Array>& arrays, const Array& out, int axis) {
+  copying::JoinBatch batch(out, axis, arrays.size());
+  i64 start = 0;
   for (const Array& array : arrays) {
-    Dims expected = first.shape();
-    if (array.ndim() == first.ndim()) expected[joined.axis] = array.shape(joined.axis);
-    if (array.shape() != expected) {
-      fail("{}: shapes {} and {} differ outside axis {}", operation, to_string(first.shape()),
-           to_string(array.shape()), joined.axis);
-    }
-    if (array.device() != first.device()) {
-      fail("{}: the arrays are on {} and {}", operation, to_string(first.device()),
-           to_string(array.device()));
-    }
-    joined.shape[joined.axis] += array.shape(joined.axis);
-    check_shape(operation, joined.shape, size_of(joined.type));
+    const i64 stop = start + array.shape(axis);
+    if (!batch.add(array, start)) copy(array, out.slice(axis, {start, stop}));
+    start = stop;
   }
-  return joined;
+  batch.flush();
 }
 
 Array join_into(std::string_view operation, std::vector<Array> arrays, const Array& out, int axis) {
-  const Joined joined = describe(operation, arrays, axis);
+  const Joined joined = copying::joined_kind(operation, arrays, axis);
   if (out.shape() != joined.shape) {
     fail("{}: the result has shape {}, but the output has {}", operation, to_string(joined.shape),
          to_string(out.shape()));
@@ -59,30 +41,31 @@ Array join_into(std::string_view operation, std::vector<Array> arrays, const Arr
   check_convertible(operation, joined.type, out.dtype());
   check_output(operation, out);
 
-  // An array that an earlier one would overwrite is read first.
+  // The parts are copied in no fixed order, so one that lies elsewhere in the output is read first.
   i64 start = 0;
   for (Array& array : arrays) {
-    if (may_overlap(array, out.slice(joined.axis, {0, start}))) array = copy(array);
-    start += array.shape(joined.axis);
-  }
-  start = 0;
-  for (const Array& array : arrays) {
     const i64 stop = start + array.shape(joined.axis);
-    copy(array, out.slice(joined.axis, {start, stop}));
+    if (may_overlap(array, out) && !same_elements(array, out.slice(joined.axis, {start, stop})))
+      array = copy(array);
     start = stop;
   }
+  copy_parts(arrays, out, joined.axis);
   return out;
 }
 
 Array join(std::string_view operation, const std::vector<Array>& arrays, int axis) {
-  const Joined joined = describe(operation, arrays, axis);
-  return join_into(operation, arrays, empty(joined.shape, joined.type, arrays[0].device()), axis);
+  const Joined joined = copying::joined_kind(operation, arrays, axis);
+  Array out = empty(joined.shape, joined.type, arrays[0].device());
+  copy_parts(arrays, out, joined.axis);
+  return out;
 }
 
 std::vector<Array> with_new_axis(const std::vector<Array>& arrays, int axis) {
-  const Array& first = first_of("stack", arrays);
+  if (arrays.empty()) fail("stack: there must be one array at least");
+  const Array& first = arrays.front();
   checked_axis("stack", axis, first.ndim() + 1);
   std::vector<Array> expanded;
+  expanded.reserve(arrays.size());
   for (const Array& array : arrays) {
     if (array.shape() != first.shape()) {
       fail("stack: shapes {} and {} differ", to_string(first.shape()), to_string(array.shape()));

@@ -8,8 +8,8 @@ namespace sennit::expr {
 
 /// One of the independent sequences that a seed gives.
 struct RandomStream {
-  u64 seed;
-  u64 number;
+  Expr seed = 0;
+  u64 number = 0;
 
   RandomStream next() const { return {seed, number + 1}; }
 };
@@ -25,5 +25,11 @@ Expr random_fractions(const Dims& shape, const RandomStream& stream, DType type)
 Expr random_exponentials(const Dims& shape, const RandomStream& stream, DType type);
 /// With mean 0 and variance 1, in the type's working type. It uses the next stream too.
 Expr random_normals(const Dims& shape, const RandomStream& stream, DType type);
+/// Other numbers of those two kinds. But for float64, they take a quarter of a Philox block each.
+Expr quick_fractions(const Dims& shape, const RandomStream& stream, DType type);
+Expr quick_normals(const Dims& shape, const RandomStream& stream, DType type);
+
+/// Values in a type's working type, as an array of that type on the device would hold them.
+Expr as_drawn(const Expr& values, const Dims& shape, DType type, const Device& device);
 
 }  // namespace sennit::expr

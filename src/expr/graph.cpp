@@ -30,9 +30,9 @@ Value from_leaf(Node leaf, DType type, DType stored) {
   return value;
 }
 
-Value loaded(const Array& array, std::optional<Device> device, Node leaf = {Op::load, {}}) {
-  leaf.array = array;
-  Value value = from_leaf(std::move(leaf), array.dtype(), array.dtype());
+Value loaded(const Array& array, std::optional<Device> device) {
+  Value value =
+      from_leaf({.op = Op::load, .type = {}, .array = array}, array.dtype(), array.dtype());
   value.shape = array.shape();
   value.device = device;
   return value;
@@ -83,20 +83,10 @@ Expr in_stage(const Expr& x, Stage stage) {
   return make({value.type, stage.result_shape, value.device, load(value.real), load(value.imag)});
 }
 
-/// Copies the graph with the view applied to each operand, so it suits only small graphs.
 Expr with_viewed_operands(const Expr& x, const Dims& shape, FunctionRef<Array(const Array&)> view) {
-  std::unordered_map<const Node*, NodePtr> done;
-  const auto rebuild = [&](const auto& self, const NodePtr& node) -> NodePtr {
-    if (!node) return nullptr;
-    if (const auto known = done.find(node.get()); known != done.end()) return known->second;
-    Node fresh = *node;
-    for (NodePtr& arg : fresh.args) arg = self(self, arg);
-    if (fresh.array) fresh.array = view(broadcast_to(*fresh.array, x.shape()));
-    return done[node.get()] = make_node(std::move(fresh));
-  };
-  const Value& value = x.value();
-  return make({value.type, shape, value.device, rebuild(rebuild, value.real),
-               rebuild(rebuild, value.imag)});
+  return with_operands_changed(x, shape, [&](Node& operand) {
+    operand.array = view(broadcast_to(*operand.array, x.shape()));
+  });
 }
 
 bool is_trivial(const Value& value) {
@@ -121,6 +111,14 @@ void widen(Dims& shape, const Dims& other) {
   }
 }
 
+Dims varying_shape(const Array& array) {
+  Dims shape = array.shape();
+  for (int axis = 0; axis < shape.size(); ++axis) {
+    if (array.strides()[axis] == 0) shape[axis] = std::min<i64>(shape[axis], 1);
+  }
+  return shape;
+}
+
 const Placeholder* placeholder_of(const Array& array) {
   return dynamic_cast<const Placeholder*>(&ArrayAccess::storage(array));
 }
@@ -128,6 +126,18 @@ const Placeholder* placeholder_of(const Array& array) {
 const Stage* stage_read_by(const Node& node) {
   const Placeholder* source = node.array ? placeholder_of(*node.array) : nullptr;
   return source != nullptr && source->stage ? &*source->stage : nullptr;
+}
+
+const Call* call_read_by(const Node& node) {
+  const Placeholder* source = node.array ? placeholder_of(*node.array) : nullptr;
+  return source != nullptr && source->call ? &*source->call : nullptr;
+}
+
+Expr result_of(Call call, const Device& device) {
+  auto storage = std::make_shared<Placeholder>();
+  const Call& kept = storage->call.emplace(std::move(call));
+  return make(
+      loaded(stand_in(storage, kept.type, kept.shape, row_major_strides(kept.shape)), device));
 }
 
 NodePtr make_node(Node node) {
@@ -144,6 +154,9 @@ NodePtr make_node(Node node) {
   if (const Stage* stage = stage_read_by(node)) {
     follow(*stage->value, stage->is_optional ? 1 : 8);
     node.has_costly_part = node.has_costly_part || stage->is_optional;
+  }
+  if (const Call* call = call_read_by(node)) {
+    for (const auto& [input, shape] : call->inputs) follow(*input, 8);
   }
   if (node.depth > max_depth)
     fail("an expression may nest {} steps deep; run a part of it first", max_depth);
@@ -181,12 +194,6 @@ Expr positions(const Dims& shape, const Dims& strides) {
                make_node({.op = Op::position, .type = DType::int64, .array = array}), nullptr});
 }
 
-Expr gathered(const Array& array, const Expr& bytes) {
-  Value value = loaded(array, array.device(), {Op::gather, {}, {bytes.value().real}});
-  join("take", value, bytes.value());
-  return make(std::move(value));
-}
-
 Expr staged(const Expr& x, std::optional<Op> fold, const Dims& result_shape) {
   return in_stage(x, {.shape = x.shape(), .fold = fold, .result_shape = result_shape});
 }
@@ -198,6 +205,16 @@ i64 folded_count(const Dims& shape, const Dims& result_shape) {
   return count;
 }
 
+std::vector<Expr> elements_along(const Expr& x, const Dims& result_shape) {
+  const i64 count = folded_count(x.shape(), result_shape);
+  std::vector<Expr> elements;
+  for (int axis = 0; axis < x.ndim(); ++axis) {
+    for (i64 i = 0; i < count && x.shape()[axis] == count && result_shape[axis] == 1; ++i)
+      elements.push_back(viewed(x, [&](const Array& a) { return a.slice(axis, {i, i + 1}); }));
+  }
+  return elements;
+}
+
 Expr folded(const Expr& x, Op fold, const Dims& result_shape) {
   const i64 count = folded_count(x.shape(), result_shape);
   if (count == 1) return positive(x);
@@ -205,6 +222,21 @@ Expr folded(const Expr& x, Op fold, const Dims& result_shape) {
   Value identity = spread(promoted(fold == Op::add ? 0 : 1, x.dtype()), result_shape).value();
   identity.device = x.value().device;
   return make(std::move(identity));
+}
+
+Expr with_operands_changed(const Expr& x, const Dims& shape, FunctionRef<void(Node&)> change) {
+  std::unordered_map<const Node*, NodePtr> done;
+  const auto rebuild = [&](const auto& self, const NodePtr& node) -> NodePtr {
+    if (!node) return nullptr;
+    if (const auto known = done.find(node.get()); known != done.end()) return known->second;
+    Node fresh = *node;
+    for (NodePtr& arg : fresh.args) arg = self(self, arg);
+    if (fresh.array) change(fresh);
+    return done[node.get()] = make_node(std::move(fresh));
+  };
+  const Value& value = x.value();
+  return make({value.type, shape, value.device, rebuild(rebuild, value.real),
+               rebuild(rebuild, value.imag)});
 }
 
 Expr viewed(const Expr& x, FunctionRef<Array(const Array&)> view) {
@@ -270,6 +302,14 @@ Expr apply(std::string_view name, Op op, DType type, std::initializer_list<Expr>
                               op == Op::maximum || (op >= Op::bit_and && op <= Op::bit_xor);
   if (!is_floating(type) && !stays_in_range)
     value.real = converted(converted(value.real, type), working_type(type));
+  return make(std::move(value));
+}
+
+Expr reinterpreted(const Expr& x, DType type) {
+  Value value = x.value();
+  value.real = converted(make_node({Op::reinterpret, type, {converted(value.real, x.dtype())}}),
+                         working_type(type));
+  value.type = type;
   return make(std::move(value));
 }
 

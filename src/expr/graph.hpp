@@ -1,6 +1,7 @@
 // What lies behind an Expr, and the pieces that its functions are built from.
 #pragma once
 
+#include <functional>
 #include <string_view>
 
 #include "expr/program.hpp"
@@ -27,6 +28,8 @@ struct Node {
   u16 part = 0;
   std::optional<Array> array{};
   Number number{};
+  /// For a gather: the bytes that it may read, counted from each element of `array`.
+  Range reach{};
   int depth = 0;
   /// The work of computing it from what is in memory, in additions. See `cost_of`.
   int cost = 0;
@@ -55,11 +58,25 @@ struct Stage {
   double least_primary = 0;
 };
 
+using ArrayFunction = std::function<Array(std::span<const Array>)>;
+
+/// A step that is no formula, such as a sort. Its inputs are in memory before it runs.
+struct Call {
+  ArrayFunction function;
+  /// Each loads a whole input, whose shape is beside it.
+  std::vector<std::pair<NodePtr, Dims>> inputs;
+  DType type;
+  Dims shape;
+  /// Whether it may refuse the values that it is given. No output is written before it, then.
+  bool checks_values = false;
+};
+
 /// Storage without memory, so that views of it work like any others. It stands for a function's
-/// parameter, or a stage's result, or else for positions.
+/// parameter, or the result of a stage or a call, or else for positions.
 struct Placeholder final : Storage {
   int parameter = none;
   std::optional<Stage> stage;
+  std::optional<Call> call;
 };
 
 }  // namespace sennit::expr
@@ -84,10 +101,16 @@ inline Expr make(Value value) { return Expr(std::make_shared<const Value>(std::m
 NodePtr make_node(Node node);
 /// Makes `shape` the one that it and `other` broadcast to. They must be known to agree.
 void widen(Dims& shape, const Dims& other);
+/// The array's shape, with length 1 along the axes on which it only repeats.
+Dims varying_shape(const Array& array);
 /// Null if the array is real memory.
 const Placeholder* placeholder_of(const Array& array);
 /// The stage whose result a node reads, or null.
 const Stage* stage_read_by(const Node& node);
+/// The call whose result a node reads, or null.
+const Call* call_read_by(const Node& node);
+/// The whole result of a new call.
+Expr result_of(Call call, const Device& device);
 /// A node that loads the whole result of a new stage.
 NodePtr load_of(Stage stage);
 NodePtr converted(const NodePtr& node, DType type);
@@ -98,14 +121,17 @@ Expr number_parameter(int index, const Scalar& example);
 
 /// The sum of each coordinate times its stride, as int64.
 Expr positions(const Dims& shape, const Dims& strides);
-/// The element of `array` that lies `bytes` further on.
-Expr gathered(const Array& array, const Expr& bytes);
 /// `x` computed into memory, folded along the axes on which `result_shape` is 1.
 Expr staged(const Expr& x, std::optional<Op> fold, const Dims& result_shape);
 /// `staged`, but with no stage for one element or none. With none, `fold` must add or multiply.
 Expr folded(const Expr& x, Op fold, const Dims& result_shape);
 /// How many of the elements of `shape` go into each one of `result_shape`.
 i64 folded_count(const Dims& shape, const Dims& result_shape);
+/// The slices that go into each result, if they lie along one axis; otherwise none.
+std::vector<Expr> elements_along(const Expr& x, const Dims& result_shape);
+/// A value of a new shape, in which each node that reads an array has been changed to suit it. It
+/// copies the graph, so it is only for small ones.
+Expr with_operands_changed(const Expr& x, const Dims& shape, FunctionRef<void(Node&)> change);
 /// Applies a function that makes views to an expression. It takes a constant time: the view of a
 /// costly value is left pending, as an optional stage, until a schedule knows the value's uses.
 Expr viewed(const Expr& x, FunctionRef<Array(const Array&)> view);
@@ -118,6 +144,14 @@ DType common_type(const Expr& a, const Expr& b);
 Expr promoted(const Expr& x, DType type);
 /// Real arguments, already promoted. The result of a narrow integer type wraps.
 Expr apply(std::string_view name, Op op, DType type, std::initializer_list<Expr> args);
+
+/// The same bits as another real type of the same size.
+Expr reinterpreted(const Expr& x, DType type);
+
+/// Whether it is known to run on a GPU.
+inline bool is_for_gpu(const Expr& x) {
+  return x.value().device && x.value().device->backend() != Backend::cpu;
+}
 
 /// A complex expression from real ones of its parts' type.
 Expr from_parts(const Expr& real, const Expr& imag);

@@ -8,8 +8,8 @@ FUNCTION u64 power_bits(u64 base, u64 exponent) {
   return result;
 }
 
-// The first half of Philox4x32-10 (Salmon, Moraes, Dror and Shaw, 2011).
-FUNCTION u64 philox(u64 counter, u64 stream, u64 key) {
+// The four words of a block of Philox4x32-10 (Salmon, Moraes, Dror and Shaw, 2011).
+FUNCTION void philox_block(u64 counter, u64 stream, u64 key, u32* words) {
   u32 a = (u32)counter;
   u32 b = (u32)(counter >> 32);
   u32 c = (u32)stream;
@@ -22,5 +22,26 @@ FUNCTION u64 philox(u64 counter, u64 stream, u64 key) {
     b = (u32)second;
     d = (u32)first;
   }
-  return join_words(a, b);
+  words[0] = a;
+  words[1] = b;
+  words[2] = c;
+  words[3] = d;
+}
+
+// The first half of a block for each position.
+FUNCTION u64 philox(u64 position, u64 stream, u64 key) {
+  u32 words[4];
+  philox_block(position, stream, key, words);
+  return join_words(words[0], words[1]);
+}
+
+// Four positions share a block: two of them each half, or else one each word.
+FUNCTION u64 philox_pair(u64 position, u64 stream, u64 key) {
+  u32 words[4];
+  philox_block(position >> 2, stream, key, words);
+  return (position & 2) != 0 ? join_words(words[2], words[3]) : join_words(words[0], words[1]);
+}
+
+FUNCTION u64 philox_word(u64 position, u64 stream, u64 key) {
+  return philox_pair(position, stream, key) >> (position & 1) * 32 & 0xFFFFFFFFU;
 }

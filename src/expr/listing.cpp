@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "sennit/views.hpp"
+
 namespace sennit::expr {
 
 int Listing::add(const NodePtr& node) {
@@ -16,7 +18,8 @@ int Listing::add(const NodePtr& node) {
 
 // Not inlined, to keep its locals out of the recursion's frames.
 [[gnu::noinline]] Instruction Listing::describe(const Node& node, const std::array<i32, 3>& args) {
-  if (node.array) return {node.op, node.type, node.part, operand_for(*node.array), args};
+  if (node.array)
+    return {node.op, node.type, node.part, operand_for(*node.array, node.reach), args};
   if (node.op != Op::scalar) return {node.op, node.type, 0, none, args};
   return {Op::scalar, node.type, 0, scalar_for(node)};
 }
@@ -56,6 +59,13 @@ int Listing::slot_for(const Array& array) {
     slot = add_slot(
         {.kind = Slot::Kind::temporary, .type = stage->value->type, .shape = stage->result_shape});
     tasks.push_back({stage->shape, sink, slot, guard});
+  } else if (const auto& call = placeholder->call) {
+    Task task{call->shape, {}, none, {}, &*call};
+    for (const auto& [input, shape] : call->inputs)
+      task.inputs.push_back(operand_for(broadcast_to(*input->array, shape)));
+    slot = task.slot =
+        add_slot({.kind = Slot::Kind::temporary, .type = call->type, .shape = call->shape});
+    tasks.push_back(std::move(task));
   } else {
     slot = add_slot({placeholder->parameter == none ? Slot::Kind::positions : Slot::Kind::parameter,
                      placeholder->parameter});
@@ -63,8 +73,8 @@ int Listing::slot_for(const Array& array) {
   return visited_[&storage] = slot;
 }
 
-int Listing::operand_for(const Array& array) {
-  const Operand operand{slot_for(array), array.dtype(), array.shape(), placement_of(array)};
+int Listing::operand_for(const Array& array, Range reach) {
+  const Operand operand{slot_for(array), array.dtype(), array.shape(), placement_of(array), reach};
   auto hash = static_cast<u64>(operand.slot);
   const auto mix = [&](i64 value) { hash = hash * 0x9E3779B97F4A7C15 + static_cast<u64>(value); };
   mix(operand.placement.offset);
@@ -72,7 +82,8 @@ int Listing::operand_for(const Array& array) {
   for (auto [entry, end] = operands_by_hash_.equal_range(hash); entry != end; ++entry) {
     const Operand& known = operands[entry->second];
     if (known.slot == operand.slot && known.placement.offset == operand.placement.offset &&
-        known.type == operand.type && known.shape == operand.shape &&
+        known.type == operand.type && known.reach.begin == reach.begin &&
+        known.reach.end == reach.end && known.shape == operand.shape &&
         known.placement.strides == operand.placement.strides)
       return entry->second;
   }
@@ -94,7 +105,7 @@ Cone Listing::cone(std::span<const Task* const> roots) const {
     cone.instructions.push_back(index);
   };
   for (const Task* task : roots) {
-    for (const int root : {task->sink.value, task->sink.imag, task->sink.place}) visit(visit, root);
+    for (const int root : {task->sink.value, task->sink.imag}) visit(visit, root);
   }
   return cone;
 }
@@ -124,7 +135,8 @@ void Listing::cut_large_tasks() {
   for (std::size_t i = 0, count = tasks.size(); i < count; ++i) {
     const Cone whole = cone(std::array<const Task*, 1>{&tasks[i]});
     if (whole.fits(1)) continue;
-    // A sink takes up to three values, so each is kept to a third of a pass.
+    // A sink takes up to two values, and an instruction three, so each is kept to a third of a
+    // pass.
     for (const int index : whole.instructions) {
       while (!cone_of(index).fits(1, 3)) {
         spill(std::ranges::max(code[index].args, {},

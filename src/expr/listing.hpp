@@ -14,6 +14,9 @@ struct Task {
   Sink sink;
   int slot;
   Guard guard{};
+  /// For a call, which has these operands in place of a sink.
+  const Call* call = nullptr;
+  std::vector<int> inputs{};
 };
 
 /// The instructions that some values need, in order, and how much of a pass they take.
@@ -51,7 +54,7 @@ class Listing {
 
  private:
   Instruction describe(const Node& node, const std::array<i32, 3>& args);
-  int operand_for(const Array& array);
+  int operand_for(const Array& array, Range reach = {});
   int scalar_for(const Node& node);
   Cone cone_of(int instruction) const;
   void spill(int instruction);

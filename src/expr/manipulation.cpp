@@ -1,5 +1,6 @@
 #include "sennit/manipulation.hpp"
 
+#include "copy/shapes.hpp"
 #include "core/fail.hpp"
 #include "expr/graph.hpp"
 #include "sennit/creation.hpp"
@@ -47,15 +48,7 @@ Expr diagonal_numbers(std::string_view name, const Dims& shape) {
 
 Array roll(const Array& x, const Dims& shift, const RollOptions& options) {
   if (!options.axis.chosen) return roll(x.reshape({-1}), shift, {.axis = 0}).reshape(x.shape());
-  const Dims& axes = *options.axis.chosen;
-  if (shift.size() != 1 && shift.size() != axes.size())
-    fail("roll: shifts {} do not match axes {}", to_string(shift), to_string(axes));
-  Dims totals = Dims::filled(x.ndim(), 0);
-  for (int i = 0; i < axes.size(); ++i) {
-    const int axis = checked_axis("roll", axes[i], x.ndim());
-    const i64 length = std::max<i64>(x.shape(axis), 1);
-    totals[axis] = (totals[axis] + shift[shift.size() == 1 ? 0 : i] % length + length) % length;
-  }
+  const Dims totals = copying::total_shifts(x.shape(), shift, *options.axis.chosen);
   std::vector<Rotation> rotations;
   for (int axis = 0; axis < x.ndim(); ++axis) {
     if (totals[axis] != 0) rotations.push_back({axis, totals[axis]});

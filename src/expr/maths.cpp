@@ -127,14 +127,6 @@ std::pair<Expr, Expr> divmod(std::string_view name, const Expr& x1, const Expr& 
           where(left == 0, copysign(0, b), where(overshot, left + b, left))};
 }
 
-Expr reinterpreted(const Expr& x, DType type) {
-  Value value = x.value();
-  value.real = converted(make_node({Op::reinterpret, type, {converted(value.real, x.dtype())}}),
-                         working_type(type));
-  value.type = type;
-  return make(std::move(value));
-}
-
 Expr ignoring_nan(Expr (*choose)(const Expr&, const Expr&), const Expr& x1, const Expr& x2) {
   const Expr a = promoted(x1, common_type(x1, x2));
   const Expr b = promoted(x2, a.dtype());

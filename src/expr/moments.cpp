@@ -53,14 +53,9 @@ class Sums {
     // A GPU adds a few elements one by one, which saves storing several sums of them. Each one
     // takes as many of a pass's operands as `x` does.
     const i64 most_unrolled = x.value().real->cost <= trivial_cost / 2 ? 8 : 4;
-    const std::optional<Device>& device = x.value().device;
     if (count_ == 1) elements_.push_back(x);
-    if (count_ < 2 || count_ > most_unrolled || !device || device->backend() == Backend::cpu)
-      return;
-    for (int axis = 0; axis < x.ndim(); ++axis) {
-      for (i64 i = 0; i < count_ && x.shape()[axis] == count_ && result_shape[axis] == 1; ++i)
-        elements_.push_back(viewed(x, [&](const Array& a) { return a.slice(axis, {i, i + 1}); }));
-    }
+    if (count_ >= 2 && count_ <= most_unrolled && is_for_gpu(x))
+      elements_ = elements_along(x, result_shape);
   }
 
   double count() const { return static_cast<double>(count_); }
@@ -104,6 +99,33 @@ class Sums {
   std::vector<Expr> elements_;
 };
 
+/// Whether float64 has the range and the spare digits for `spread_in_one_pass`.
+bool suits_one_pass(const Expr& x, i64 count) {
+  constexpr i64 most_terms = i64{1} << 30;
+  return is_for_gpu(x) && x.value().device->has_float64() && is_floating(x.dtype()) &&
+         part_of(x.dtype()) != DType::float64 && count > 8 && count <= most_terms;
+}
+
+// The sums are of deviations from the first element. That is one of the n terms, so at worst they
+// are n times the sum about the mean, and float64 has 29 bits more than the result needs.
+Expr spread_in_one_pass(const Expr& x, const Dims& result_shape, const Squares& wanted) {
+  const Expr first = viewed(x, [&](Array array) {
+    for (int axis = 0; axis < x.ndim(); ++axis) array = array.slice(axis, {0, result_shape[axis]});
+    return array;
+  });
+  const DType wide = result_type(x.dtype(), DType::float64);
+  const Expr deviation = promoted(x, wide) - promoted(first, wide);
+  const auto count = static_cast<double>(folded_count(x.shape(), result_shape));
+  const Expr squares = folded(squared_size(deviation), Op::add, result_shape);
+  const Expr excess = squared_size(folded(deviation, Op::add, result_shape)) * (1 / count);
+  const Expr variance = maximum(squares - excess, 0) * (1 / wanted.divisor);
+  const Expr result = astype(wanted.takes_root ? sqrt(variance) : variance, DType::float32);
+  // Like any other value of a narrow type, it is not rounded until it is stored.
+  Value narrow = result.value();
+  narrow.type = part_of(x.dtype());
+  return make(std::move(narrow));
+}
+
 }  // namespace
 
 Expr floating(const Expr& x) { return is_floating(x.dtype()) ? x : promoted(x, DType::float64); }
@@ -128,6 +150,8 @@ Expr mean_over(const Expr& x, const Dims& result_shape) {
 }
 
 Expr from_squares(const Expr& x, const Dims& result_shape, const Squares& wanted) {
+  if (wanted.about_mean && suits_one_pass(x, folded_count(x.shape(), result_shape)))
+    return spread_in_one_pass(x, result_shape, wanted);
   const Sums sums(floating(x), result_shape);
   const std::optional<Expr> centre =
       wanted.about_mean ? std::optional(sums.as_centre(sums.plain(unchanged) / sums.count()))

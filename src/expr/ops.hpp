@@ -32,6 +32,8 @@
   INTEGER(shift_left, (U)b < WIDTH ? (U)a << b : 0)                                               \
   INTEGER(shift_right, (U)b < WIDTH ? a >> b : IS_SIGNED ? a >> (WIDTH - 1) : 0)                  \
   INTEGER(random_bits, philox((u64)a, (u64)b, (u64)c))                                            \
+  INTEGER(random_pair, philox_pair((u64)a, (u64)b, (u64)c))                                       \
+  INTEGER(random_word, philox_word((u64)a, (u64)b, (u64)c))                                       \
   FLOAT(acos, acos(a)) FLOAT(acosh, acosh(a)) FLOAT(asin, asin(a)) FLOAT(asinh, asinh(a))         \
   FLOAT(atan, atan(a)) FLOAT(atan2, atan2(a, b)) FLOAT(atanh, atanh(a)) FLOAT(ceil, ceil(a))      \
   FLOAT(copysign, copysign(a, b)) FLOAT(cos, cos(a)) FLOAT(cosh, cosh(a)) FLOAT(erf, erf(a))      \
@@ -54,6 +56,9 @@ enum class Op : u8 {
   convert,
   /// The same bits as another type.
   reinterpret,
+  /// The fold of its argument along a whole row, in a program that keeps its rows on chip. The
+  /// instruction's `part` is the folding operation.
+  row_fold,
 #define SENNIT_NAME(name, ...) name,
   SENNIT_OPS(SENNIT_NAME, SENNIT_NAME, SENNIT_NAME)
 #undef SENNIT_NAME

@@ -35,20 +35,15 @@ struct Instruction {
 
 enum class Action : u8 {
   store,
-  /// Stores `place` bytes further on, unless that is `skipped_place`.
-  scatter,
-  /// The same, but keeps the larger of the old and the new int32.
-  scatter_maximum,
+  /// Stores a value that is the same all along its row, once.
+  store_for_row,
   reduce,
 };
-
-inline constexpr i64 skipped_place = i64{1} << 62;
 
 /// Where a value goes.
 struct Sink {
   i32 value = none;
   i32 imag = none;
-  i32 place = none;
   Action action = Action::store;
   /// For a reduction: add, multiply, minimum or maximum.
   Op fold = Op::add;
@@ -113,6 +108,9 @@ using Split = FunctionRef<void(i64)>;
 
 void run_on_cpu(Pass& pass, Split split);
 void run_on_gpu(Pass& pass, const Device& device, Split split);
+/// For a program with row folds, whose last sink is a reduction without memory that marks the rows'
+/// axes. Returns false, and does nothing, if the layout does not suit keeping rows on chip.
+bool run_rows_on_gpu(const Pass& pass, const Device& device);
 
 /// The bits of the value that a fold leaves any other unchanged with.
 u64 identity_of(Op fold, DType type);

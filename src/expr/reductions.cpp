@@ -2,6 +2,9 @@
 #include "sennit/reductions.hpp"
 
 #include <cmath>
+#include <limits>
+#include <numeric>
+#include <set>
 
 #include "core/fail.hpp"
 #include "expr/graph.hpp"
@@ -13,6 +16,25 @@ namespace sennit {
 namespace {
 
 using namespace expr;
+
+/// Whether a GPU should fold a few terms one by one, inside the pass that uses the result. That is
+/// so if the result is larger than the arrays that it comes from, as all pairs' distances are.
+bool is_worth_unrolling(const Expr& x, i64 count) {
+  constexpr i64 most_loads = 16;
+  if (!is_for_gpu(x) || count < 2 || count > most_loads / 2 || !is_floating(x.dtype()) ||
+      x.value().real->cost > 4 * trivial_cost)
+    return false;
+  std::set<const Node*> loads;
+  i64 largest = 0;
+  const auto visit = [&](const auto& self, const NodePtr& node) -> void {
+    if (!node) return;
+    for (const NodePtr& arg : node->args) self(self, arg);
+    if (!node->array || !loads.insert(node.get()).second) return;
+    largest = std::max(largest, product(varying_shape(*node->array)));
+  };
+  visit(visit, x.value().real);
+  return std::ssize(loads) * count <= most_loads && product(x.shape()) / count > largest;
+}
 
 /// The axes that one call reduces.
 class Reduction {
@@ -37,8 +59,16 @@ class Reduction {
   Expr fold(Op op, const Expr& x) const {
     if (count_ == 0 && (op == Op::minimum || op == Op::maximum))
       fail("{}: there are no elements along the axes of shape {}", name_, to_string(shape_));
-    return count_ > 1 && op == Op::multiply && is_complex(x.dtype()) ? product_by_halves(x)
-                                                                     : folded(x, op, kept_);
+    if (count_ > 1 && op == Op::multiply && is_complex(x.dtype())) return product_by_halves(x);
+    const std::vector<Expr> terms =
+        is_worth_unrolling(x, count_) ? elements_along(x, kept_) : std::vector<Expr>();
+    if (terms.empty()) return folded(x, op, kept_);
+    const auto combine = op == Op::add        ? add
+                         : op == Op::multiply ? multiply
+                         : op == Op::minimum  ? minimum
+                                              : maximum;
+    return std::accumulate(terms.begin() + 1, terms.end(), op == Op::add ? terms[0] + 0 : terms[0],
+                           combine);
   }
 
   Expr extreme(Op op, const Expr& x) const {
@@ -108,8 +138,27 @@ Expr extreme(std::string_view name, Op op, const Expr& x, const ReduceOptions& o
   return reduction.finish(reduction.extreme(op, x));
 }
 
+/// For a real type of up to 32 bits: an int32 that is least for the extreme value, or for a NaN.
+Expr rank_toward(Op op, const Expr& x) {
+  constexpr i32 sign_bit = std::numeric_limits<i32>::min();
+  Expr rank = promoted(x, working_type(x.dtype()));
+  if (is_floating(x.dtype())) {
+    const Expr bits = reinterpreted(abs(rank), DType::int32);
+    return where(isnan(rank), sign_bit,
+                 where(op == Op::minimum ? rank < 0 : rank > 0, -bits, bits));
+  }
+  if (x.dtype() == DType::uint32) rank = reinterpreted(rank, DType::int32) ^ sign_bit;
+  return op == Op::minimum ? rank : ~rank;
+}
+
 Expr place_of_extreme(std::string_view name, Op op, const Expr& x, const ReduceOptions& options) {
   const Reduction reduction(name, x.shape(), options);
+  // A GPU finds the value and its place in one fold, with each in half of a word.
+  constexpr i64 places = i64{1} << 32;
+  if (is_for_gpu(x) && size_of(x.dtype()) <= 4 && reduction.count() <= places) {
+    const Expr both = promoted(rank_toward(op, x), DType::int64) * places + reduction.places();
+    return reduction.finish(reduction.fold(Op::minimum, both) & (places - 1));
+  }
   const Expr found = (x == reduction.extreme(op, x)) | isnan(x);
   return reduction.finish(
       reduction.fold(Op::minimum, where(found, reduction.places(), reduction.count())));

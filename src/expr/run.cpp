@@ -10,7 +10,8 @@
 #include "core/fail.hpp"
 #include "core/overlap.hpp"
 #include "cpu/threads.hpp"
-#include "expr/schedule.hpp"
+#include "expr/row_chains.hpp"
+#include "gpu/scratch_scope.hpp"
 #include "runtime/memory.hpp"
 #include "sennit/creation.hpp"
 
@@ -22,6 +23,20 @@ Array view_of(const Array& base, const Operand& operand, const Dims& shape) {
   Dims strides = operand.placement.strides;
   for (i64& stride : strides) stride /= size_of(operand.type);
   return restride(base, operand.type, shape, strides, operand.placement.offset);
+}
+
+/// What a step may read of an input. For a gather that is one run of bytes.
+Array memory_read(const Array& base, const Operand& input, const Step& step) {
+  const Dims& shape = step.function ? input.shape : step.shape;
+  if (input.reach.size() == 0 || product(shape) == 0) return view_of(base, input, shape);
+  const Range starts = byte_span(shape, input.placement, 1);
+  return restride(base, DType::uint8, {starts.size() - 1 + input.reach.size()}, {1},
+                  starts.begin + input.reach.begin);
+}
+
+/// Whether writing an element of `out` spoils no other element's input.
+bool is_in_place(const Operand& input, const Array& read, const Array& out) {
+  return input.reach.size() == 0 && same_elements(read, out);
 }
 
 /// The operand whose order in memory the loops follow: a stored output, else the largest input.
@@ -117,9 +132,16 @@ class Run {
   }
 
   void run() {
-    if (!schedule_.scatters_ && !bindings_.outputs_are_new) protect_outputs();
+    if (!bindings_.outputs_are_new) protect_outputs();
+    auto chain = schedule_.chains_.begin();
+    i64 chained_until = 0;
     for (const Step& step : schedule_.steps_) {
-      is_needed(step) ? run(step) : skip(step);
+      const i64 number = &step - schedule_.steps_.data();
+      if (chain != schedule_.chains_.end() && chain->steps.begin == number) {
+        if (run(*chain)) chained_until = chain->steps.end;
+        ++chain;
+      }
+      if (number >= chained_until) is_needed(step) ? run(step) : skip(step);
       const auto release = [&](int index) {
         const Slot& slot = schedule_.slots_[index];
         if (slot.index == none && &schedule_.steps_[slot.last_step] == &step) held_.erase(index);
@@ -152,20 +174,29 @@ class Run {
            (!out.is_contiguous() || address_of(out) % size_of(out.dtype()) != 0)))
         divert_output(i);
     }
-    for (const Step& step : schedule_.steps_) protect_inputs(step, outputs);
+    for (const Step& step : schedule_.steps_) {
+      protect_inputs(step, outputs);
+      for (std::size_t i = 0; step.checks_values && i < bindings_.out.size(); ++i) {
+        if (writer_of(i) < &step) divert_output(i);
+      }
+    }
   }
 
   /// An input may be its own output only where each element is read before it is written.
   void protect_inputs(const Step& step, const OverlapIndex& outputs) {
     for (const Operand& input : std::span(step.operands).first(step.program.inputs())) {
       if (schedule_.slots_[input.slot].kind > Slot::Kind::parameter) continue;
-      const Array view = view_of(array_in(input.slot), input, step.shape);
+      const Array view = memory_read(array_in(input.slot), input, step);
       outputs.for_each_overlap(view, [&](std::size_t i) {
-        const Step* writer = &schedule_.steps_[schedule_.slots_[schedule_.results_[i]].first_step];
-        if (writer < &step || (writer == &step && !same_elements(view, bindings_.out[i])))
+        const Step* writer = writer_of(i);
+        if (writer < &step || (writer == &step && !is_in_place(input, view, bindings_.out[i])))
           divert_output(i);
       });
     }
+  }
+
+  const Step* writer_of(std::size_t output) const {
+    return &schedule_.steps_[schedule_.slots_[schedule_.results_[output]].first_step];
   }
 
   void divert_output(std::size_t i) {
@@ -201,8 +232,57 @@ class Run {
     return held_.emplace(index, fresh(slot.shape, slot.type)).first->second;
   }
 
+  /// The result is the function's own array, which is copied at the end if it is an output.
+  void call(const Step& step) {
+    std::vector<Array> inputs;
+    for (const Operand& input : std::span(step.operands).first(step.program.inputs()))
+      inputs.push_back(view_of(array_in(input.slot), input, input.shape));
+    const gpu::ScratchScope scratch;
+    const Array result = step.function(inputs);
+    held_.insert_or_assign(step.operands.back().slot,
+                           result.is_contiguous() ? result : copy(result));
+  }
+
   void run(const Step& step) {
+    if (step.function) return call(step);
     std::array<u64, max_scalars> scalars;
+    Pass pass = pass_for(step, scalars);
+    if (product(step.shape) > 0) run(pass, step.refold);
+  }
+
+  /// Returns false if the chain's steps must run one by one instead.
+  bool run(const RowChain& chain) {
+    const Step& step = chain.whole;
+    if (product(step.shape) == 0 || overwrites_an_input(step)) return false;
+    std::array<u64, max_scalars> scalars;
+    Pass pass = pass_for(step, scalars);
+    for (int k = step.program.inputs(); k + 1 < step.program.operands(); ++k) {
+      if (step.program.sink_of(k).action == Action::store_for_row &&
+          schedule_.slots_[step.operands[k].slot].kind == Slot::Kind::output)
+        pass.at[k].strides =
+            strides_for_rows(pass.arrays[k]->shape(), pass.at[k].strides, chain.kept);
+    }
+    simplify(pass);
+    return run_rows_on_gpu(pass, device_);
+  }
+
+  /// Steps may overwrite what earlier ones have read, but one pass only each element's own.
+  bool overwrites_an_input(const Step& step) {
+    if (bindings_.outputs_are_new) return false;
+    const int inputs = step.program.inputs();
+    for (const Operand& input : std::span(step.operands).first(inputs)) {
+      if (schedule_.slots_[input.slot].kind > Slot::Kind::parameter) continue;
+      const Array view = memory_read(array_in(input.slot), input, step);
+      for (int k = inputs; k + 1 < step.program.operands(); ++k) {
+        if (schedule_.slots_[step.operands[k].slot].index == none) continue;
+        const Array& out = array_in(step.operands[k].slot);
+        if (may_overlap(view, out) && !is_in_place(input, view, out)) return true;
+      }
+    }
+    return false;
+  }
+
+  Pass pass_for(const Step& step, std::span<u64> scalars) {
     for (std::size_t i = 0; i < step.scalars.size(); ++i) {
       const int parameter = step.scalars[i].number.parameter;
       scalars[i] = parameter == none ? step.scalar_bits[i]
@@ -211,7 +291,8 @@ class Run {
     Pass pass(step.program, std::span(scalars.data(), step.scalars.size()), step.shape);
     for (int k = 0; k < step.program.operands(); ++k) {
       const Operand& operand = step.operands[k];
-      const Slot::Kind kind = schedule_.slots_[operand.slot].kind;
+      const Slot::Kind kind =
+          operand.slot == none ? Slot::Kind::positions : schedule_.slots_[operand.slot].kind;
       if (skipped_.contains(operand.slot)) {
         // Nothing uses a skipped fallback's values, so one zero serves for all of them.
         static const Array& zero = *new Array(zeros({}, DType::float64, Device()));
@@ -224,7 +305,7 @@ class Run {
       if (kind == Slot::Kind::output) pass.at[k].strides = placement_of(*pass.arrays[k]).strides;
       if (pass.arrays[k] != nullptr) pass.at[k].offset += address_of(*pass.arrays[k]);
     }
-    if (product(step.shape) > 0) run(pass, step.refold);
+    return pass;
   }
 
   void run(Pass& pass, const Program& refold) {
@@ -293,7 +374,7 @@ void Schedule::for_each_fixed(FunctionRef<void(const Array&)> visit) const {
   for (const Step& step : steps_) {
     for (const Operand& operand : step.operands) {
       const Slot& slot = slots_[operand.slot];
-      if (slot.kind == Slot::Kind::fixed) visit(view_of(slot.array, operand, step.shape));
+      if (slot.kind == Slot::Kind::fixed) visit(memory_read(slot.array, operand, step));
     }
   }
 }

@@ -8,14 +8,12 @@
 #include "core/conversion.hpp"
 #include "core/fail.hpp"
 #include "cpu/convert.hpp"
-#include "expr/listing.hpp"
+#include "expr/row_chains.hpp"
 #include "expr/storing.hpp"
 #include "sennit/maths.hpp"
 
 namespace sennit::expr {
 namespace {
-
-using Group = std::vector<const Task*>;
 
 // A task tries to join only the latest passes of its level, which keeps planning linear.
 constexpr std::ptrdiff_t most_passes_tried = 8;
@@ -37,6 +35,8 @@ std::vector<std::pair<int, const Task*>> by_level(const Listing& listing) {
         if (uses_operand(instruction.op))
           level = std::max(level, self(self, producers[listing.operands[instruction.source].slot]));
       }
+      for (const int input : task->inputs)
+        level = std::max(level, self(self, producers[listing.operands[input].slot]));
       levels[task->slot] = level + 1;
     }
     return levels[task->slot];
@@ -51,7 +51,8 @@ std::vector<std::pair<int, const Task*>> by_level(const Listing& listing) {
 bool can_share_a_pass(const Listing& listing, const Group& group) {
   const Task* newest = group.back();
   const auto agrees = [&](const Task* task) {
-    return task->shape == newest->shape && task->guard.slot == newest->guard.slot &&
+    return task->call == nullptr && task->shape == newest->shape &&
+           task->guard.slot == newest->guard.slot &&
            (!reduces(task) || !reduces(newest) ||
             listing.slots[task->slot].shape == listing.slots[newest->slot].shape);
   };
@@ -104,6 +105,11 @@ Step make_step(const Listing& listing, Group group, std::span<i32> places) {
   Step step;
   step.shape = group[0]->shape;
   step.guard = group[0]->guard;
+  for (const int input : group[0]->inputs) step.operands.push_back(listing.operands[input]);
+  if (const Call* call = group[0]->call) {
+    step.function = call->function;
+    step.checks_values = call->checks_values;
+  }
   std::array<i32, max_operands> sources{};
   const auto renumber = [&](i32& index) { index = index == none ? none : places[index]; };
   for (const int index : listing.cone(group).instructions) {
@@ -127,7 +133,7 @@ Step make_step(const Listing& listing, Group group, std::span<i32> places) {
   }
   for (const Task* task : group) {
     Sink sink = task->sink;
-    for (i32* index : {&sink.value, &sink.imag, &sink.place}) renumber(*index);
+    for (i32* index : {&sink.value, &sink.imag}) renumber(*index);
     add_sink(step, sink, task->slot, listing.slots[task->slot]);
   }
   for (const Operand& operand : step.operands) step.program.operand_types.push_back(operand.type);
@@ -146,18 +152,18 @@ Sink sink_for(Listing& listing, const Goal& goal, std::vector<Expr>& kept_alive)
   Value value = (direct ? goal.value : astype(goal.value, goal.type)).value();
   value.real = converted(value.real, part_of(goal.type));
   kept_alive.push_back(make(value));
-  return {listing.add(value.real), listing.add(value.imag),
-          goal.place ? listing.add(goal.place->value().real) : none, goal.action};
+  return {listing.add(value.real), listing.add(value.imag)};
 }
 
 /// The temporary that a goal merely copies whole, if it is still free to become its output.
 int copied_temporary(const Listing& listing, const Goal& goal, const Sink& sink) {
   const Instruction& instruction = listing.code[sink.value];
-  if (instruction.op != Op::load || sink.imag != none || sink.action != Action::store) return none;
+  if (instruction.op != Op::load || sink.imag != none) return none;
   const Operand& operand = listing.operands[instruction.source];
   const Slot& slot = listing.slots[operand.slot];
-  if (slot.kind != Slot::Kind::temporary || slot.index != none || operand.placement.offset != 0 ||
-      operand.shape != goal.shape || product(slot.shape) != product(goal.shape)) {
+  if (slot.kind != Slot::Kind::temporary || slot.index != none || slot.type != goal.type ||
+      operand.placement.offset != 0 || operand.shape != goal.shape ||
+      product(slot.shape) != product(goal.shape)) {
     return none;
   }
   const Dims strides = row_major_strides(goal.shape);
@@ -217,7 +223,6 @@ Schedule::Schedule(std::vector<Goal> goals) {
     listing.slots[slot].index = index;
     results_.push_back(slot);
     result_kinds_.emplace_back(goal.shape, goal.type);
-    scatters_ = scatters_ || goal.action != Action::store;
   }
   listing.cut_large_tasks();
   std::vector<i32> places(listing.code.size());
@@ -230,6 +235,7 @@ Schedule::Schedule(std::vector<Goal> goals) {
     for (const Operand& operand : step.operands) listing.slots[operand.slot].last_step = index;
     if (step.guard.slot != none) listing.slots[step.guard.slot].last_step = index;
   }
+  if (device_ && !for_cpu) chains_ = find_row_chains(listing, groups);
   slots_ = std::move(listing.slots);
 }
 

@@ -12,9 +12,6 @@ struct Goal {
   Expr value;
   Dims shape;
   DType type;
-  Action action = Action::store;
-  /// For a scatter.
-  std::optional<Expr> place = std::nullopt;
 };
 
 /// An array that a run reads or writes.
@@ -46,6 +43,8 @@ struct Operand {
   DType type;
   Dims shape;
   Placement placement;
+  /// See Node. It is empty unless the operand is gathered from.
+  Range reach{};
 };
 
 struct ScalarSource {
@@ -64,6 +63,17 @@ struct Step {
   /// The bits of those that are no parameters.
   std::vector<u64> scalar_bits;
   Guard guard;
+  /// A call has this in place of code, and its operands keep their own shapes.
+  ArrayFunction function;
+  bool checks_values = false;
+};
+
+/// One pass that does the work of several steps, by keeping each row on chip between them.
+struct RowChain {
+  Range steps;
+  Step whole;
+  /// The pass's shape, with length 1 along the rows.
+  Dims kept;
 };
 
 /// Keeps a run's temporaries for the next, which then allocates nothing.
@@ -103,11 +113,12 @@ class Schedule {
 
   std::vector<Slot> slots_;
   std::vector<Step> steps_;
+  /// In order. A run takes one in place of its steps if the layouts suit it.
+  std::vector<RowChain> chains_;
   /// The slot of each goal.
   std::vector<int> results_;
   std::vector<std::pair<Dims, DType>> result_kinds_;
   std::optional<Device> device_;
-  bool scatters_ = false;
 };
 
 /// For `out` if it is given, and otherwise for arrays like the expressions.

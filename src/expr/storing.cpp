@@ -55,14 +55,6 @@ struct Facts {
   const Use* storing = nullptr;
 };
 
-Dims varying_shape(const Array& array) {
-  Dims shape = array.shape();
-  for (int axis = 0; axis < shape.size(); ++axis) {
-    if (array.strides()[axis] == 0) shape[axis] = std::min<i64>(shape[axis], 1);
-  }
-  return shape;
-}
-
 /// Repeats are left to broadcasting, so that the operand also fits the shape of a stored value.
 Array seen_by(const Use& use, const Array& operand) {
   const Array seen = use.window ? use.window->onto(operand).value() : operand;
@@ -97,21 +89,19 @@ class Storing {
     for (Facts* facts : order_) build(*facts);
     for (std::size_t i = 0; i < goals.size(); ++i) {
       goals[i].value = rebuilt(goals[i].value, goal_uses[i]);
-      if (goals[i].place) goals[i].place = rebuilt(*goals[i].place, goal_uses[i]);
     }
     return std::move(stages_);
   }
 
  private:
-  /// A stage that stays one: the use that computes it, and a load of its rewritten form.
+  /// A call, or a stage that stays one: the use that computes it, and a load of its rewritten form.
   struct KeptStage {
     const Use* use = nullptr;
     NodePtr load{};
   };
 
   const Use* add_goal(const Goal& goal) {
-    const std::array roots{goal.value.value().real, goal.value.value().imag,
-                           goal.place ? goal.place->value().real : nullptr};
+    const std::array roots{goal.value.value().real, goal.value.value().imag};
     int level = 0;
     for (const NodePtr& root : roots) level = std::max(level, root ? survey(root).level : 0);
     affordable_ = std::max(affordable_, product(goal.shape));
@@ -132,6 +122,9 @@ class Storing {
       if (const Stage* stage = stage_read_by(*node)) {
         need(stage->value);
         need(stage->primary);
+      }
+      if (const Call* call = call_read_by(*node)) {
+        for (const auto& [input, shape] : call->inputs) need(input);
       }
       if (waiting.size() > before) continue;
       waiting.pop_back();
@@ -154,7 +147,11 @@ class Storing {
     if (node->array) facts.shape = varying_shape(*node->array);
     if (stage != nullptr && stage->is_optional) {
       include(facts_.at(stage->value.get()));
-    } else if (node->op == Op::load) {
+    } else if (const Call* call = call_read_by(*node)) {
+      affordable_ = std::max(affordable_, product(call->shape));
+      for (const auto& [input, shape] : call->inputs)
+        facts.level = std::max(facts.level, facts_.at(input.get()).level + 1);
+    } else if (node->op == Op::load || node->op == Op::gather) {
       affordable_ = std::max(affordable_, product(facts.shape));
       if (stage != nullptr) facts.level = facts_.at(stage->value.get()).level + 1;
     }
@@ -208,6 +205,11 @@ class Storing {
     const Stage* stage = stage_read_by(node);
     const auto pass_down = [&](const Use* use) {
       for (const NodePtr& arg : node.args) add_use(arg, use);
+      if (const Call* call = call_read_by(node);
+          call != nullptr && kept_calls_[call].use == nullptr) {
+        kept_calls_[call].use = new_pass({});
+        for (const auto& [input, shape] : call->inputs) add_use(input, kept_calls_[call].use);
+      }
       if (stage == nullptr) return;
       if (const Use* behind = use_behind_view(node, *stage, *use))
         return add_use(stage->value, behind);
@@ -254,6 +256,18 @@ class Storing {
                     view.byte_offset());
   }
 
+  Array redirected(const Array& view, const Call& call) {
+    KeptStage& kept = kept_calls_.at(&call);
+    if (!kept.load) {
+      Call fresh = call;
+      for (auto& [input, shape] : fresh.inputs) input = built(input, kept.use);
+      const NodePtr result = result_of(std::move(fresh), Device()).value().real;
+      kept.load = stages_.emplace_back(result->op == Op::load ? result : result->args[0]);
+    }
+    return restride(*kept.load->array, view.dtype(), view.shape(), view.strides(),
+                    view.byte_offset());
+  }
+
   NodePtr computed(const Facts& facts, const Use* use) {
     const Node& node = *facts.node;
     const Stage* stage = stage_read_by(node);
@@ -263,7 +277,10 @@ class Storing {
     for (NodePtr& arg : fresh.args) arg = built(arg, use);
     if (node.array) {
       const Array operand = seen_by(*use, *node.array);
-      fresh.array = stage != nullptr ? redirected(operand, *stage) : operand;
+      const Call* call = call_read_by(node);
+      fresh.array = stage != nullptr  ? redirected(operand, *stage)
+                    : call != nullptr ? redirected(operand, *call)
+                                      : operand;
     }
     const bool is_unchanged = !node.array && fresh.args == node.args;
     return is_unchanged ? facts.node : finished(std::move(fresh));
@@ -293,6 +310,7 @@ class Storing {
   /// For each level and shape, the latest pass and the number of results so far.
   std::map<std::pair<int, std::vector<i64>>, std::pair<const Use*, int>> open_passes_;
   std::unordered_map<const Stage*, KeptStage> kept_stages_;
+  std::unordered_map<const Call*, KeptStage> kept_calls_;
   std::vector<NodePtr> stages_;
 };
 
@@ -303,8 +321,7 @@ std::vector<NodePtr> store_costly_values(std::vector<Goal>& goals, bool for_cpu)
     const auto in = [&](const NodePtr& root) {
       return root && (root->has_costly_part || (goals.size() > 1 && root->cost > trivial_cost));
     };
-    return in(goal.value.value().real) || in(goal.value.value().imag) ||
-           (goal.place && in(goal.place->value().real));
+    return in(goal.value.value().real) || in(goal.value.value().imag);
   };
   if (std::ranges::none_of(goals, has_choices)) return {};
   return Storing(for_cpu).rewrite(goals);

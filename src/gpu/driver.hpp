@@ -20,6 +20,8 @@ namespace sennit::gpu {
 struct Limits {
   /// The threads in a group: a power of two from 32, and 256 where the device allows it.
   int threads = 256;
+  /// Whether a kernel may ask for groups of up to 1,024 threads, whatever its registers.
+  bool has_large_groups = false;
   i64 shared_bytes = 32 * KiB;
   /// The most that a kernel's arguments may take. OpenCL promises no more than this.
   i64 argument_bytes = KiB;

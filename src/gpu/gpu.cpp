@@ -6,6 +6,7 @@
 #include <atomic>
 
 #include "core/fail.hpp"
+#include "gpu/scratch_scope.hpp"
 
 namespace sennit::gpu {
 namespace {
@@ -76,6 +77,10 @@ std::shared_ptr<Gpu::Buffer> Gpu::make_buffer(Block block, bool pooled) {
 }
 
 std::shared_ptr<Storage> Gpu::allocate(i64 bytes) {
+  if (ScratchScope::is_open() && driver().is_capturing(current_queue())) {
+    const ScratchScope closed(false);
+    return allocate_scratch(bytes);
+  }
   check_not_capturing("allocate memory; pass an output, and run the call once beforehand");
   if (bytes > limits().max_buffer) {
     fail<MemoryError>("cannot allocate {} bytes on {}: its largest buffer is {} bytes", bytes,

@@ -33,7 +33,7 @@ bool allows_all(IndexMode mode, const Array& indices, i64 length);
 
 /// Indices as expressions, for callers that compute with them.
 struct ResolvedIndices {
-  ResolvedIndices(const Array& indices, i64 length);
+  ResolvedIndices(const Expr& indices, i64 length);
 
   Expr is_inside = true;
   /// From 0 to the length less one, as int64. An index outside the axis gives the nearer end.

@@ -22,6 +22,7 @@ class LeastOpenclLimits : public ::testing::TestWithParam<int> {
       if (chosen == targets.end()) GTEST_SKIP() << "there is no OpenCL device";
       auto driver = std::move(gpu::opencl::discover().drivers.at(chosen->device.index()));
       driver->limits.threads = std::min(driver->limits.threads, GetParam());
+      driver->limits.has_large_groups = false;
       driver->limits.shared_bytes = 32 * KiB;
       driver->limits.processors = 1;
       driver->limits.max_buffer = 128 * MiB;
@@ -63,6 +64,14 @@ TEST_P(LeastOpenclLimits, HoldManyReductions) {
       return sums;
     });
   }
+}
+
+TEST_P(LeastOpenclLimits, HoldResidentRowsAndManyJoinedArrays) {
+  compare(numbers({3, 1500}, int32), [](const Array& x) {
+    const Expr centred = x - max(x, {.axis = 1, .keepdims = true});
+    return std::vector<Expr>{centred * sum(centred, {.axis = 1, .keepdims = true}),
+                             stack(std::vector(40, x))};
+  });
 }
 
 TEST_P(LeastOpenclLimits, HoldManyTransposedInputsAndManyAxes) {

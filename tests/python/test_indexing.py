@@ -330,9 +330,6 @@ def test_a_late_bad_index_leaves_the_array_as_it_was(device, dtype, length, redu
         (TypeError, "be combined", lambda: sn.put(np.ones(1, int), [0], [0.5], reduce="add")),
         (IndexError, "do not broadcast", lambda: sn.take_along_axis(np.eye(2), [[0]] * 3)),
         (ValueError, "have 1 axes", lambda: sn.take_along_axis(np.eye(2), [0])),
-        (TypeError, "cannot be traced", lambda: sn.fuse(lambda x: x[x > 0])(np.ones(2))),
-        (TypeError, "cannot be traced", lambda: sn.fuse(lambda x: x[[0]])(np.ones(2))),
-        (TypeError, "cannot be traced", lambda: sn.fuse(sn.bincount)(np.ones(2, int))),
     ],
 )
 def test_bad_arguments_are_refused(error, message, call):

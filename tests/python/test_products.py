@@ -164,8 +164,6 @@ def test_dot_and_outer(device):
         (ValueError, "do not match", lambda a: sn.tensordot(a, a, axes=1)),
         (ValueError, "is repeated", lambda a: sn.tensordot(a, a, axes=([0, 0], [0, 1]))),
         (ValueError, "cannot be negative", lambda a: sn.tensordot(a, a, axes=-1)),
-        (TypeError, "inside a fused function", lambda a: sn.fuse(lambda x: x @ x.T)(a)),
-        (TypeError, "inside a fused function", lambda a: sn.fuse(lambda x: sn.dot(x, x.T))(a)),
     ],
 )
 def test_bad_products_are_refused(error, message, call):

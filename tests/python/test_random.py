@@ -111,8 +111,8 @@ def test_the_state_is_in_the_object():
     with ThreadPoolExecutor(4) as threads:
         shared = sorted(threads.map(lambda _: rng.random(999)[0].item(), range(64)))
     assert shared == sorted(twin.random().item() for _ in range(64))
-    with pytest.raises(TypeError, match="outside it"):
-        sn.fuse(lambda x: x + rng.random())(np.ones(1))
+    with pytest.raises(TypeError, match="do it outside"):
+        sn.fuse(lambda x: x + rng.permutation(1))(np.ones(1))
 
 
 def test_bad_parameters_are_named():
@@ -136,3 +136,17 @@ def test_bad_parameters_are_named():
     ):
         with pytest.raises(error, match=cause):
             call()
+
+
+def test_a_generators_numbers_do_not_depend_on_how_they_are_shared_out(device):
+    for draw in ("random", "standard_normal"):
+        reference = getattr(sn.random.default_rng(5, "cpu"), draw)(4099, "float32").numpy()
+        for size in (4096, 4099, (3, 7)):
+            found = getattr(sn.random.default_rng(5, device), draw)(size, "float32").numpy().ravel()
+            np.testing.assert_allclose(
+                found, reference[: found.size], atol=0 if draw == "random" else 2e-6
+            )
+    pairs = sn.random.default_rng(6, "cpu").standard_normal((200_000, 4), "float32").numpy()
+    for values in (pairs, pairs**2):
+        assert abs(np.corrcoef(values.T) - np.eye(4)).max() < 0.01
+    assert scipy.stats.kstest(pairs.ravel(), "norm").pvalue > 1e-3

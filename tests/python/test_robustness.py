@@ -80,7 +80,7 @@ def test_a_fork_after_a_gpu_started_gets_an_error(device):
     os.wait()
     """,
         DEVICE=device,
-        PYTHONWARNINGS="ignore::DeprecationWarning",  # Python's own about forking, which may come last
+        PYTHONWARNINGS="ignore::DeprecationWarning",  # one about forking may come last
     )
     assert "forked" in output and output.endswith("9\n")
 

@@ -324,3 +324,12 @@ def test_a_name_stands_for_its_class():
         assert sn.Solver(a, **given).describe() == sn.Solver(a, preconditioner=same).describe()
     operator = scipy.sparse.linalg.aslinearoperator
     assert sn.solve(operator(a), b, preconditioner=operator(sp.diags(1 / a.diagonal())))
+
+
+@pytest.mark.parametrize("size", [1, 1e200])
+def test_jacobi_on_a_large_system_of_any_scale(device, size):
+    if is_simulated(device):
+        pytest.skip("it is slow where a GPU is simulated")
+    diagonal = sn.linspace(1, 9, 1 << 20, device=device) * size
+    result = sn.solve(sn.sparse.diags(diagonal, device=device), diagonal, rtol=1e-13)
+    assert result.converged and result.iterations <= 3 and float(abs(result.x - 1).max()) < 1e-12

@@ -293,7 +293,6 @@ X = np.ones((2, 3), np.float32)
         (lambda: sn.repeat(X, [1.0, 2.0], 0), TypeError, "integers"),
         (lambda: sn.repeat(X, [1, 2], 1), ValueError, "length 3"),
         (lambda: sn.median(X, (0, 0)), ValueError, "repeated"),
-        (lambda: sn.fuse(lambda x: sn.sort(x))(X), TypeError, "sort cannot be used inside a fused"),
     ],
 )
 def test_refusals(call, error, text):

@@ -105,7 +105,7 @@ def test_the_public_surface_is_as_recorded():
 
 def test_includes_run_one_way():
     order = ["core", "cpu", "gpu", "runtime", "copy", "expr", "primitives", "array"]
-    order += ["sparse", "solve", "io"]
+    order += ["sparse", "lazy", "solve", "io"]
     for path in (ROOT / "src").rglob("*.*"):
         folder = path.relative_to(ROOT / "src").parts[0]
         for used in re.findall(r'#include "(?!sennit/)(\w+)/', path.read_text()):

@@ -210,3 +210,20 @@ def test_a_stream_knows_its_device(cuda):
     for given in (handle, side.cuda_stream, 0, 1):
         with sn.stream(given):
             assert sn.sum(sn.ones(5, device=cuda)).item() == 5
+
+
+def test_a_fused_function_with_steps_is_captured_in_a_graph(cuda):
+    @sn.fuse
+    def layer(x, w, i):
+        h = sn.take(x, i, axis=0, mode="clip") @ w
+        e = sn.exp(h - h.max(axis=-1, keepdims=True))
+        return sn.cumsum(sn.sort(e / e.sum(axis=-1, keepdims=True)), axis=1)
+
+    x, w = torch.randn(300, 8, device="cuda"), torch.randn(8, 50, device="cuda")
+    i, out = torch.arange(299, -1, -1, device="cuda"), torch.empty(300, 50, device="cuda")
+    layer(x, w, i, out=out)
+    with torch.cuda.graph(graph := torch.cuda.CUDAGraph()):
+        layer(x, w, i, out=out)
+    x.normal_()
+    graph.replay()
+    torch.testing.assert_close(out, (x[i] @ w).softmax(-1).sort().values.cumsum(1))

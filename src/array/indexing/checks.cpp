@@ -38,6 +38,22 @@ void check_inside(std::string_view operation, const Array& indices, int axis, i6
                    first, axis, length);
 }
 
+Dims shape_along_axis(const Dims& source, const Dims& indices, int axis) {
+  constexpr std::string_view name = "take_along_axis";
+  if (indices.size() != source.size())
+    fail("{}: the indices have {} axes, but the array has {}", name, indices.size(), source.size());
+  Dims shape = indices;
+  for (int other = 0; other < source.size(); ++other) {
+    if (other == axis || source[other] == 1) continue;
+    if (shape[other] != 1 && shape[other] != source[other]) {
+      fail<IndexError>("{}: indices of shape {} do not broadcast with shape {} along axis {}", name,
+                       to_string(indices), to_string(source), other);
+    }
+    shape[other] = source[other];
+  }
+  return shape;
+}
+
 Array evaluated_for(std::string_view operation, const Array& x, const Expr& values) {
   check_device(operation, x, "the values", values.value().device.value_or(x.device()));
   check_convertible(operation, values.dtype(), x.dtype());

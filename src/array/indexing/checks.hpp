@@ -15,6 +15,9 @@ void check_same_device(std::string_view operation, const Array& x, std::string_v
 /// Throws the IndexError that names the first of these indices outside the axis, if there is one.
 void check_inside(std::string_view operation, const Array& indices, int axis, i64 length);
 
+/// The shape of what take_along_axis gives.
+Dims shape_along_axis(const Dims& source, const Dims& indices, int axis);
+
 /// `values` as an array of the type of `x`, on its device.
 Array evaluated_for(std::string_view operation, const Array& x, const Expr& values);
 

@@ -76,21 +76,10 @@ Array take_along_axis(const Array& x, const Array& indices, const TakeAlongOptio
   constexpr std::string_view name = "take_along_axis";
   check_indices(name, x, indices);
   const int axis = checked_axis(name, options.axis, x.ndim());
-  if (indices.ndim() != x.ndim()) {
-    fail("{}: the indices have {} axes, but the array has {}", name, indices.ndim(), x.ndim());
-  }
-  Dims shape = indices.shape();
+  const Dims shape = shape_along_axis(x.shape(), indices.shape(), axis);
   Dims strides = x.strides();
   for (int other = 0; other < x.ndim(); ++other) {
-    const i64 length = x.shape()[other];
-    if (other == axis || length == 1) {
-      strides[other] = 0;
-    } else if (shape[other] == 1 || shape[other] == length) {
-      shape[other] = length;
-    } else {
-      fail<IndexError>("{}: indices of shape {} do not broadcast with shape {} along axis {}", name,
-                       to_string(indices.shape()), to_string(x.shape()), other);
-    }
+    if (other == axis || x.shape(other) == 1) strides[other] = 0;
   }
   Array out = empty(shape, x.dtype(), x.device());
   const Lookup from{restride(x, x.dtype(), shape, strides), indices, x.shape()[axis],

@@ -1,7 +1,6 @@
 #include "expr/cpu/machine.hpp"
 
 #include <algorithm>
-#include <atomic>
 #include <cstring>
 
 #include "copy/cpu/cursor.hpp"
@@ -139,25 +138,6 @@ void Machine::store(const Block& block, int operand, const std::byte* values, i6
   }
 }
 
-void Machine::scatter(const Block& block, int operand, const Sink& sink) const {
-  const auto* places = reinterpret_cast<const i64*>(values(sink.place));
-  visit_size(size_of(program_.code[sink.value].type), [&](auto size) {
-    for_each_address(block, operand, [&](i64 i, i64 address) {
-      if (places[i] == skipped_place) return;
-      std::byte* const out = at_address(address + places[i]);
-      if (sink.action == Action::scatter) {
-        std::memcpy(out, values(sink.value) + i * size, size);
-        if (sink.imag != none) std::memcpy(out + size, values(sink.imag) + i * size, size);
-        return;
-      }
-      const std::atomic_ref<i32> largest(*reinterpret_cast<i32*>(out));
-      const i32 value = reinterpret_cast<const i32*>(values(sink.value))[i];
-      for (i32 old = largest; old < value && !largest.compare_exchange_weak(old, value);) {
-      }
-    });
-  });
-}
-
 Machine::Machine(const Pass& pass, const BlockLayout& layout)
     : pass_(pass), program_(pass.program), layout_(layout), routine_(thread_routine()) {
   routine_.decode(pass);
@@ -181,8 +161,6 @@ void Machine::run(const Block& block) {
       const i64 size = routine_.operations[sink.value].size;
       store(block, operand, values(sink.value), size);
       if (sink.imag != none) store(block, operand, values(sink.imag), size, size);
-    } else if (sink.action != Action::reduce) {
-      scatter(block, operand, sink);
     }
     ++operand;
   }

@@ -49,7 +49,6 @@ class Machine {
   void load(Operation& operation, const Block& block) const;
   void gather_rows(Operation& operation, const Block& block, i64 address) const;
   void produce(const Operation& operation, const Block& block) const;
-  void scatter(const Block& block, int operand, const Sink& sink) const;
   bool is_contiguous(const Block& block, int operand, i64 size) const;
   template <class Visitor>
   void for_each_address(const Block& block, int operand, const Visitor& visit) const;

@@ -85,7 +85,7 @@ void Routine::skip_uniform_choices() {
 
 void Routine::count_uses(const Program& program) {
   for (const Sink& sink : program.sinks) {
-    for (const int value : {sink.value, sink.imag, sink.place}) {
+    for (const int value : {sink.value, sink.imag}) {
       if (value == none) continue;
       ++operations[value].result->uses;
       // Another sink may be about to overwrite the operand.

@@ -14,29 +14,10 @@ i64 floor_power(i64 n) {
 }
 i64 ceil_power(i64 n) { return static_cast<i64>(std::bit_ceil(static_cast<u64>(n))); }
 
-bool is_indirect(const Program& program) {
-  return std::ranges::count(program.code, Op::gather, &Instruction::op) > 0 ||
-         program.sinks[0].place != none;
-}
-
-/// The widest slots in which every operand is either one aligned chunk or one element.
-void choose_vector(const Pass& pass, Variant& variant) {
-  if (is_indirect(pass.program)) return;
-  i64 bits = pass.shape.back() | 8;
-  for (int k = 0; k < pass.program.operands(); ++k) {
-    const Placement& at = pass.at[k];
-    if (pass.program.is_reduction(k)) continue;
-    if (at.strides.back() == 0) {
-      variant.uniform |= 1U << k;
-      continue;
-    }
-    i64 starts = 16 | at.offset;
-    for (int axis = 0; axis + 1 < pass.shape.size(); ++axis) starts |= at.strides[axis];
-    bits |= at.strides.back() != pass.size(k) ? 1
-            : pass.arrays[k] == nullptr       ? 0
-                                              : starts / pass.size(k);
-  }
-  variant.vector = static_cast<u8>(bits & -bits);
+bool is_gathered(const Program& program, int operand) {
+  return std::ranges::any_of(program.code, [&](const Instruction& each) {
+    return each.op == Op::gather && each.source == operand;
+  });
 }
 
 /// Each thread of `reduce` keeps a slot's results in shared memory, so slots narrow until they fit.
@@ -53,7 +34,8 @@ void fit_results(const Pass& pass, const gpu::Limits& limits, Variant& variant) 
 i64 widest_load(const Pass& pass) {
   i64 bytes = 1;
   for (int k = 0; k < pass.program.inputs(); ++k) {
-    if (pass.arrays[k] != nullptr && pass.at[k].strides.back() != 0) {
+    if (pass.arrays[k] != nullptr &&
+        (pass.at[k].strides.back() != 0 || is_gathered(pass.program, k))) {
       bytes = std::max(bytes, pass.size(k));
     }
   }
@@ -62,7 +44,7 @@ i64 widest_load(const Pass& pass) {
 
 /// How many elements a thread can hold and still compile quickly.
 i64 most_elements(const Pass& pass) {
-  const i64 length = std::ssize(pass.program.code);
+  const i64 length = std::ssize(pass.program.code) - pass.program.scalars;
   return length > 100 ? 1 : length > 24 ? 4 : pass.reduces() ? 16 : 8;
 }
 
@@ -70,8 +52,9 @@ bool has_long_narrow_rows(const Pass& pass, const Variant& variant) {
   for (int k = 0; k < pass.program.operands(); ++k) {
     const i64 step = pass.at[k].strides.back();
     if (step != 0 && step != pass.size(k)) return false;
+    if (is_gathered(pass.program, k)) return false;
   }
-  return !is_indirect(pass.program) && pass.shape.back() >= 32 * ROW_TEAM && variant.vector <= 2 &&
+  return pass.shape.back() >= 32 * ROW_TEAM && variant.vector <= 2 &&
          variant.vector * widest_load(pass) < 16;
 }
 
@@ -91,7 +74,7 @@ void plan_short_reduction(const Pass& pass, const gpu::Limits& limits, GpuPlan& 
   variant.skeleton = Skeleton::reduce_short;
   variant.length = static_cast<u8>(plan.header.reduced);
   const i64 elements = std::min(most_elements(pass), 64 / widest_load(pass));
-  const i64 results = std::clamp<i64>(elements / pass.shape.back(), 1, 4);
+  const i64 results = std::clamp<i64>(elements / (plan.header.reduced * variant.vector), 1, 4);
   variant.unroll = static_cast<u8>(results * variant.length);
   plan.groups = ceil_div(plan.header.kept, results * limits.threads);
 }
@@ -130,13 +113,14 @@ void plan_tiles(const Pass& pass, int across, GpuPlan& plan) {
   plan.groups = product(plan.extents);
 }
 
-void plan_reduction(const gpu::Limits& limits, GpuPlan& plan) {
+void plan_reduction(const Pass& pass, const gpu::Limits& limits, GpuPlan& plan) {
   PassHeader& header = plan.header;
   const i64 threads = limits.threads;
   // Neighbouring threads follow the innermost axis. The other takes the threads that it cannot use.
   const i64 spare = threads / std::min(ceil_power(header.kept), threads);
   const i64 lanes =
-      plan.variant.inner_reduced
+      suits_a_thread_per_result(pass, plan, limits) ? 1
+      : plan.variant.inner_reduced
           ? std::max({floor_power(header.reduced / 8), header.reduced >= 8 ? i64{8} : 1,
                       std::min(spare, ceil_power(header.reduced))})
           : std::max(std::min<i64>(floor_power(header.reduced / 16), 8), spare);
@@ -162,11 +146,39 @@ u8 choose_unroll(const Pass& pass, i64 vector) {
 
 }  // namespace
 
-GpuPlan plan_pass(const Pass& pass, const gpu::Limits& limits) {
+bool varies(const Pass& pass, int operand, bool along_reduced_axes) {
+  return std::ranges::any_of(pass.axes(along_reduced_axes),
+                             [&](i64 axis) { return pass.at[operand].strides[axis] != 0; });
+}
+
+void choose_vector(const Pass& pass, Variant& variant) {
+  i64 bits = pass.shape.back() | 8;
+  for (int k = 0; k < pass.program.operands(); ++k) {
+    const Placement& at = pass.at[k];
+    if (pass.program.is_reduction(k) || is_gathered(pass.program, k)) continue;
+    if (at.strides.back() == 0) {
+      variant.uniform |= 1U << k;
+      continue;
+    }
+    i64 starts = 16 | at.offset;
+    for (int axis = 0; axis + 1 < pass.shape.size(); ++axis) starts |= at.strides[axis];
+    bits |= at.strides.back() != pass.size(k) ? 1
+            : pass.arrays[k] == nullptr       ? 0
+                                              : starts / pass.size(k);
+  }
+  variant.vector = static_cast<u8>(bits & -bits);
+  for (int k = 0; k < pass.program.inputs() && variant.vector > 1; ++k) {
+    if (pass.arrays[k] != nullptr || pass.at[k].strides.back() == 0) continue;
+    i64 starts = pass.at[k].offset;
+    for (int axis = 0; axis + 1 < pass.shape.size(); ++axis) starts |= pass.at[k].strides[axis];
+    if (starts % variant.vector == 0) variant.aligned |= 1U << k;
+  }
+}
+
+GpuPlan begin_plan(const Pass& pass, const gpu::Limits& limits) {
   GpuPlan plan;
   Variant& variant = plan.variant;
   const int operands = pass.program.operands();
-  const int inner = pass.shape.size() - 1;
   variant.log_threads = limits.log_threads();
   variant.rank = static_cast<u8>(pass.shape.size());
   variant.words = static_cast<u16>(FIRST_AXIS_WORD(operands, variant.rank) + pass.program.scalars);
@@ -181,14 +193,12 @@ GpuPlan plan_pass(const Pass& pass, const gpu::Limits& limits) {
   }
   plan.axes = pass.axes(false);
   variant.kept_rank = static_cast<u8>(plan.axes.size());
-  if (const int across = choose_staged(pass, limits, variant); across != none) {
-    plan_tiles(pass, across, plan);
-    return plan;
-  }
+  return plan;
+}
 
-  choose_vector(pass, variant);
-  fit_results(pass, limits, variant);
-  variant.unroll = choose_unroll(pass, variant.vector);
+void count_slots(const Pass& pass, GpuPlan& plan) {
+  Variant& variant = plan.variant;
+  const int inner = pass.shape.size() - 1;
   for (const i64 axis : pass.axes(true)) plan.axes.push_back(axis);
   plan.header.kept = plan.header.reduced = 1;
   for (const i64 axis : plan.axes) {
@@ -197,6 +207,32 @@ GpuPlan plan_pass(const Pass& pass, const gpu::Limits& limits) {
         plan.extents.back();
   }
   variant.inner_reduced = pass.is_reduced(inner);
+  for (int k = 0; k < pass.program.inputs() && pass.reduces(); ++k) {
+    if (!varies(pass, k, true)) variant.row_constant |= 1U << k;
+  }
+}
+
+bool suits_a_thread_per_result(const Pass& pass, const GpuPlan& plan, const gpu::Limits& limits) {
+  for (int k = 0; k < pass.program.inputs(); ++k) {
+    if (pass.arrays[k] != nullptr &&
+        (is_gathered(pass.program, k) || (varies(pass, k, true) && varies(pass, k, false))))
+      return false;
+  }
+  return plan.header.kept >= 4 * limits.processors * limits.threads;
+}
+
+GpuPlan plan_pass(const Pass& pass, const gpu::Limits& limits) {
+  GpuPlan plan = begin_plan(pass, limits);
+  Variant& variant = plan.variant;
+  if (const int across = choose_staged(pass, limits, variant); across != none) {
+    plan_tiles(pass, across, plan);
+    return plan;
+  }
+
+  choose_vector(pass, variant);
+  fit_results(pass, limits, variant);
+  variant.unroll = choose_unroll(pass, variant.vector);
+  count_slots(pass, plan);
   if (!pass.reduces() && has_long_narrow_rows(pass, variant)) {
     plan_rows(pass, limits, plan);
     return plan;
@@ -205,13 +241,15 @@ GpuPlan plan_pass(const Pass& pass, const gpu::Limits& limits) {
   if (variant.vector == 1) variant.uniform = 0;
   if (!pass.reduces()) {
     plan.groups = ceil_div(plan.header.kept, i64{variant.unroll} * limits.threads);
-  } else if (variant.inner_reduced && variant.rank == variant.kept_rank + 1 &&
-             pass.shape.back() <= std::min<i64>(most_elements(pass), 7) &&
+  } else if (variant.inner_reduced &&
+             plan.header.reduced * variant.vector <=
+                 std::min<i64>(most_elements(pass),
+                               variant.rank == variant.kept_rank + 1 ? 7 : 9) &&
              plan.header.kept >= limits.threads) {
     plan_short_reduction(pass, limits, plan);
   } else {
     variant.skeleton = Skeleton::reduce;
-    plan_reduction(limits, plan);
+    plan_reduction(pass, limits, plan);
   }
   return plan;
 }

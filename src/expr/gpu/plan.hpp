@@ -12,14 +12,18 @@ using gpu::Divisor;
 #include "expr/gpu/arguments.h"
 
 /// Each is a kernel file of that name.
-enum class Skeleton : u8 { map, map_rows, map_tiles, reduce, reduce_short };
+enum class Skeleton : u8 { map, map_rows, map_tiles, reduce, reduce_short, resident_rows };
 
 /// What a kernel is specialised on, beside its program. The masks have a bit for each operand.
 struct Variant {
   /// The same for all the elements of a slot.
   u32 uniform = 0;
-  /// Read through shared memory.
+  /// Read through shared memory, or held in registers for a whole row.
   u32 staged = 0;
+  /// The same all along the reduced axes.
+  u32 row_constant = 0;
+  /// Positions that start each slot at a multiple of its length.
+  u32 aligned = 0;
   Skeleton skeleton = Skeleton::map;
   u8 log_threads = 0;
   /// The adjacent elements in a slot.
@@ -28,13 +32,18 @@ struct Variant {
   u8 rank = 0;
   /// How many of the axes, listed first, are not reduced.
   u8 kept_rank = 0;
-  /// The side of a tile, or the slots of a short reduction.
+  /// The side of a tile, the slots of a short reduction, or the slots at a time in which a resident
+  /// row's overflow is read.
   u8 length = 0;
   bool inner_reduced = false;
   bool wide_indices = false;
   /// Whether the words are too many for a kernel's arguments.
   bool words_in_buffer = false;
   u16 words = 0;
+  /// For resident rows: the threads that share one, or 0 for fewer than a warp; and whether every
+  /// operand is contiguous or constant along them.
+  u16 team = 0;
+  u16 has_dense_rows = 0;
 };
 
 struct GpuPlan {
@@ -48,6 +57,20 @@ struct GpuPlan {
 };
 
 GpuPlan plan_pass(const Pass& pass, const gpu::Limits& limits);
+/// Nothing if separate passes would be quicker.
+std::optional<GpuPlan> plan_resident_rows(const Pass& pass, const gpu::Limits& limits);
+
+// The steps that those two share.
+/// A plan with the rank, the index width and the kept axes.
+GpuPlan begin_plan(const Pass& pass, const gpu::Limits& limits);
+bool varies(const Pass& pass, int operand, bool along_reduced_axes);
+/// Whether no input needs the threads that share a result to lie along the reduced axes, as in the
+/// distances from many points to a few, and there are enough results for a thread each.
+bool suits_a_thread_per_result(const Pass& pass, const GpuPlan& plan, const gpu::Limits& limits);
+/// The widest slots in which every operand is either one aligned chunk or one element.
+void choose_vector(const Pass& pass, Variant& variant);
+/// Adds the reduced axes, and counts the slots along them all.
+void count_slots(const Pass& pass, GpuPlan& plan);
 
 gpu::Source source_of(const Program& program, const Variant& variant);
 

@@ -21,6 +21,12 @@
     ((GLOBAL type*)(p##k + place))[split * (index_t)a.header.split_stride] = shared##k[j][thread]; \
   }
 
+// The compiler takes a load out of the loop only if no branch guards it.
+#define LOAD_IF_CONSTANT(k, type, count) \
+  if ((ROW_CONSTANT >> k & 1) != 0) LOAD_ONE(k, type, count)
+#define LOAD_IF_VARYING(k, type, count) \
+  if ((ROW_CONSTANT >> k & 1) == 0) LOAD_ONE(k, type, count)
+
 KERNEL(THREADS) reduce(PARAMETERS) {
   REDUCED(DECLARE_REDUCED)
   BUFFERS(MOVE_TO_START)
@@ -47,10 +53,11 @@ KERNEL(THREADS) reduce(PARAMETERS) {
     LOADED(DECLARE_LOADED)
     FOR_EACH (u, UNROLL) {
       index_t slot = first + u * lanes;
-      if (slot >= end) continue;
       FOR_EACH (k, OPERANDS) at[u][k] = start[k];
+      LOADED(LOAD_IF_CONSTANT)
+      if (slot >= end) continue;
       ADVANCE(at[u], slot, KEPT_RANK, RANK)
-      LOADED(LOAD_ONE)
+      LOADED(LOAD_IF_VARYING)
     }
     FOR_EACH (u, UNROLL) {
       if (first + u * lanes >= end) continue;

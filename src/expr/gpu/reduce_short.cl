@@ -1,5 +1,5 @@
-// A program with reductions along an innermost axis of only a few slots. A thread takes several
-// whole results, so that it has enough loads in flight.
+// A program with reductions of only a few slots, along the innermost axis and perhaps others. A
+// thread takes several whole results, so that it has enough loads in flight.
 //
 // LENGTH           the slots of one result
 
@@ -25,7 +25,9 @@ KERNEL(THREADS) reduce_short(PARAMETERS) {
     ADVANCE(start, kept, 0, KEPT_RANK)
     FOR_EACH (step, LENGTH) {
       const int u = result * LENGTH + step;
-      FOR_EACH (k, OPERANDS) at[u][k] = start[k] + step * STRIDE(KEPT_RANK, k);
+      index_t slot = step;
+      FOR_EACH (k, OPERANDS) at[u][k] = start[k];
+      ADVANCE(at[u], slot, KEPT_RANK, RANK)
       LOADED(LOAD_ONE)
     }
   }

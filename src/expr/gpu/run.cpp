@@ -51,19 +51,15 @@ void fill_words(const Pass& pass, const GpuPlan& plan, i64* words) {
   std::ranges::copy(pass.scalars, words);
 }
 
-}  // namespace
-
-void run_on_gpu(Pass& pass, const Device& device, Split split) {
+void launch(const Pass& pass, const GpuPlan& plan, const Device& device) {
   gpu::Gpu& gpu = gpu::gpu_of(device);
   const Program& program = pass.program;
-  const GpuPlan plan = plan_pass(pass, gpu.limits());
   if (logging()) {
     log("{}: {} instructions over {}, {} elements at a time, {} groups, {} splits",
         to_string(device), program.code.size(), to_string(pass.shape), plan.variant.vector,
         plan.groups, plan.splits);
   }
   gpu::Kernel& kernel = kernel_for(gpu, program, plan.variant);
-  split(plan.splits);
 
   Arguments arguments;
   arguments.header = plan.header;
@@ -90,12 +86,26 @@ void run_on_gpu(Pass& pass, const Device& device, Split split) {
              [&](gpu::Queue queue) {
                gpu.limits().for_each_launch(plan.groups, [&](Range groups) {
                  arguments.header.first_group = groups.begin;
-                 kernel.launch(
-                     queue,
-                     {groups.size(), gpu.limits().threads, std::span(buffers).first(buffer_count),
-                      std::as_bytes(std::span(&arguments, 1)).first(argument_size)});
+                 kernel.launch(queue,
+                               {groups.size(), 1 << plan.variant.log_threads,
+                                std::span(buffers).first(buffer_count),
+                                std::as_bytes(std::span(&arguments, 1)).first(argument_size)});
                });
              });
+}
+
+}  // namespace
+
+void run_on_gpu(Pass& pass, const Device& device, Split split) {
+  const GpuPlan plan = plan_pass(pass, gpu::gpu_of(device).limits());
+  split(plan.splits);
+  launch(pass, plan, device);
+}
+
+bool run_rows_on_gpu(const Pass& pass, const Device& device) {
+  const std::optional<GpuPlan> plan = plan_resident_rows(pass, gpu::gpu_of(device).limits());
+  if (plan) launch(pass, *plan, device);
+  return plan.has_value();
 }
 
 }  // namespace sennit::expr

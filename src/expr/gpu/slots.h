@@ -8,7 +8,10 @@
 // STORED           X(k, type)
 // REDUCED          X(k, type, fold, identity)
 // COMPUTE(u, j) then takes element j of slot u from `in<k>` to `out<k>` and `sums<k>`.
+// SLOT_VARIABLES declares what the elements of one slot share.
 //
+// ROW_CONSTANT     a bit for each input that is the same all along the reduced axes
+// INNER_AXIS       the axis along which a slot's elements lie
 // WORDS            how many are in the arguments; 0 if they are in a buffer
 
 typedef struct {
@@ -32,7 +35,11 @@ typedef struct {
 #endif
 
 #define AXIS_WORD(axis, i) WORD(FIRST_AXIS_WORD(OPERANDS, axis) + (i))
-#define STRIDE(axis, k) ((index_t)AXIS_WORD(axis, 2 + (k)))
+// Knowing of a zero lets the compiler take a load out of a reduction's loop.
+#define STRIDE(axis, k) \
+  ((axis) >= KEPT_RANK && (ROW_CONSTANT >> (k)&1) != 0 ? 0 : (index_t)AXIS_WORD(axis, 2 + (k)))
+// From one element of a slot to the next, for an operand that is read an element at a time.
+#define ELEMENT_STRIDE(k) (STRIDE(INNER_AXIS, k) / VECTOR)
 #define SCALAR(i) ((u64)AXIS_WORD(RANK, i))
 
 #define MOVE_TO_START(k) p##k += WORD(k);
@@ -67,6 +74,7 @@ FUNCTION index_t take_position(index_t* n, i64 extent, i64 magic_and_shift) {
 // Computes and stores slot `u`.
 #define FINISH_SLOT        \
   {                        \
+    SLOT_VARIABLES         \
     STORED(DECLARE_STORED) \
     FOR_EACH (j, VECTOR) { \
       COMPUTE(u, j)        \

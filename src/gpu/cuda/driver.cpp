@@ -166,6 +166,7 @@ class CudaDriver final : public Driver {
     call(api().device_memory, &memory, device);
     info = {Backend::cuda, name.data(), static_cast<i64>(memory), true};
     limits.shared_bytes = attribute(Attribute::shared_bytes);
+    limits.has_large_groups = true;
     limits.processors = attribute(Attribute::processors);
     limits.max_groups = attribute(Attribute::max_grid_x);
     limits.max_buffer = info.memory;

@@ -48,6 +48,7 @@ class OpenclDriver final : public Driver {
             property<cl_ulong>(CL_DEVICE_GLOBAL_MEM_SIZE), has_float64(device)};
     const auto threads = static_cast<u64>(property<std::size_t>(CL_DEVICE_MAX_WORK_GROUP_SIZE));
     limits.threads = std::min(limits.threads, static_cast<int>(std::bit_floor(threads)));
+    limits.has_large_groups = threads >= 1024 && is_nvidias(device);
     limits.shared_bytes = property<cl_ulong>(CL_DEVICE_LOCAL_MEM_SIZE);
     limits.processors = property<cl_uint>(CL_DEVICE_MAX_COMPUTE_UNITS);
     // Some drivers count a launch's threads in 32 bits.

@@ -51,8 +51,8 @@ class OpenclCompiler final : public Compiler {
   std::string dialect() const override {
     return fmt::format(
         "#define HAS_FLOAT64 {:d}\n#define HAS_SUBNORMALS {:d}\n#define HAS_PTX {:d}\n{}",
-        has_float64(device_), (single_precision(device_) & CL_FP_DENORM) != 0,
-        has_extension(device_, "cl_nv_compiler_options"), embedded_file("gpu/opencl/dialect.h"));
+        has_float64(device_), (single_precision(device_) & CL_FP_DENORM) != 0, is_nvidias(device_),
+        embedded_file("gpu/opencl/dialect.h"));
   }
 
   std::string compile(const std::string& source) override {
@@ -106,6 +106,7 @@ class OpenclKernel final : public Kernel {
 }  // namespace
 
 bool has_float64(cl_device_id device) { return has_extension(device, "cl_khr_fp64"); }
+bool is_nvidias(cl_device_id device) { return has_extension(device, "cl_nv_compiler_options"); }
 
 std::unique_ptr<Compiler> make_compiler(cl_context context, cl_device_id device) {
   return std::make_unique<OpenclCompiler>(context, device);

@@ -13,5 +13,6 @@ std::unique_ptr<Kernel> load_kernel(cl_context context, cl_device_id device,
                                     const char* name, i64 shared_bytes);
 
 bool has_float64(cl_device_id device);
+bool is_nvidias(cl_device_id device);
 
 }  // namespace sennit::gpu::opencl

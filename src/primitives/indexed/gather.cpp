@@ -7,10 +7,10 @@
 
 namespace sennit::primitives {
 
-ResolvedIndices::ResolvedIndices(const Array& indices, i64 length) {
+ResolvedIndices::ResolvedIndices(const Expr& indices, i64 length) {
   // An index past int64 is out of range, not negative.
   const Expr given = astype(
-      indices.dtype() == DType::uint64 ? minimum(indices, max_bytes) : Expr(indices), DType::int64);
+      indices.dtype() == DType::uint64 ? minimum(indices, max_bytes) : indices, DType::int64);
   is_inside = (given >= -length) & (given < length);
   position = clip(where(given < 0, given + length, given), 0, length - 1);
 }

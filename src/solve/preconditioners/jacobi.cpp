@@ -5,6 +5,14 @@
 namespace sennit::solving {
 namespace {
 
+/// Rounded scales precondition as well, and save a twentieth of the memory that CG goes through.
+bool gains_from_rounding(const Array& scales) {
+  constexpr i64 least_rows = 1 << 20;
+  if (on_cpu(scales) || scales.dtype() != DType::float64 || scales.size() < least_rows)
+    return false;
+  return all((abs(scales) > 1e-30) & (abs(scales) < 1e30)).item<bool>();
+}
+
 class JacobiPreconditioner final : public Preconditioner {
  public:
   JacobiPreconditioner(MatrixOperator& a, Symmetry symmetry) : a_(a), symmetry_(symmetry) {}
@@ -12,6 +20,7 @@ class JacobiPreconditioner final : public Preconditioner {
   void set_up() override {
     scales_ = inverse_diagonal(a_.matrix());
     if (symmetry_ == Symmetry::made_definite) scales_ = abs(scales_);
+    if (gains_from_rounding(scales_)) scales_ = astype(scales_, DType::float32);
   }
 
   Expr result(const Expr& r) const override { return r * scales_; }

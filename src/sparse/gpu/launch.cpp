@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "core/settings.hpp"
+#include "gpu/scratch_scope.hpp"
 
 namespace sennit::sparse {
 namespace {
@@ -57,6 +58,7 @@ Array Scratch::at_least(i64 bytes, const Device& device) {
   const std::scoped_lock lock(mutex_);
   if (buffers_.empty() || buffers_.back().size() < bytes) {
     const auto size = static_cast<i64>(std::bit_ceil(static_cast<u64>(bytes)));
+    const gpu::ScratchScope kept(false);
     buffers_.push_back(empty({size}, DType::uint8, device));
   }
   return buffers_.back();

@@ -69,7 +69,14 @@ FUNCTION void finish_sums(GLOBAL u8* out, GLOBAL const u8* other, GLOBAL Number*
     finish_row(out, other, partial, block, row, column + j, sums.at[j], dense);
 }
 
-KERNEL(THREADS) panel(MATRIX_PARAMETERS, DENSE_PARAMETERS) {
+// Multigrid's smoother on eight columns gained 3% with six groups to a processor. Wider panels
+// lost.
+#if ADDS && REAL_SIZE == 4 && !IS_COMPLEX
+KERNEL_FITTING(THREADS, 6)
+#else
+KERNEL(THREADS)
+#endif
+panel(MATRIX_PARAMETERS, DENSE_PARAMETERS) {
   SHARED VALUE factors[CAPACITY];
   SHARED COLUMN x_rows[CAPACITY];
   SHARED u16 starts[CAPACITY + 1];

@@ -1,0 +1,36 @@
+// Joining many small arrays on a GPU, where a launch for each would take longer than its copy.
+#pragma once
+
+#include <vector>
+
+#include "core/storage.hpp"
+
+namespace sennit::copying {
+
+/// Collects copies into slices of one output, and launches them together.
+class JoinBatch {
+ public:
+  /// `count` is the number of arrays that are being joined.
+  JoinBatch(const Array& out, int axis, std::size_t count);
+
+  /// Returns false if the array must be copied by itself. It outlives the batch.
+  bool add(const Array& array, i64 start);
+  void flush();
+
+ private:
+  struct Part {
+    const Array* array;
+    /// In bytes, within one of the output's runs along the axis.
+    i64 start;
+    i64 run;
+  };
+
+  const Array& out_;
+  int axis_;
+  bool is_open_;
+  /// From one index along the axis to the next, in bytes.
+  i64 step_;
+  std::vector<Part> parts_;
+};
+
+}  // namespace sennit::copying

@@ -1,0 +1,121 @@
+// Sharing rows out among threads, so that each row stays in their registers.
+#include <algorithm>
+#include <bit>
+
+#include "expr/gpu/plan.hpp"
+
+namespace sennit::expr {
+namespace {
+
+constexpr i64 warp_lanes = 32;
+constexpr i64 large_group = 1024;
+/// A group of small teams. A team that is larger than a warp has at least this many threads too.
+constexpr i64 small_group = 128;
+// The figures are from an H200, in TB/s.
+/// The registers that a thread gives to its part of a row. A layer norm of 5,120 floats ran at 3.9,
+/// and at 3.0 with half of them and twice the threads.
+constexpr i64 most_words = 32;
+/// Teams within a warp do better with more lanes: a softmax of 40 floats had 4.0 against 3.4.
+constexpr i64 words_in_small_teams = 16;
+/// What is read at a time of a row that overflows. A softmax of 50,257 had 2.4, and 2.2 with 16.
+constexpr i64 overflow_words = 8;
+/// The overflow is read again from the cache for each use, and longer rows would fall out of it.
+constexpr i64 most_times_held = 8;
+/// A team's stores fill at least a sector, since parts of one cost as much as the whole.
+constexpr i64 sector_words = 8;
+/// With fewer elements than this, one launch beats several however few processors it uses.
+constexpr i64 few_elements = 1 << 17;
+
+/// The next of 1, 2, 3, 4, 6, 8, 12 and so on. They leave few slots idle, and make few kernels.
+i64 rounded_count(i64 count) {
+  const auto power = static_cast<i64>(std::bit_ceil(static_cast<u64>(count)));
+  return count <= power / 4 * 3 ? power / 4 * 3 : power;
+}
+
+/// Marks the inputs that vary both within a row and between rows, and returns the registers that a
+/// slot of them takes. The others are small enough to stay in the cache.
+i64 choose_held(const Pass& pass, Variant& variant) {
+  i64 words = 0;
+  for (const Instruction& instruction : pass.program.code) {
+    const int k = instruction.source;
+    if (instruction.op != Op::load || (variant.staged >> k & 1) != 0) continue;
+    if (!varies(pass, k, true) || (variant.kept_rank > 0 && !varies(pass, k, false))) continue;
+    variant.staged |= 1U << k;
+    words += ceil_div(pass.size(k) * variant.vector, 4);
+  }
+  return std::max<i64>(words, 1);
+}
+
+bool has_dense_rows(const Pass& pass) {
+  if (pass.axes(true) != Dims{pass.shape.size() - 1} ||
+      std::ranges::count(pass.program.code, Op::gather, &Instruction::op) > 0)
+    return false;
+  for (int k = 0; k < pass.program.operands(); ++k) {
+    const i64 step = pass.at[k].strides.back();
+    if (step != 0 && step != pass.size(k)) return false;
+  }
+  return true;
+}
+
+/// How many elements a thread can work on and still compile quickly.
+i64 most_unrolled_elements(const Program& program) {
+  const i64 length = std::ssize(program.code) - program.scalars;
+  return length > 160 ? 8 : length > 80 ? 16 : 32;
+}
+
+/// For rows of so many slots of so many words, of which a thread holds at most `most`.
+i64 team_size(i64 slots, i64 words, i64 most, const gpu::Limits& limits) {
+  const auto lanes_holding = [&](i64 each) {
+    return static_cast<i64>(std::bit_ceil(static_cast<u64>(ceil_div(slots, each))));
+  };
+  if (slots > warp_lanes * most) {
+    return std::min(std::max(lanes_holding(most), small_group),
+                    limits.has_large_groups ? large_group : limits.threads);
+  }
+  const i64 filling_a_sector =
+      std::min(static_cast<i64>(std::bit_floor(static_cast<u64>(ceil_div(sector_words, words)))),
+               lanes_holding(3));
+  return std::min(std::max(lanes_holding(std::clamp<i64>(words_in_small_teams / words, 1, most)),
+                           filling_a_sector),
+                  warp_lanes);
+}
+
+}  // namespace
+
+std::optional<GpuPlan> plan_resident_rows(const Pass& pass, const gpu::Limits& limits) {
+  GpuPlan plan = begin_plan(pass, limits);
+  Variant& variant = plan.variant;
+  variant.skeleton = Skeleton::resident_rows;
+  const bool lies_along_rows = pass.is_reduced(pass.shape.size() - 1);
+  if (lies_along_rows) choose_vector(pass, variant);
+  count_slots(pass, plan);
+  variant.has_dense_rows = has_dense_rows(pass) ? 1 : 0;
+  if (variant.vector == 1 && variant.has_dense_rows == 0) variant.uniform = 0;
+  const i64 rows = plan.header.kept;
+  const i64 slots = plan.header.reduced;
+
+  const i64 words = choose_held(pass, variant);
+  const i64 most = std::max<i64>(
+      std::min(most_words / words, most_unrolled_elements(pass.program) / variant.vector), 1);
+  // Otherwise adjacent threads must take adjacent rows, and so each has a whole one.
+  if (!lies_along_rows && slots > most) return std::nullopt;
+  const bool has_teams = lies_along_rows && !suits_a_thread_per_result(pass, plan, limits);
+  const i64 lanes = has_teams ? team_size(slots, words, most, limits) : 1;
+  const i64 least_group = std::min<i64>(small_group, limits.threads);
+
+  const i64 held = std::min(rounded_count(ceil_div(slots, lanes)), most);
+  const i64 threads = std::max(lanes, least_group);
+  plan.groups = ceil_div(rows * lanes, threads);
+  const bool fills_device =
+      2 * plan.groups >= limits.processors || product(pass.shape) <= few_elements;
+  if (!fills_device || slots > most_times_held * held * lanes) return std::nullopt;
+  variant.log_threads = static_cast<u8>(std::countr_zero(static_cast<u64>(threads)));
+  variant.unroll = static_cast<u8>(held);
+  variant.length =
+      static_cast<u8>(slots > held * lanes ? std::clamp<i64>(overflow_words / words, 1, held) : 0);
+  variant.team = static_cast<u16>(lanes >= warp_lanes ? lanes : 0);
+  plan.header.log_lanes = std::countr_zero(static_cast<u64>(lanes));
+  return plan;
+}
+
+}  // namespace sennit::expr
