@@ -121,7 +121,7 @@ Expr pad(const Expr& x, const std::vector<PadWidth>& widths, const PadOptions& o
     const Expr is_own = position == read.back().positions;
     is_inside = is_inside ? *is_inside & is_own : is_own;
   }
-  const Expr repeated = read_along(x, shape, read);
+  Expr repeated = read_along(x, shape, read);
   if (options.mode != PadMode::constant || !is_inside) return repeated;
   return where(*is_inside, repeated, astype(options.value, x.dtype()));
 }

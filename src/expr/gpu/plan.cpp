@@ -213,12 +213,14 @@ void count_slots(const Pass& pass, GpuPlan& plan) {
 }
 
 bool suits_a_thread_per_result(const Pass& pass, const GpuPlan& plan, const gpu::Limits& limits) {
-  for (int k = 0; k < pass.program.inputs(); ++k) {
+  if (plan.header.reduced > most_steps || plan.header.kept < 4 * limits.processors * limits.threads)
+    return false;
+  for (int k = 0; k < pass.program.operands(); ++k) {
     if (pass.arrays[k] != nullptr &&
         (is_gathered(pass.program, k) || (varies(pass, k, true) && varies(pass, k, false))))
       return false;
   }
-  return plan.header.kept >= 4 * limits.processors * limits.threads;
+  return true;
 }
 
 GpuPlan plan_pass(const Pass& pass, const gpu::Limits& limits) {

@@ -64,8 +64,8 @@ std::optional<GpuPlan> plan_resident_rows(const Pass& pass, const gpu::Limits& l
 /// A plan with the rank, the index width and the kept axes.
 GpuPlan begin_plan(const Pass& pass, const gpu::Limits& limits);
 bool varies(const Pass& pass, int operand, bool along_reduced_axes);
-/// Whether no input needs the threads that share a result to lie along the reduced axes, as in the
-/// distances from many points to a few, and there are enough results for a thread each.
+/// Whether no operand needs the threads that share a result to lie along the reduced axes, as in
+/// the distances from many points to a few, and there are enough results for a thread each.
 bool suits_a_thread_per_result(const Pass& pass, const GpuPlan& plan, const gpu::Limits& limits);
 /// The widest slots in which every operand is either one aligned chunk or one element.
 void choose_vector(const Pass& pass, Variant& variant);

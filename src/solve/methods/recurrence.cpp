@@ -41,6 +41,7 @@ void Recurrence::plan_ending(const Expr& estimate, const std::vector<Failure>& f
 
 void Recurrence::run(Progress& progress) {
   std::vector<double> targets;
+  targets.reserve(progress.columns.size());
   for (const Progress::Column& column : progress.columns) targets.push_back(column.target);
   copy(wrap(targets.data(), {space_.columns}), targets_);
   copy(running, state_);

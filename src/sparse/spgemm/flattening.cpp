@@ -68,10 +68,8 @@ class TermList {
     std::memcpy(&columns_[place], b_.elements + term, length * sizeof(Index));
     if constexpr (has_values) {
       const T factor = a_values_[entry];
-      const T* __restrict from = b_values_ + term;
-      T* __restrict to = &values_[place];
-#pragma GCC ivdep
-      for (i64 i = 0; i < length; ++i) to[i] = times(factor, from[i]);
+      std::memcpy(&values_[place], b_values_ + term, length * sizeof(T));
+      for (T& value : std::span(&values_[place], length)) value = times(factor, value);
     }
   }
 

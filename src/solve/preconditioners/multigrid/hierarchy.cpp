@@ -24,7 +24,7 @@ Scaling Hierarchy::set_up(const sparse::Plain& finest, const sparse::RowSizes& s
   dense_.reset();
   is_indefinite_ = false;
   const Array reference = abs(sizes.diagonal);
-  const Scaling scaling(sizes, reference, is_hermitian);
+  Scaling scaling(sizes, reference, is_hermitian);
   std::optional<Stage> stage = Stage{finest, sizes, reference, scaling};
   for (std::size_t index = 0; stage; ++index) {
     if (is_new) levels_.emplace_back();
