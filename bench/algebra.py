@@ -22,6 +22,7 @@ from bench.timing import Work
 
 #: Products with more terms than this take a peer too long, if their results fit at all.
 _MOST_TERMS = 3 * 10**9
+_MOST_TERMS_ON_CPU = 6 * 10**8
 
 
 @dataclass(frozen=True)
@@ -146,12 +147,13 @@ def _time_each(run: Run, table: Table, name: str, contenders: list[_Operands]) -
 def _compare(run: Run, operations: list[str]) -> Iterator[Table]:
     tables = [Table(each, "milliseconds", higher_is_better=False) for each in operations]
     mkl = product_peers.mkl_library() if run.watch.on_cpu and run.wants("MKL") else None
+    most_terms = _MOST_TERMS_ON_CPU if run.watch.on_cpu else _MOST_TERMS
     for name, a in matrix_suite(run):
         contenders = [_Operands(library, a) for library in _libraries(run)]
         for table in tables:
             if table.name in ("square", "galerkin") and a.shape[0] != a.shape[1]:
                 continue
-            if table.name == "square" and np.diff(a.indptr)[a.indices].sum() > _MOST_TERMS:
+            if table.name == "square" and np.diff(a.indptr)[a.indices].sum() > most_terms:
                 continue
             _time_each(run, table, name, contenders)
             if mkl is not None and (factors := contenders[0].factors(table.name)):
