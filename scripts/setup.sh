@@ -6,6 +6,7 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 venv=$root/build/venv
 build_packages=(g++ cmake ninja-build libhwy-dev libfmt-dev libxxhash-dev zlib1g-dev libzip-dev
                 libcli11-dev opencl-c-headers ocl-icd-libopencl1)
+[[ $(uname -m) != x86_64 ]] || build_packages+=(libxbyak-dev)
 test_packages=(libgtest-dev libgmock-dev)
 
 say() { echo "sennit: $*" >&2; }

@@ -19,7 +19,7 @@ unite_by_folder(sennit_objects ${sources})
 target_compile_features(sennit_objects PUBLIC cxx_std_20)
 target_include_directories(sennit_objects PUBLIC . ${PROJECT_SOURCE_DIR}/include)
 target_include_directories(sennit_objects SYSTEM PUBLIC ${SENNIT_XXHASH_INCLUDE} ${SENNIT_OPENCL_INCLUDE}
-                                                        ${SENNIT_ZIP_INCLUDE})
+                                                        ${SENNIT_ZIP_INCLUDE} ${SENNIT_XBYAK_INCLUDE})
 target_link_libraries(sennit_objects PUBLIC ${sennit_libraries})
 # The conversion rules need IEEE arithmetic, whatever flags the enclosing project has set. Without
 # traps to preserve, the compiler can vectorise loops that choose between floats.

@@ -28,9 +28,13 @@ endforeach()
 find_library(SENNIT_OCLGRIND oclgrind-rt-icd PATH_SUFFIXES oclgrind)
 if(SENNIT_OCLGRIND)
   add_test(NAME oclgrind COMMAND sennit_tests --gtest_filter=*Sample*opencl*)
-  # Oclgrind only prints what it finds.
-  set_tests_properties(oclgrind PROPERTIES ENVIRONMENT
-                       "OCL_ICD_VENDORS=${SENNIT_OCLGRIND};OCLGRIND_DATA_RACES=1;OCLGRIND_CHECK_API=1;SENNIT_TEST_DEVICES="
+  # Oclgrind cannot run what LLVM makes of an inlined function's restrict pointers. Build options
+  # from outside are no part of the kernel cache's keys, so it gets a cache of its own.
+  set(environment OCL_ICD_VENDORS=${SENNIT_OCLGRIND} OCLGRIND_DATA_RACES=1 OCLGRIND_CHECK_API=1
+                  OCLGRIND_BUILD_OPTIONS=-Drestrict= SENNIT_TEST_DEVICES=
+                  SENNIT_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/oclgrind-kernels)
+  # It only prints what it finds.
+  set_tests_properties(oclgrind PROPERTIES ENVIRONMENT "${environment}"
                        FAIL_REGULAR_EXPRESSION
                        "data race;Invalid ;divergence;Oclgrind - ;OCLGRIND FATAL;Running 0 tests")
 endif()

@@ -13,6 +13,8 @@ struct Limits {
   i64 cache_bytes;
   /// The least work, in bytes, that is worth handing to another thread.
   i64 task_bytes = 128 * KiB;
+  /// Whether expressions may run as generated machine code.
+  bool generates_code = true;
 };
 
 Limits& limits();

@@ -37,12 +37,16 @@ int default_thread_count() {
   return std::clamp(CPU_COUNT(&allowed), 1, static_cast<int>(quota));
 }
 
+/// Whether this thread is running a task. The pool is then busy, so what it starts stays with it.
+thread_local bool is_in_task = false;
+
 class Job {
  public:
   Job(i64 count, FunctionRef<void(i64)> task) : count_(count), task_(task) {}
 
   void work() {
     const ExactFloats exact;
+    const bool was_in_task = std::exchange(is_in_task, true);
     for (i64 index = next_++; index < count_; index = next_++) {
       try {
         task_(index);
@@ -55,6 +59,7 @@ class Job {
         next_ = count_;
       }
     }
+    is_in_task = was_in_task;
   }
 
   void rethrow_failure() const {
@@ -194,8 +199,12 @@ void parallel_ranges(i64 count, i64 bytes, FunctionRef<void(Range)> task) {
   if (count == 0) return;
   // Several tasks to a thread even out a core that is shared or slow to wake.
   constexpr i64 tasks_per_thread = 4;
+  if (count == 1 || bytes < 2 * limits().task_bytes || is_in_task) {
+    const ExactFloats exact;
+    return task({0, count});
+  }
   const i64 worthwhile = std::min(count, bytes / limits().task_bytes);
-  const i64 threads = worthwhile > 1 ? thread_count() : 1;
+  const i64 threads = thread_count();
   const i64 tasks = threads == 1 ? 1 : std::min(worthwhile, tasks_per_thread * threads);
   const i64 even_tasks = tasks > threads ? round_down(tasks, threads) : tasks;
   const auto boundary = [&](i64 i) {

@@ -102,7 +102,7 @@ class Sums {
 /// Whether float64 has the range and the spare digits for `spread_in_one_pass`.
 bool suits_one_pass(const Expr& x, i64 count) {
   constexpr i64 most_terms = i64{1} << 30;
-  return is_for_gpu(x) && x.value().device->has_float64() && is_floating(x.dtype()) &&
+  return x.value().device && x.value().device->has_float64() && is_floating(x.dtype()) &&
          part_of(x.dtype()) != DType::float64 && count > 8 && count <= most_terms;
 }
 

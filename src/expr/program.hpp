@@ -65,6 +65,14 @@ struct Program {
   }
 };
 
+/// What a pass over one tile of a larger job on the CPU cannot tell from its own size.
+struct TileHints {
+  /// From each input to the part of it that is worth prefetching, in bytes, or 0.
+  std::array<i64, max_operands> ahead{};
+  /// Whether each output should go around the caches.
+  std::array<bool, max_operands> streams{};
+};
+
 /// A program with its operands. After `simplify`, every layout has the same axes.
 struct Pass {
   Pass(const Program& of, std::span<const u64> scalar_bits, const Dims& domain)
@@ -78,6 +86,8 @@ struct Pass {
   std::array<const Array*, max_operands> arrays;
   /// Offsets are addresses in the storage's space. A reduction's stride is 0 on the axes it folds.
   std::array<Placement, max_operands> at;
+
+  const TileHints* tile = nullptr;
 
   /// Set by the back end: the parts into which each reduction is cut, to be folded by another pass.
   i64 splits = 1;

@@ -17,11 +17,11 @@ namespace {
 
 using namespace expr;
 
-/// Whether a GPU should fold a few terms one by one, inside the pass that uses the result. That is
+/// Whether to fold a few terms one by one, inside the pass that uses the result. That is
 /// so if the result is larger than the arrays that it comes from, as all pairs' distances are.
 bool is_worth_unrolling(const Expr& x, i64 count) {
   constexpr i64 most_loads = 16;
-  if (!is_for_gpu(x) || count < 2 || count > most_loads / 2 || !is_floating(x.dtype()) ||
+  if (count < 2 || count > most_loads / 2 || !is_floating(x.dtype()) ||
       x.value().real->cost > 4 * trivial_cost)
     return false;
   std::set<const Node*> loads;
@@ -153,9 +153,9 @@ Expr rank_toward(Op op, const Expr& x) {
 
 Expr place_of_extreme(std::string_view name, Op op, const Expr& x, const ReduceOptions& options) {
   const Reduction reduction(name, x.shape(), options);
-  // A GPU finds the value and its place in one fold, with each in half of a word.
+  // One fold finds the value and its place, with each in half of a word.
   constexpr i64 places = i64{1} << 32;
-  if (is_for_gpu(x) && size_of(x.dtype()) <= 4 && reduction.count() <= places) {
+  if (size_of(x.dtype()) <= 4 && reduction.count() <= places) {
     const Expr both = promoted(rank_toward(op, x), DType::int64) * places + reduction.places();
     return reduction.finish(reduction.fold(Op::minimum, both) & (places - 1));
   }

@@ -1,15 +1,12 @@
 // Running a schedule: overlap, temporaries, and each pass's layouts.
 #include <algorithm>
-#include <atomic>
-#include <bit>
-#include <cmath>
-#include <limits>
 #include <unordered_map>
 #include <unordered_set>
 
 #include "core/fail.hpp"
 #include "core/overlap.hpp"
-#include "cpu/threads.hpp"
+#include "expr/cpu/row_tiles.hpp"
+#include "expr/pass.hpp"
 #include "expr/row_chains.hpp"
 #include "gpu/scratch_scope.hpp"
 #include "runtime/memory.hpp"
@@ -39,80 +36,7 @@ bool is_in_place(const Operand& input, const Array& read, const Array& out) {
   return input.reach.size() == 0 && same_elements(read, out);
 }
 
-/// The operand whose order in memory the loops follow: a stored output, else the largest input.
-int leading_operand(const Pass& pass) {
-  const int inputs = pass.program.inputs();
-  if (pass.program.sinks[0].action == Action::store || inputs == 0) return inputs;
-  int leader = 0;
-  i64 most = 0;
-  for (int k = 0; k < inputs; ++k) {
-    i64 bytes = pass.arrays[k] != nullptr ? pass.size(k) : 0;
-    for (int axis = 0; axis < pass.shape.size(); ++axis)
-      bytes *= pass.at[k].strides[axis] != 0 ? pass.shape[axis] : 1;
-    if (bytes > std::exchange(most, std::max(most, bytes))) leader = k;
-  }
-  return leader;
-}
-
-void simplify(Pass& pass) {
-  const int count = pass.program.operands();
-  std::array<Placement*, max_operands> operands{};
-  for (int k = 0; k < count; ++k) operands[k] = &pass.at[k];
-  std::swap(operands[0], operands[leading_operand(pass)]);
-  sennit::simplify(pass.shape, std::span(operands.data(), count));
-  if (!pass.shape.empty()) return;
-  pass.shape = {1};
-  for (int k = 0; k < count; ++k) pass.at[k].strides = {0};
-}
-
-/// Whether every element of a contiguous array on the CPU is finite, and at least `least` in size.
-template <class T>
-bool all_in_range(const Array& array, T least) {
-  std::atomic<bool> result = true;
-  cpu::parallel_ranges(array.size(), array.nbytes(), [&](Range range) {
-    int outside = 0;
-    for (const T value : std::span(array.data<T>() + range.begin, range.size())) {
-      outside |= !(std::abs(value) >= least);
-      outside |= std::abs(value) > std::numeric_limits<T>::max();
-    }
-    if (outside != 0) result = false;
-  });
-  return result;
-}
-
 }  // namespace
-
-int Pass::transposed_axis(int operand) const {
-  const Dims& strides = at[operand].strides;
-  const auto loads = [&](const Instruction& each) {
-    return each.op == Op::load && each.source == operand;
-  };
-  if (operand >= program.inputs() || reduces() || std::abs(strides.back()) < 64 ||
-      shape.back() < 16)
-    return none;
-  for (int axis = 0; axis < shape.size(); ++axis) {
-    if (std::abs(strides[axis]) == size(operand) && shape[axis] >= 16 &&
-        std::ranges::any_of(program.code, loads))
-      return axis;
-  }
-  return none;
-}
-
-u64 identity_of(Op fold, DType type) {
-  constexpr double infinity = std::numeric_limits<double>::infinity();
-  if (is_floating(type)) {
-    const double value = fold == Op::add        ? 0
-                         : fold == Op::multiply ? 1
-                         : fold == Op::minimum  ? infinity
-                                                : -infinity;
-    return type == DType::float64 ? std::bit_cast<u64>(value)
-                                  : std::bit_cast<u32>(static_cast<float>(value));
-  }
-  if (fold == Op::add || fold == Op::multiply) return fold == Op::add ? 0 : 1;
-  const u64 ones = ~u64{0} >> (64 - 8 * size_of(type));
-  const u64 highest = kind_of(type) == Kind::signed_integer ? ones >> 1 : ones;
-  return fold == Op::minimum ? highest : ones ^ highest;
-}
 
 const Array& Workspace::take(const Dims& shape, DType type, const Device& device) {
   if (used_ == arrays_.size()) arrays_.emplace_back();
@@ -208,9 +132,7 @@ class Run {
   bool is_needed(const Step& step) {
     if (step.guard.slot == none) return true;
     const Array& primary = array_in(step.guard.slot);
-    return primary.dtype() == DType::float32
-               ? !all_in_range(primary, static_cast<float>(step.guard.least))
-               : !all_in_range(primary, step.guard.least);
+    return !all_in_range(bytes_of(primary), primary.size(), primary.dtype(), step.guard.least);
   }
 
   void skip(const Step& step) {
@@ -247,13 +169,16 @@ class Run {
     if (step.function) return call(step);
     std::array<u64, max_scalars> scalars;
     Pass pass = pass_for(step, scalars);
-    if (product(step.shape) > 0) run(pass, step.refold);
+    if (product(step.shape) == 0) return;
+    run_pass(pass, step.refold, device_,
+             [&](const Dims& shape, DType type) { return fresh(shape, type); });
   }
 
   /// Returns false if the chain's steps must run one by one instead.
   bool run(const RowChain& chain) {
     const Step& step = chain.whole;
     if (product(step.shape) == 0 || overwrites_an_input(step)) return false;
+    if (device_.backend() == Backend::cpu) return run_in_tiles(chain);
     std::array<u64, max_scalars> scalars;
     Pass pass = pass_for(step, scalars);
     for (int k = step.program.inputs(); k + 1 < step.program.operands(); ++k) {
@@ -264,6 +189,52 @@ class Run {
     }
     simplify(pass);
     return run_rows_on_gpu(pass, device_);
+  }
+
+  bool run_in_tiles(const RowChain& chain) {
+    const std::span steps =
+        std::span(schedule_.steps_).subspan(chain.steps.begin, chain.steps.size());
+    const Dims& shape = chain.whole.shape;
+    std::array<u64, max_scalars> first_scalars;
+    const std::optional<Dims> tile =
+        host::choose_tile(pass_for(steps[0], first_scalars, chain.steps), chain.kept);
+    if (!tile) return false;
+
+    std::deque<std::array<u64, max_scalars>> scalars;
+    std::vector<host::TiledStep> tiled;
+    tiled.reserve(steps.size());
+    for (const Step& step : steps) {
+      const int primary = step.guard.slot;
+      if (primary != none && schedule_.slots_[primary].first_step < chain.steps.begin &&
+          !is_needed(step)) {
+        skip(step);
+        continue;
+      }
+      host::TiledStep& each =
+          tiled.emplace_back(pass_for(step, scalars.emplace_back(), chain.steps), step.refold);
+      bool has_lasting_output = false;
+      for (int k = 0; k < step.program.operands(); ++k) {
+        const bool is_local = dies_within(step.operands[k].slot, chain.steps);
+        each.local_slots[k] =
+            is_local && !skipped_.contains(step.operands[k].slot) ? step.operands[k].slot : none;
+        has_lasting_output = has_lasting_output || (k >= step.program.inputs() && !is_local);
+        if (step.shape != shape)
+          each.pass.at[k].strides =
+              strides_for_rows(step.shape, each.pass.at[k].strides, chain.kept);
+      }
+      if (step.shape != shape) each.pass.shape = chain.kept;
+      if (dies_within(primary, chain.steps) && !has_lasting_output) each.guard = step.guard;
+    }
+    host::run_in_tiles(tiled, shape, *tile);
+    return true;
+  }
+
+  /// Whether a slot is a temporary that only these steps write and read.
+  bool dies_within(int index, Range steps) const {
+    if (index == none) return false;
+    const Slot& slot = schedule_.slots_[index];
+    return slot.kind == Slot::Kind::temporary && slot.index == none &&
+           slot.first_step >= steps.begin && slot.last_step < steps.end;
   }
 
   /// Steps may overwrite what earlier ones have read, but one pass only each element's own.
@@ -282,7 +253,8 @@ class Run {
     return false;
   }
 
-  Pass pass_for(const Step& step, std::span<u64> scalars) {
+  /// The temporaries that die within the steps `tiled` get no memory.
+  Pass pass_for(const Step& step, std::span<u64> scalars, Range tiled = {}) {
     for (std::size_t i = 0; i < step.scalars.size(); ++i) {
       const int parameter = step.scalars[i].number.parameter;
       scalars[i] = parameter == none ? step.scalar_bits[i]
@@ -294,59 +266,16 @@ class Run {
       const Slot::Kind kind =
           operand.slot == none ? Slot::Kind::positions : schedule_.slots_[operand.slot].kind;
       if (skipped_.contains(operand.slot)) {
-        // Nothing uses a skipped fallback's values, so one zero serves for all of them.
-        static const Array& zero = *new Array(zeros({}, DType::float64, Device()));
-        pass.arrays[k] = &zero;
-        pass.at[k] = {address_of(zero), Dims::filled(step.shape.size(), 0)};
+        host::read_zero(pass, k);
         continue;
       }
       pass.at[k] = operand.placement;
-      pass.arrays[k] = kind == Slot::Kind::positions ? nullptr : &array_in(operand.slot);
+      const bool has_memory = kind != Slot::Kind::positions && !dies_within(operand.slot, tiled);
+      pass.arrays[k] = has_memory ? &array_in(operand.slot) : nullptr;
       if (kind == Slot::Kind::output) pass.at[k].strides = placement_of(*pass.arrays[k]).strides;
       if (pass.arrays[k] != nullptr) pass.at[k].offset += address_of(*pass.arrays[k]);
     }
     return pass;
-  }
-
-  void run(Pass& pass, const Program& refold) {
-    simplify(pass);
-    Pass next(refold, {}, {});
-    std::array<std::optional<Array>, max_reductions> partial;
-    const auto split = [&](i64 splits) {
-      if (splits > 1) divert_reductions(pass, splits, next, partial);
-    };
-    device_.backend() == Backend::cpu ? run_on_cpu(pass, split) : run_on_gpu(pass, device_, split);
-    if (pass.splits > 1) run(next, refold);
-  }
-
-  /// Points a pass's reductions at new arrays, and sets up the pass that folds those.
-  void divert_reductions(Pass& pass, i64 splits, Pass& next,
-                         std::span<std::optional<Array>> partial) const {
-    const Dims kept = pass.axes(false);
-    next.shape = permuted(pass.shape, kept);
-    const i64 results = product(next.shape);
-    next.shape.push_back(splits);
-    // The next pass's innermost axis should be a long one.
-    const bool splits_inside = results < 32;
-    pass.splits = splits;
-    pass.split_stride = splits_inside ? 1 : results;
-
-    const int count = next.program.inputs();
-    for (int i = 0; i < count; ++i) {
-      const int k = pass.program.operands() - count + i;
-      next.arrays[count + i] = pass.arrays[k];
-      next.at[count + i] = {pass.at[k].offset, permuted(pass.at[k].strides, kept)};
-      next.at[count + i].strides.push_back(0);
-
-      partial[i] = fresh({results * splits}, pass.program.operand_types[k]);
-      pass.arrays[k] = next.arrays[i] = &*partial[i];
-      pass.at[k].offset = address_of(*partial[i]);
-      i64 stride = pass.size(k) * (splits_inside ? splits : 1);
-      for (const i64 axis : kept)
-        pass.at[k].strides[axis] = std::exchange(stride, stride * pass.shape[axis]);
-      next.at[i] = {pass.at[k].offset, permuted(pass.at[k].strides, kept)};
-      next.at[i].strides.push_back(pass.split_stride * pass.size(k));
-    }
   }
 
   const Schedule& schedule_;

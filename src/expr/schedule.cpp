@@ -235,7 +235,7 @@ Schedule::Schedule(std::vector<Goal> goals) {
     for (const Operand& operand : step.operands) listing.slots[operand.slot].last_step = index;
     if (step.guard.slot != none) listing.slots[step.guard.slot].last_step = index;
   }
-  if (device_ && !for_cpu) chains_ = find_row_chains(listing, groups);
+  if (device_) chains_ = find_row_chains(listing, groups);
   slots_ = std::move(listing.slots);
 }
 

@@ -2,8 +2,6 @@
 
 #include <math.h>  // the overloads for float, under their plain names
 
-#include <array>
-
 #include "cpu/targets.hpp"
 #include "expr/cpu/vector_maths.hpp"
 
@@ -13,7 +11,7 @@
 #include <hwy/highway.h>
 
 HWY_BEFORE_NAMESPACE();
-namespace sennit::expr::HWY_NAMESPACE {
+namespace sennit::expr::host::HWY_NAMESPACE {
 namespace {
 
 #define FUNCTION HWY_INLINE
@@ -49,7 +47,7 @@ HWY_INLINE Result<op, T> compute(T a, [[maybe_unused]] T b, [[maybe_unused]] Thi
 
 #undef SENNIT_CASE
 
-/// Stores `element(i)` for each `i`. The result may be in an operand's place.
+/// Stores `element(i)` for each `i`.
 template <class Element>
 HWY_INLINE void store_each(void* result, i64 count, const Element& element) {
   const i64 whole = count & -loop_step;
@@ -75,37 +73,6 @@ void paired_loop(const void* a, const void* b, const void* c, void* result, i64 
     const T other = static_cast<const T*>(c)[i];
     return inner_is_second ? compute<outer>(other, own, T{}) : compute<outer>(own, other, T{});
   });
-}
-
-template <Op op, class T, std::size_t lanes>
-HWY_INLINE T fold_lanes(const std::array<T, lanes>& sums) {
-  if constexpr (lanes == 1) {
-    return sums[0];
-  } else {
-    std::array<T, lanes / 2> halved;
-    for (std::size_t i = 0; i < lanes / 2; ++i)
-      halved[i] = compute<op>(sums[i], sums[lanes / 2 + i], T{});
-    return fold_lanes<op>(halved);
-  }
-}
-
-template <Op op, class T>
-void fold(const void* untyped, i64 count, void* result) {
-  constexpr i64 lanes = 128 / sizeof(T);
-  const T* values = static_cast<const T*>(untyped);
-  T total = values[0];
-  i64 done = 1;
-  if (count >= lanes) {
-    std::array<T, lanes> sums;
-    for (i64 i = 0; i < lanes; ++i) sums[i] = values[i];
-    for (done = lanes; done + lanes <= count; done += lanes) {
-#pragma GCC unroll 1
-      for (i64 i = 0; i < lanes; ++i) sums[i] = compute<op>(sums[i], values[done + i], T{});
-    }
-    total = fold_lanes<op>(sums);
-  }
-  for (; done < count; ++done) total = compute<op>(total, values[done], T{});
-  *static_cast<T*>(result) = total;
 }
 
 template <class T>
@@ -143,29 +110,16 @@ Loop paired_loop_of(Pairing pairing) {
                                          : nullptr;
 }
 
-template <class T>
-Fold fold_of(Op op) {
-  return op == Op::add        ? fold<Op::add, T>
-         : op == Op::multiply ? fold<Op::multiply, T>
-         : op == Op::minimum  ? fold<Op::minimum, T>
-                              : fold<Op::maximum, T>;
-}
-
-template <class T>
-std::pair<Loop, Fold> both_of(Op op) {
-  return {loop_of<T>(op), fold_of<T>(op)};
-}
-
 }  // namespace
 
-std::pair<Loop, Fold> select_loops(Op op, DType type) {
+Loop select_loop(Op op, DType type) {
   switch (type) {
-    case DType::int32: return both_of<i32>(op);
-    case DType::uint32: return both_of<u32>(op);
-    case DType::int64: return both_of<i64>(op);
-    case DType::uint64: return both_of<u64>(op);
-    case DType::float32: return both_of<float>(op);
-    default: return both_of<double>(op);
+    case DType::int32: return loop_of<i32>(op);
+    case DType::uint32: return loop_of<u32>(op);
+    case DType::int64: return loop_of<i64>(op);
+    case DType::uint64: return loop_of<u64>(op);
+    case DType::float32: return loop_of<float>(op);
+    default: return loop_of<double>(op);
   }
 }
 
@@ -175,21 +129,20 @@ Loop select_paired_loop(Pairing pairing, DType type) {
                                   : nullptr;
 }
 
-}  // namespace sennit::expr::HWY_NAMESPACE
+}  // namespace sennit::expr::host::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace sennit::expr {
+namespace sennit::expr::host {
 
-HWY_EXPORT(select_loops);
+HWY_EXPORT(select_loop);
 HWY_EXPORT(select_paired_loop);
 
-Loop loop_for(Op op, DType type) { return HWY_DYNAMIC_DISPATCH(select_loops)(op, type).first; }
-Fold fold_for(Op op, DType type) { return HWY_DYNAMIC_DISPATCH(select_loops)(op, type).second; }
+Loop loop_for(Op op, DType type) { return HWY_DYNAMIC_DISPATCH(select_loop)(op, type); }
 
 Loop paired_loop_for(Pairing pairing, DType type) {
   return HWY_DYNAMIC_DISPATCH(select_paired_loop)(pairing, type);
 }
 
-}  // namespace sennit::expr
+}  // namespace sennit::expr::host
 #endif

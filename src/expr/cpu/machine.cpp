@@ -1,169 +1,256 @@
 #include "expr/cpu/machine.hpp"
 
+#include <hwy/cache_control.h>
+
 #include <algorithm>
 #include <cstring>
 
-#include "copy/cpu/cursor.hpp"
-#include "copy/cpu/kernels.hpp"
+#include "cpu/addresses.hpp"
 
-namespace sennit::expr {
+namespace sennit::expr::host {
 namespace {
 
 using cpu::at_address;
 
-struct Steps {
-  i64 row;
-  i64 column;
-};
-
-/// Along whichever side of the block is longer.
-void copy_block(const Block& block, i64 size, const std::byte* from, Steps from_steps,
-                std::byte* to, Steps to_steps) {
-  const auto copy_strided = copying::kernels_for(size).copy_strided;
-  if (block.columns < 8 && block.rows > block.columns) {
-    for (i64 i = 0; i < block.columns; ++i)
-      copy_strided(from + i * from_steps.column, from_steps.row, to + i * to_steps.column,
-                   to_steps.row, block.rows);
-    return;
-  }
-  for (i64 i = 0; i < block.rows; ++i, from += from_steps.row, to += to_steps.row) {
-    if (from_steps.column == size && to_steps.column == size) {
-      std::memcpy(to, from, static_cast<std::size_t>(block.columns * size));
-    } else {
-      copy_strided(from, from_steps.column, to, to_steps.column, block.columns);
-    }
-  }
-}
-
-Routine& thread_routine() {
-  thread_local Routine routine;
-  return routine;
+i64 offset_at(i64 address, i64 size) {
+  i64 wide = 0;
+  i32 narrow = 0;
+  size == 4 ? std::memcpy(&narrow, at_address(address), 4)
+            : std::memcpy(&wide, at_address(address), 8);
+  return wide + narrow;
 }
 
 }  // namespace
 
-bool Machine::is_contiguous(const Block& block, int operand, i64 size) const {
-  return layout_.column_strides[operand] == size &&
-         (block.rows == 1 || layout_.row_strides[operand] == block.columns * size);
-}
+/// Kept from pass to pass, so that a pass allocates nothing.
+struct Machine::Workspace {
+  /// Room for a piece of values. The spare lines take what loops write past its end, and keep the
+  /// buffers from sharing the same sets of the cache.
+  struct alignas(cpu::cache_line) Buffer {
+    std::byte bytes[piece_capacity * 8 + 3 * cpu::cache_line];
+  };
 
-template <class Visitor>
-void Machine::for_each_address(const Block& block, int operand, const Visitor& visit) const {
-  const i64 step = layout_.column_strides[operand];
-  for (i64 row = 0; row < block.rows; ++row) {
-    const i64 first = block.at[operand] + row * layout_.row_strides[operand];
-    for (i64 column = 0; column < block.columns; ++column)
-      visit(row * block.columns + column, first + column * step);
+  /// What a Fetch last copied. A broadcast operand often gives the same values again.
+  struct Held {
+    i64 address = 0;
+    Extents extents{};
+  };
+
+  static Workspace& of_this_thread() {
+    thread_local Workspace workspace;
+    return workspace;
   }
-}
 
-void Machine::gather_rows(Operation& operation, const Block& block, i64 address) const {
-  operation.values = operation.buffer;
-  // A broadcast operand often gives the same block again.
-  const std::array wanted{address, block.rows, block.columns};
-  if (std::exchange(operation.held, wanted) == wanted) return;
-  const int k = operation.instruction->source;
-  copy_block(block, operation.size, at_address(address),
-             {layout_.row_strides[k], layout_.column_strides[k]}, operation.buffer,
-             {block.columns * operation.size, operation.size});
-}
-
-[[gnu::always_inline]] inline void Machine::load(Operation& operation, const Block& block) const {
-  const int k = operation.instruction->source;
-  const int part = operation.instruction->part;
-  const i64 address = block.at[k] + part * operation.size;
-  if (layout_.ahead[k] != 0 && part == 0)
-    cpu::prefetch(address + layout_.ahead[k], block.size() * layout_.column_strides[k]);
-  if (!operation.copies && block.size() % loop_step == 0 && (address & (operation.size - 1)) == 0 &&
-      is_contiguous(block, k, operation.size)) {
-    operation.values = at_address(address);
-  } else {
-    gather_rows(operation, block, address);
-  }
-}
-
-// Inlined, since choosing what to do can take as long as a block's arithmetic.
-[[gnu::always_inline]] inline void Machine::execute(Operation& operation,
-                                                    const Block& block) const {
-  const auto& [a, b, c] = operation.args;
-  if (operation.loop != nullptr) {
-    operation.loop(a->values, b->values, c->values, operation.buffer,
-                   (block.size() + loop_step - 1) & -loop_step);
-  } else if (operation.instruction->op == Op::load) {
-    load(operation, block);
-  } else if (operation.convert) {
-    (*operation.convert)(a->values, operation.buffer, block.size());
-  } else {
-    produce(operation, block);
-  }
-}
-
-void Machine::produce(const Operation& operation, const Block& block) const {
-  const Instruction& instruction = *operation.instruction;
-  const i64 size = operation.size;
-  std::byte* const buffer = operation.buffer;
-  switch (instruction.op) {
-    case Op::scalar: {
-      const auto* bits = reinterpret_cast<const std::byte*>(&pass_.scalars[instruction.source]);
-      return copying::kernels_for(size).copy_strided(bits, 0, buffer, size, block.size());
-    }
-    case Op::position:
-      return for_each_address(block, instruction.source, [=](i64 i, i64 offset) {
-        reinterpret_cast<i64*>(buffer)[i] = offset;
-      });
-    case Op::gather:
-      return visit_size(
-          size, [&, places = reinterpret_cast<const i64*>(operation.args[0]->values)](auto fixed) {
-            for_each_address(block, instruction.source, [&](i64 i, i64 address) {
-              std::memcpy(buffer + i * fixed,
-                          at_address(address + places[i] + instruction.part * fixed), fixed);
-            });
-          });
-    default:
-      std::memcpy(buffer, operation.args[0]->values, static_cast<std::size_t>(block.size() * size));
-  }
-}
-
-void Machine::store(const Block& block, int operand, const std::byte* values, i64 part_size,
-                    i64 part_offset) {
-  std::byte* const out = at_address(block.at[operand] + part_offset);
-  const auto sink = static_cast<std::size_t>(operand - program_.inputs());
-  if (!is_contiguous(block, operand, part_size)) {
-    copy_block(block, part_size, values, {block.columns * part_size, part_size}, out,
-               {layout_.row_strides[operand], layout_.column_strides[operand]});
-  } else if (sink < streamers_.size() && streamers_[sink]) {
-    streamers_[sink]->write(out, values, block.size() * part_size);
-  } else {
-    std::memcpy(out, values, static_cast<std::size_t>(block.size() * part_size));
-  }
-}
+  std::vector<Place> places = std::vector<Place>(first_buffer);
+  std::vector<Buffer> buffers;
+  std::vector<Held> held;
+  /// For a piece of complex numbers.
+  std::vector<Buffer> interleaved = std::vector<Buffer>(2);
+};
 
 Machine::Machine(const Pass& pass, const BlockLayout& layout)
-    : pass_(pass), program_(pass.program), layout_(layout), routine_(thread_routine()) {
-  routine_.decode(pass);
-  Block first{{}, 1, std::min(block_capacity, product(pass.shape))};
-  for (int k = 0; k < program_.operands(); ++k) first.at[k] = pass.at[k].offset;
-  for (Operation& operation : routine_.operations) {
-    if (operation.uniform) execute(operation, first);
+    : pass_(pass),
+      layout_(layout),
+      operands_(pass.program.operands()),
+      workspace_(Workspace::of_this_thread()) {
+  start(layout.variant);
+  if (!routine_->conditions.empty()) {
+    Variant chosen = layout.variant;
+    chosen.choices = 0;
+    for (const Port& condition : routine_->conditions) {
+      if (offset_at(places_[condition.place].address + condition.offset, sizeof(i32)) != 0)
+        *chosen.choices |= u64{1} << (&condition - routine_->conditions.data());
+    }
+    start(chosen);
   }
-  routine_.complete(program_);
-  for (std::size_t i = 0;
-       layout.streaming && i < std::min(program_.sinks.size(), streamers_.size()); ++i) {
-    if (program_.sinks[i].action == Action::store) streamers_[i].emplace();
+  for (int k = operands_ - 1; k >= pass.program.inputs(); --k) {
+    const Access& access = layout.variant.operands[k];
+    if (access.is_far && access.is_adjacent) streamed_ = k;
   }
+}
+
+Machine::~Machine() {
+  if (streamed_ != none) hwy::FlushStream();
+}
+
+void Machine::start(const Variant& variant) {
+  routine_ = &routine_for(pass_.program, variant);
+  const i32 buffers = routine_->buffers;
+  if (std::ssize(workspace_.buffers) < buffers) {
+    workspace_.places.resize(first_buffer + buffers);
+    workspace_.held.resize(buffers);
+    workspace_.buffers.resize(buffers);
+  }
+  places_ = workspace_.places.data();
+  for (int k = 0; k < operands_; ++k) places_[k] = {pass_.at[k].offset, layout_.ahead[k]};
+  places_[scalars_place].address = cpu::address_of(pass_.scalars.data());
+  for (i32 i = 0; i < buffers; ++i) {
+    places_[first_buffer + i].address = cpu::address_of(workspace_.buffers[i].bytes);
+    workspace_.held[i] = {};
+  }
+  run(Level::pass, {1, 1});
+}
+
+std::byte* Machine::values_at(i32 place) const { return at_address(places_[place].address); }
+std::byte* Machine::buffer_of(i32 place) const {
+  return workspace_.buffers[place - first_buffer].bytes;
+}
+
+Walk Machine::walk_of(Port port) const {
+  return {places_[port.place].address + port.offset, layout_.row_strides[port.place],
+          layout_.column_strides[port.place]};
+}
+
+Walk Machine::walk_of(const Source& source, i64 size) const {
+  if (source.port.place < scalars_place) return walk_of(source.port);
+  return {places_[source.port.place].address + source.port.offset,
+          source.level == Level::row ? size : 0, 0};
+}
+
+void Machine::aim(const Block& block, i64 row, i64 column) {
+  for (int k = 0; k < operands_; ++k)
+    places_[k].address =
+        block.at[k] + row * layout_.row_strides[k] + column * layout_.column_strides[k];
 }
 
 void Machine::run(const Block& block) {
-  for (Operation* operation : routine_.varying) execute(*operation, block);
-  int operand = program_.inputs();
-  for (const Sink& sink : program_.sinks) {
-    if (sink.action == Action::store) {
-      const i64 size = routine_.operations[sink.value].size;
-      store(block, operand, values(sink.value), size);
-      if (sink.imag != none) store(block, operand, values(sink.imag), size, size);
+  const i64 batch_rows = round_down(piece_capacity, layout_.piece_rows);
+  const auto aim_row_values = [&](i64 row) {
+    for (const auto& [place, size] : routine_->row_values)
+      places_[place].address = cpu::address_of(buffer_of(place), row * size);
+  };
+  for (i64 first = 0; first < block.rows; first += batch_rows) {
+    const i64 rows = std::min(batch_rows, block.rows - first);
+    if (!routine_->row_values.empty()) {
+      aim(block, first, 0);
+      aim_row_values(0);
+      run(Level::row, {rows, 1});
     }
-    ++operand;
+    const i64 step = routine_->is_direct && layout_.variant.joins_rows ? rows : layout_.piece_rows;
+    for (i64 row = 0; row < rows; row += step) {
+      aim_row_values(row);
+      if (layout_.variant.joins_rows) {
+        aim(block, first + row, 0);
+        run(Level::element, {std::min(step, rows - row), block.columns});
+      } else {
+        run_row(block, first + row);
+      }
+    }
   }
 }
 
-}  // namespace sennit::expr
+void Machine::run_row(const Block& block, i64 row) {
+  const i64 step = routine_->is_direct ? block.columns : piece_capacity;
+  i64 count = step;
+  if (streamed_ != none) {
+    const i64 start = block.at[streamed_] + row * layout_.row_strides[streamed_];
+    const i64 before_line = (-start & (cpu::cache_line - 1)) / pass_.size(streamed_);
+    if (before_line > 0) count = before_line;
+  }
+  for (i64 column = 0; column < block.columns; column += std::exchange(count, step)) {
+    aim(block, row, column);
+    run(Level::element, {1, std::min(count, block.columns - column)});
+  }
+}
+
+void Machine::run(Level level, Extents extents) {
+  for (const Operation& operation : routine_->at(level))
+    std::visit([&](const auto& each) { execute(each, extents); }, operation);
+}
+
+void Machine::execute(const RunKernel& operation, Extents extents) const {
+  operation.function(places_, extents.size());
+}
+
+void Machine::execute(const RunLoop& operation, Extents extents) const {
+  const auto [a, b, c] = operation.args;
+  operation.loop(values_at(a), values_at(b), values_at(c), values_at(operation.result),
+                 round_up(extents.size(), loop_step));
+}
+
+void Machine::execute(const Convert& operation, Extents extents) const {
+  operation.converter(values_at(operation.from), values_at(operation.result), extents.size());
+}
+
+void Machine::prefetch(Walk walk, Extents extents, i64 ahead) const {
+  if (walk.row_stride <= std::max(extents.columns * walk.column_stride, cpu::cache_line)) {
+    const i64 bytes = (extents.rows - 1) * walk.row_stride + extents.columns * walk.column_stride;
+    return cpu::prefetch(walk.address + ahead, bytes);
+  }
+  for (i64 row = 0; row < extents.rows; ++row)
+    cpu::prefetch(walk.address + row * walk.row_stride + ahead,
+                  extents.columns * walk.column_stride);
+}
+
+void Machine::execute(const Fetch& operation, Extents extents) const {
+  const i64 size = operation.size;
+  const Port& port = operation.from.port;
+  Walk from = walk_of(operation.from, size);
+  std::byte* const buffer = buffer_of(operation.result);
+  Place& result = places_[operation.result];
+  result.address = cpu::address_of(buffer);
+
+  if (operation.row_offset) {
+    const Walk offsets = walk_of(*operation.row_offset, operation.offset_size);
+    const auto row_at = [&](i64 row) {
+      const i64 offset =
+          offset_at(offsets.address + row * offsets.row_stride, operation.offset_size);
+      return Walk{from.address + row * from.row_stride + offset, 0, from.column_stride};
+    };
+    if (extents.rows > 1) {
+      for (i64 row = 0; row < extents.rows; ++row)
+        operation.staging->fetch(row_at(row), {1, extents.columns},
+                                 buffer + row * extents.columns * size);
+      return;
+    }
+    from = row_at(0);
+  } else if (port.place < scalars_place && layout_.ahead[port.place] != 0 && port.offset == 0) {
+    prefetch(from, extents, layout_.ahead[port.place]);
+  }
+
+  // Loops read whole steps of aligned values.
+  if (operation.may_point && from.is_dense(extents, size) && extents.size() % loop_step == 0 &&
+      (from.address & (size - 1)) == 0) {
+    result.address = from.address;
+    return;
+  }
+  Workspace::Held& held = workspace_.held[operation.result - first_buffer];
+  const bool is_lasting =
+      !operation.row_offset && (port.place <= scalars_place || operation.from.level == Level::pass);
+  if (is_lasting && held.address == from.address && held.extents.columns == extents.columns &&
+      held.extents.rows >= extents.rows)
+    return;
+  held = {from.address, extents};
+  operation.staging->fetch(from, extents, buffer);
+}
+
+void Machine::execute(const Gather& operation, Extents extents) const {
+  operation.staging->gather(walk_of(operation.from), values_at(operation.offsets),
+                            operation.offset_size, extents, values_at(operation.result));
+}
+
+void Machine::execute(const Count& operation, Extents extents) const {
+  operation.staging->count(walk_of({operation.operand}), extents, values_at(operation.result));
+}
+
+void Machine::execute(const Store& operation, Extents extents) {
+  const Walk to = walk_of({operation.operand});
+  if (operation.imag == none)
+    return write(operation.operand, values_at(operation.real), operation.size, to, extents);
+  auto* const numbers = reinterpret_cast<std::byte*>(workspace_.interleaved.data());
+  operation.staging->interleave(values_at(operation.real), values_at(operation.imag),
+                                extents.size(), numbers);
+  write(operation.operand, numbers, 2 * operation.size, to, extents);
+}
+
+void Machine::write(int operand, const std::byte* values, i64 size, Walk to, Extents extents) {
+  const auto sink = static_cast<std::size_t>(operand - pass_.program.inputs());
+  if (!layout_.variant.operands[operand].is_far || sink >= streamers_.size() ||
+      !to.is_dense(extents, size))
+    return copy_rectangle({cpu::address_of(values), extents.columns * size, size}, to, extents,
+                          size);
+  if (!streamers_[sink]) streamers_[sink].emplace();
+  streamers_[sink]->write(at_address(to.address), values, extents.size() * size);
+}
+
+}  // namespace sennit::expr::host

@@ -1,64 +1,56 @@
-// Runs a program on one block of elements at a time, each instruction as one SIMD loop.
+// Runs a pass's routine on blocks, a piece at a time.
 #pragma once
 
-#include <optional>
-
 #include "cpu/streamer.hpp"
-#include "expr/cpu/routine.hpp"
+#include "expr/cpu/blocks.hpp"
 
-namespace sennit::expr {
+namespace sennit::expr::host {
 
-/// A number of bytes for each operand.
-using Offsets = std::array<i64, max_operands>;
-
-/// Rows of columns, at an address in each operand.
-struct Block {
-  Offsets at;
-  i64 rows;
-  i64 columns;
-
-  i64 size() const { return rows * columns; }
-};
-
-/// How all of a pass's blocks lie.
-struct BlockLayout {
-  Offsets row_strides{};
-  Offsets column_strides{};
-  /// From a block to one that will be needed soon, in a pass that is too large for the caches.
-  Offsets ahead{};
-  bool streaming = false;
-};
-
-/// One for each thread at a time.
+/// A thread has one at a time, since they share its buffers.
 class Machine {
  public:
   Machine(const Pass& pass, const BlockLayout& layout);
+  ~Machine();
+  Machine(const Machine&) = delete;
+  Machine& operator=(const Machine&) = delete;
 
-  /// Computes a block, and writes it to the sinks that are no reductions.
+  /// Computes a block of any size, and writes it to the sinks.
   void run(const Block& block);
-  /// An instruction's results in the last block.
-  const std::byte* values(int instruction) const {
-    return routine_.operations[instruction].result->values;
-  }
-  /// Writes a block's values, or one part of each, to an operand.
-  void store(const Block& block, int operand, const std::byte* values, i64 part_size,
-             i64 part_offset = 0);
+  /// Copies values that lie end to end to an output.
+  void write(int operand, const std::byte* values, i64 size, Walk to, Extents extents);
 
  private:
-  void execute(Operation& operation, const Block& block) const;
-  void load(Operation& operation, const Block& block) const;
-  void gather_rows(Operation& operation, const Block& block, i64 address) const;
-  void produce(const Operation& operation, const Block& block) const;
-  bool is_contiguous(const Block& block, int operand, i64 size) const;
-  template <class Visitor>
-  void for_each_address(const Block& block, int operand, const Visitor& visit) const;
+  struct Workspace;
+
+  void start(const Variant& variant);
+  void aim(const Block& block, i64 row, i64 column);
+  void run_row(const Block& block, i64 row);
+  void run(Level level, Extents extents);
+
+  void execute(const RunKernel& operation, Extents extents) const;
+  void execute(const RunLoop& operation, Extents extents) const;
+  void execute(const Convert& operation, Extents extents) const;
+  void execute(const Fetch& operation, Extents extents) const;
+  void execute(const Gather& operation, Extents extents) const;
+  void execute(const Count& operation, Extents extents) const;
+  void execute(const Store& operation, Extents extents);
+
+  std::byte* values_at(i32 place) const;
+  std::byte* buffer_of(i32 place) const;
+  Walk walk_of(Port port) const;
+  Walk walk_of(const Source& source, i64 size) const;
+  void prefetch(Walk walk, Extents extents, i64 ahead) const;
 
   const Pass& pass_;
-  const Program& program_;
   const BlockLayout& layout_;
-  Routine& routine_;
+  const int operands_;
+  Workspace& workspace_;
+  const Routine* routine_ = nullptr;
+  Place* places_ = nullptr;
+  /// The first output that kernels stream, whose cache lines the pieces follow.
+  int streamed_ = none;
   /// For the first few sinks.
   std::array<std::optional<cpu::Streamer>, 4> streamers_;
 };
 
-}  // namespace sennit::expr
+}  // namespace sennit::expr::host

@@ -1,117 +1,320 @@
+// Turning the values of each level into operations.
+//
+// A level runs in phases. Each phase has some operations on buffers, and then at most one kernel. A
+// value is put in the last phase that can have it, so that few wait in buffers.
 #include "expr/cpu/routine.hpp"
 
 #include <algorithm>
-#include <cstring>
 
-namespace sennit::expr {
+#include "expr/cpu/values.hpp"
+
+namespace sennit::expr::host {
 namespace {
 
-/// Each argument once for each time that the instruction names it.
-std::span<Operation* const> used_by(const Operation& operation) {
-  const auto absent = operation.paired ? 0 : std::ranges::count(operation.instruction->args, none);
-  return std::span(operation.args).first(operation.args.size() - absent);
-}
+enum class Form : u8 {
+  unused,
+  /// Each kernel that needs it reads it from where it is.
+  direct,
+  /// A kernel computes it.
+  generated,
+  /// An operation of its own leaves it in a buffer.
+  buffered,
+};
 
-/// Takes over an argument that nothing else uses, which saves storing and loading its values.
-void pair_with_argument(Operation& outer) {
-  for (const int side : {0, 1}) {
-    Operation* const inner = outer.args[side];
-    if (inner == nullptr || inner->uniform || inner->paired || inner->uses != 1) continue;
-    const Loop loop = paired_loop_for({inner->instruction->op, outer.instruction->op, side == 1},
-                                      outer.instruction->type);
-    if (loop == nullptr) continue;
-    outer.args = {inner->args[0], inner->args[1], outer.args[1 - side]};
-    outer.loop = loop;
-    outer.paired = true;
-    inner->uses = 0;
-    return;
+/// What one level does with a value.
+struct Plan {
+  Form form = Form::unused;
+  int phase = 0;
+  bool needs_buffer = false;
+  /// Whether a Store reads it, by when a kernel or another Store may have overwritten its operand.
+  bool is_stored = false;
+  int readers_left = 0;
+  i32 buffer = none;
+};
+
+class RoutineBuilder {
+ public:
+  RoutineBuilder(const Program& program, const Variant& variant)
+      : program_(program),
+        variant_(variant),
+        values_(program, variant),
+        homes_(program.code.size()) {}
+
+  /// Nothing if the system refuses executable memory.
+  std::optional<Routine> build() {
+    for (const Level level : {Level::pass, Level::row, Level::element}) build_level(level);
+    for (const i32 condition : values_.conditions)
+      routine_.conditions.push_back(source_of(condition).port);
+    if (kernels_.empty()) return std::move(routine_);
+    const MachineCode code = generate(variant_.generated_set, kernels_);
+    if (code.functions.empty()) return std::nullopt;
+    auto function = code.functions.begin();
+    for (std::vector<Operation>& operations : routine_.by_level) {
+      for (Operation& operation : operations) {
+        if (auto* kernel = std::get_if<RunKernel>(&operation)) kernel->function = *function++;
+      }
+    }
+    routine_.machine_code = code.memory;
+    return std::move(routine_);
   }
-}
+
+ private:
+  void build_level(Level level) {
+    level_ = level;
+    idle_.clear();
+    plans_.assign(values_.code.size(), {});
+    choose_forms();
+    choose_phases();
+    for (int phase = 0; phase <= last_phase_; ++phase) {
+      for (i32 i = 0; i < std::ssize(plans_); ++i) {
+        if (plans_[i].form == Form::buffered && plans_[i].phase == phase) add_operation(i);
+      }
+      add_kernel(phase);
+    }
+    for (const Sink& sink : sinks()) {
+      if (is_direct(sink)) continue;
+      const i64 size = size_of(values_.code[sink.value].type);
+      operations().emplace_back(Store{plans_[sink.value].buffer,
+                                      sink.imag == none ? none : plans_[sink.imag].buffer, size,
+                                      &staging_for(size), operand_of(sink)});
+    }
+    for (i32 i = 0; i < std::ssize(plans_); ++i) {
+      if (!is_handed_down(i)) continue;
+      homes_[i] = plans_[i].buffer;
+      if (level == Level::row)
+        routine_.row_values.push_back({homes_[i], size_of(values_.code[i].type)});
+    }
+    routine_.is_direct =
+        operations().size() == 1 && std::holds_alternative<RunKernel>(operations()[0]);
+  }
+
+  std::vector<Operation>& operations() { return routine_.by_level[static_cast<int>(level_)]; }
+  bool generates() const { return variant_.generated_set != cpu::InstructionSet::other; }
+
+  std::span<const Sink> sinks() const {
+    return level_ == Level::element ? values_.sinks : std::span<const Sink>();
+  }
+  i32 operand_of(const Sink& sink) const {
+    return program_.inputs() + static_cast<i32>(&sink - values_.sinks.data());
+  }
+  bool is_direct(const Sink& sink) const {
+    return generates() && variant_.operands[operand_of(sink)].is_adjacent;
+  }
+  bool is_handed_down(i32 index) const {
+    return values_.code[index].is_handed_down && values_.code[index].level == level_;
+  }
+
+  /// Whether this level finds it ready.
+  bool is_given(const Value& value) const { return value.is_in_memory() || value.level < level_; }
+  bool gathers_rows(const Value& value) const {
+    return value.op == Op::gather && values_.code[value.args[0]].level < level_;
+  }
+
+  /// The values that this level must bring to the instruction.
+  std::span<const i32> args_of(const Value& value) const {
+    if (is_given(value) || gathers_rows(value)) return {};
+    return {value.args.begin(), std::ranges::find(value.args, none)};
+  }
+
+  Source source_of(i32 index) const {
+    const Value& value = values_.code[index];
+    if (value.op == Op::scalar)
+      return {{scalars_place, value.source * i32{sizeof(u64)}}, Level::pass};
+    if (value.op != Op::load) return {{homes_[index]}, value.level};
+    return {port_into_operand(value), value.level};
+  }
+
+  static Port port_into_operand(const Value& value) {
+    return {value.source, static_cast<i32>(value.part * size_of(value.type))};
+  }
+
+  Form form_of(const Value& value) const {
+    if (!generates()) return Form::buffered;
+    if (!is_given(value)) {
+      const DType from = value.args[0] == none ? value.type : values_.code[value.args[0]].type;
+      return can_generate(variant_.generated_set, value.op, from, value.type) ? Form::generated
+                                                                              : Form::buffered;
+    }
+    const bool is_reachable =
+        value.level == Level::pass ||
+        (value.level < level_ ? !variant_.joins_rows : variant_.operands[value.source].is_adjacent);
+    return is_reachable ? Form::direct : Form::buffered;
+  }
+
+  void choose_forms() {
+    const auto read = [&](i32 index, bool from_buffer) -> Plan& {
+      Plan& plan = plans_[index];
+      plan.form = form_of(values_.code[index]);
+      plan.needs_buffer = plan.needs_buffer || from_buffer || plan.form == Form::buffered;
+      ++plan.readers_left;
+      return plan;
+    };
+    for (const Sink& sink : sinks()) {
+      for (const i32 part : {sink.value, sink.imag}) {
+        if (part != none && is_direct(sink)) read(part, false);
+        if (part != none && !is_direct(sink)) read(part, true).is_stored = true;
+      }
+    }
+    for (i32 i = std::ssize(plans_) - 1; i >= 0; --i) {
+      if (is_handed_down(i)) read(i, true);
+      if (plans_[i].form == Form::unused) continue;
+      for (const i32 arg : args_of(values_.code[i])) read(arg, plans_[i].form == Form::buffered);
+    }
+  }
+
+  /// An operation comes before its phase's kernel, so what a kernel gives it must be a phase older.
+  int lead(i32 arg, i32 reader) const {
+    return plans_[reader].form == Form::buffered && plans_[arg].form != Form::buffered ? 1 : 0;
+  }
+
+  void choose_phases() {
+    last_phase_ = 0;
+    for (i32 i = 0; i < std::ssize(plans_); ++i) {
+      if (plans_[i].form == Form::unused) continue;
+      for (const i32 arg : args_of(values_.code[i]))
+        plans_[i].phase = std::max(plans_[i].phase, plans_[arg].phase + lead(arg, i));
+      last_phase_ = std::max(last_phase_, plans_[i].phase);
+    }
+    for (Plan& plan : plans_) plan.phase = last_phase_;
+    std::vector<int> last_reads(plans_.size());
+    for (const Sink& sink : sinks()) last_reads[sink.value] = last_phase_;
+    for (i32 i = std::ssize(plans_) - 1; i >= 0; --i) {
+      Plan& plan = plans_[i];
+      if (plan.form == Form::unused) continue;
+      if (plan.form == Form::generated && last_reads[i] > plan.phase) plan.needs_buffer = true;
+      for (const i32 arg : args_of(values_.code[i])) {
+        plans_[arg].phase = std::min(plans_[arg].phase, plan.phase - lead(arg, i));
+        last_reads[arg] = std::max(last_reads[arg], plan.phase);
+      }
+    }
+  }
+
+  /// A Fetch remembers what its buffer holds, and may point its place elsewhere, so it shares none.
+  bool shares_buffer(i32 index) const {
+    return plans_[index].form != Form::buffered ||
+           !(is_given(values_.code[index]) || gathers_rows(values_.code[index]));
+  }
+
+  i32 take_buffer(i32 index) {
+    if (idle_.empty() || !shares_buffer(index)) idle_.push_back(first_buffer + routine_.buffers++);
+    plans_[index].buffer = idle_.back();
+    idle_.pop_back();
+    return plans_[index].buffer;
+  }
+
+  void release_args(i32 index) {
+    for (const i32 arg : args_of(values_.code[index])) {
+      Plan& plan = plans_[arg];
+      if (--plan.readers_left == 0 && plan.buffer != none && shares_buffer(arg))
+        idle_.push_back(plan.buffer);
+    }
+  }
+
+  void add_operation(i32 index) {
+    operations().push_back(operation_for(index, take_buffer(index)));
+    release_args(index);
+  }
+
+  Operation operation_for(i32 index, i32 result) const {
+    const Value& value = values_.code[index];
+    const i64 size = size_of(value.type);
+    const Staging* staging = &staging_for(size);
+    const bool may_point = level_ == Level::element && !plans_[index].is_stored;
+    if (is_given(value)) return Fetch{source_of(index), {}, 0, size, staging, result, may_point};
+    if (value.op == Op::position) return Count{value.source, staging, result};
+
+    const DType from = values_.code[value.args[0]].type;
+    if (gathers_rows(value)) {
+      return Fetch{{port_into_operand(value), level_},
+                   source_of(value.args[0]),
+                   size_of(from),
+                   size,
+                   staging,
+                   result,
+                   may_point};
+    }
+    std::array<i32, 3> args{};
+    for (std::size_t i = 0; i < args.size(); ++i)
+      args[i] = plans_[value.args[value.args[i] == none ? 0 : i]].buffer;
+    switch (value.op) {
+      case Op::gather:
+        return Gather{port_into_operand(value), args[0], size_of(from), staging, result};
+      case Op::convert: return Convert{cpu::Converter({from, value.type}), args[0], result};
+      case Op::reinterpret: return Convert{cpu::Converter({from, from}), args[0], result};
+      default:
+        return RunLoop{value.paired_loop != nullptr ? value.paired_loop : loop_for(value.op, from),
+                       args, result};
+    }
+  }
+
+  /// The way for a kernel to a value that it does not compute. One load prefetches for an operand.
+  Port port_for(i32 index) {
+    if (plans_[index].form != Form::direct) return {plans_[index].buffer};
+    auto [port, level] = source_of(index);
+    port.repeats = level == Level::pass || level < level_;
+    if (!port.repeats && variant_.operands[port.place].is_far)
+      port.is_far = !std::exchange(is_prefetched_[port.place], true);
+    return port;
+  }
+
+  void add_kernel(int phase) {
+    Kernel kernel;
+    std::vector<i32> numbers(plans_.size(), none);
+    const auto number_of = [&](i32 index) {
+      if (numbers[index] != none) return numbers[index];
+      kernel.code.push_back(
+          {Op::load, values_.code[index].type, 0, static_cast<i32>(kernel.inputs.size())});
+      kernel.inputs.push_back(port_for(index));
+      return numbers[index] = std::ssize(kernel.code) - 1;
+    };
+    std::vector<i32> members;
+    for (i32 i = 0; i < std::ssize(plans_); ++i) {
+      const Plan& plan = plans_[i];
+      if (plan.phase != phase || plan.form == Form::unused || plan.form == Form::buffered) continue;
+      if (plan.form == Form::generated) {
+        Instruction instruction = values_.code[i];
+        for (i32& arg : instruction.args) arg = arg == none ? none : number_of(arg);
+        numbers[i] = std::ssize(kernel.code);
+        kernel.code.push_back(instruction);
+      }
+      if (plan.needs_buffer) kernel.stores.push_back({number_of(i), {take_buffer(i)}});
+      members.push_back(i);
+    }
+    for (const Sink& sink : sinks()) {
+      if (phase < last_phase_ || !is_direct(sink)) continue;
+      const i32 operand = operand_of(sink);
+      kernel.stores.push_back(
+          {number_of(sink.value), {.place = operand, .is_far = variant_.operands[operand].is_far}});
+    }
+    for (const i32 member : members) release_args(member);
+    if (kernel.stores.empty()) return;
+    kernels_.push_back(std::move(kernel));
+    operations().emplace_back(RunKernel{});
+  }
+
+  const Program& program_;
+  const Variant& variant_;
+  const Values values_;
+  Routine routine_;
+  std::vector<Kernel> kernels_;
+  /// The buffer of each value that a coarser level has handed down.
+  std::vector<i32> homes_;
+  std::array<bool, max_operands> is_prefetched_{};
+
+  Level level_ = Level::pass;
+  std::vector<Plan> plans_;
+  int last_phase_ = 0;
+  std::vector<i32> idle_;
+};
 
 }  // namespace
 
-void Routine::decode(const Pass& pass) {
-  const std::vector<Instruction>& code = pass.program.code;
-  operations.assign(code.size(), {});
-  if (registers_.size() < code.size()) registers_.resize(code.size());
-  used_registers_ = 0;
-  for (std::size_t i = 0; i < code.size(); ++i) {
-    const Instruction& instruction = code[i];
-    Operation& operation = operations[i];
-    operation.instruction = &instruction;
-    operation.result = &operation;
-    operation.size = size_of(instruction.type);
-    operation.uniform =
-        !uses_operand(instruction.op) ||
-        std::ranges::count(pass.at[instruction.source].strides, 0) == pass.shape.size();
-    for (std::size_t k = 0; k < instruction.args.size(); ++k) {
-      const int arg = instruction.args[k];
-      operation.args[k] = arg == none ? operation.args[0] : &operations[arg];
-      operation.uniform = operation.uniform && (arg == none || operations[arg].uniform);
-    }
-    const DType from =
-        instruction.args[0] == none ? instruction.type : code[instruction.args[0]].type;
-    if (instruction.op == Op::convert)
-      operation.convert.emplace(Conversion{from, instruction.type});
-    if (instruction.op > Op::reinterpret) operation.loop = loop_for(instruction.op, from);
-    if (operation.uniform)
-      operation.values = operation.buffer = registers_[used_registers_++].bytes;
-  }
+Routine build_routine(const Program& program, const Variant& variant) {
+  if (std::optional<Routine> routine = RoutineBuilder(program, variant).build())
+    return std::move(*routine);
+  Variant portable = variant;
+  portable.generated_set = cpu::InstructionSet::other;
+  return *RoutineBuilder(program, portable).build();
 }
 
-void Routine::complete(const Program& program) {
-  skip_uniform_choices();
-  count_uses(program);
-  const auto is_needed = [](const Operation& each) { return !each.uniform && each.uses > 0; };
-  for (Operation& operation : operations) {
-    if (is_needed(operation)) pair_with_argument(operation);
-  }
-  varying.clear();
-  for (Operation& operation : operations) {
-    if (is_needed(operation)) varying.push_back(&operation);
-  }
-  assign_registers();
-}
-
-void Routine::skip_uniform_choices() {
-  for (Operation& operation : operations) {
-    for (Operation*& arg : operation.args) arg = arg == nullptr ? arg : arg->result;
-    if (operation.instruction->op != Op::select || !operation.args[2]->uniform) continue;
-    i32 condition = 0;
-    std::memcpy(&condition, operation.args[2]->values, sizeof(condition));
-    operation.result = operation.args[condition != 0 ? 0 : 1];
-  }
-}
-
-void Routine::count_uses(const Program& program) {
-  for (const Sink& sink : program.sinks) {
-    for (const int value : {sink.value, sink.imag}) {
-      if (value == none) continue;
-      ++operations[value].result->uses;
-      // Another sink may be about to overwrite the operand.
-      operations[value].result->copies = program.sinks[0].action == Action::store;
-    }
-  }
-  for (auto operation = operations.rbegin(); operation != operations.rend(); ++operation) {
-    if (operation->uses == 0) continue;
-    for (Operation* arg : used_by(*operation)) ++arg->uses;
-  }
-}
-
-void Routine::assign_registers() {
-  std::array<std::byte*, max_instructions> idle;
-  std::size_t idle_count = 0;
-  const auto is_reusable = [](const Operation& each) {
-    return !each.uniform && each.instruction->op != Op::load;
-  };
-  for (Operation* operation : varying) {
-    operation->values = operation->buffer = is_reusable(*operation) && idle_count > 0
-                                                ? idle[--idle_count]
-                                                : registers_[used_registers_++].bytes;
-    for (Operation* arg : used_by(*operation)) {
-      if (--arg->uses == 0 && is_reusable(*arg)) idle[idle_count++] = arg->buffer;
-    }
-  }
-}
-
-}  // namespace sennit::expr
+}  // namespace sennit::expr::host

@@ -1,67 +1,129 @@
-// A program as the CPU runs it: a loop, arguments and a register for each instruction.
+// A program as the CPU runs it on one kind of layout: a list of operations on small buffers.
+//
+// Where code can be generated, each run of simple instructions is one operation, and a program with
+// nothing else needs no buffers. Elsewhere every instruction is a compiled loop.
 #pragma once
 
 #include <optional>
+#include <variant>
 
 #include "cpu/convert.hpp"
-#include "cpu/host.hpp"
+#include "expr/cpu/kernel.hpp"
 #include "expr/cpu/loops.hpp"
-#include "expr/program.hpp"
+#include "expr/cpu/staging.hpp"
 
-namespace sennit::expr {
+namespace sennit::expr::host {
 
-/// Small enough that a block's values stay in the nearest cache, and that the processor overlaps
-/// one block's loads with the last one's stores.
-inline constexpr i64 block_capacity = 256;
+/// What a value varies with. It is computed once for the pass, each row, or each element.
+enum class Level : u8 { pass, row, element };
 
-/// Room for one value of each element in a block.
-struct alignas(cpu::cache_line) Register {
-  std::byte bytes[block_capacity * 8];
+/// What a routine must know of an operand's layout.
+struct Access {
+  Level level = Level::pass;
+  /// Whether a kernel can reach its successive values at its level, with no copy.
+  bool is_adjacent = false;
+  /// Whether an input is prefetched, or an output is streamed.
+  bool is_far = false;
 };
 
-struct Operation {
-  /// Its own register, or an operand's memory.
-  const std::byte* values = nullptr;
-  std::byte* buffer = nullptr;
-  Loop loop = nullptr;
-  /// An argument that the loop lacks repeats the first.
-  std::array<Operation*, 3> args{};
-  const Instruction* instruction = nullptr;
-  i64 size = 0;
-  std::optional<cpu::Converter> convert;
-  /// Whether it is the same for every element of the pass, and so is computed once.
-  bool uniform = false;
-  /// Whether an operand must be copied even when it is contiguous.
-  bool copies = false;
-  /// Whether its loop does the work of one of its arguments too.
-  bool paired = false;
-  /// The block that a load's register holds: its address, rows and columns.
-  std::array<i64, 3> held{};
-  /// Itself, or the side that a uniform condition selects.
-  Operation* result = nullptr;
-  int uses = 0;
+/// All that a routine depends on beside its program.
+struct Variant {
+  std::array<Access, max_operands> operands;
+  /// `other` asks for compiled loops alone.
+  cpu::InstructionSet generated_set;
+  /// Whether a piece holds several short rows, so that what is constant along them needs repeating.
+  bool joins_rows;
+  /// A bit for each of the routine's conditions, once they are known.
+  std::optional<u64> choices{};
 };
 
-/// Kept from pass to pass, so that a pass allocates nothing.
-class Routine {
- public:
-  /// Readies the uniform operations.
-  void decode(const Pass& pass);
-  /// Readies the rest, once the uniform ones have run.
-  void complete(const Program& program);
+/// The places are the operands, then the scalars, then the buffers.
+inline constexpr i32 scalars_place = max_operands;
+inline constexpr i32 first_buffer = max_operands + 1;
 
-  /// One for each instruction.
-  std::vector<Operation> operations;
-  /// Those to run for each block.
-  std::vector<Operation*> varying;
-
- private:
-  void skip_uniform_choices();
-  void count_uses(const Program& program);
-  void assign_registers();
-
-  std::vector<Register> registers_;
-  std::size_t used_registers_ = 0;
+/// Where an operation finds values that may lie outside the buffers of its level.
+struct Source {
+  Port port;
+  Level level;
 };
 
-}  // namespace sennit::expr
+struct RunKernel {
+  KernelFunction function;
+};
+
+struct RunLoop {
+  Loop loop;
+  std::array<i32, 3> args;
+  i32 result;
+};
+
+struct Convert {
+  cpu::Converter converter;
+  i32 from;
+  i32 result;
+};
+
+/// Brings values of another layout or level into a buffer.
+struct Fetch {
+  Source from;
+  /// For a gather whose rows each have one offset: where that is.
+  std::optional<Source> row_offset;
+  i64 offset_size;
+  i64 size;
+  const Staging* staging;
+  i32 result;
+  /// Whether the result's place may point at the values themselves, if they are dense.
+  bool may_point;
+};
+
+struct Gather {
+  Port from;
+  i32 offsets;
+  i64 offset_size;
+  const Staging* staging;
+  i32 result;
+};
+
+struct Count {
+  i32 operand;
+  const Staging* staging;
+  i32 result;
+};
+
+/// Writes a buffer, or two of a complex number's parts, to an output of any layout.
+struct Store {
+  i32 real;
+  i32 imag;
+  i64 size;
+  const Staging* staging;
+  i32 operand;
+};
+
+using Operation = std::variant<RunKernel, RunLoop, Convert, Fetch, Gather, Count, Store>;
+
+struct Routine {
+  /// A buffer that holds a value for each row.
+  struct RowValues {
+    i32 place;
+    i64 size;
+  };
+
+  std::array<std::vector<Operation>, 3> by_level;
+  const std::vector<Operation>& at(Level level) const { return by_level[static_cast<int>(level)]; }
+
+  std::vector<RowValues> row_values;
+  /// The conditions of selects that are the same for the whole pass. While there are any, the
+  /// routine only computes them: the variant with their choices does the work.
+  std::vector<Port> conditions;
+  i32 buffers = 0;
+  /// Whether one kernel does all the work on the elements, and so takes rows of any length.
+  bool is_direct = false;
+  std::shared_ptr<void> machine_code;
+};
+
+Routine build_routine(const Program& program, const Variant& variant);
+
+/// The same from this thread's cache. It stays valid until the thread's next call.
+const Routine& routine_for(const Program& program, const Variant& variant);
+
+}  // namespace sennit::expr::host

@@ -1,0 +1,42 @@
+// The compiler's own vectors, as wide as the instruction set's registers. Unlike Highway's, they
+// have every operator for every type. Include this after highway.h, once for each instruction set.
+
+HWY_BEFORE_NAMESPACE();
+namespace sennit::cpu::HWY_NAMESPACE {
+
+inline constexpr i64 vector_bytes = HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3 ? 64
+                                    : HWY_TARGET == HWY_AVX2               ? 32
+                                                                           : 16;
+
+template <class T>
+inline constexpr i64 lanes_of = vector_bytes / i64{sizeof(T)};
+
+template <class T, i64 lanes>
+struct VectorType {
+  using Type [[gnu::vector_size(lanes * sizeof(T))]] = T;
+};
+
+template <class T, i64 lanes = lanes_of<T>>
+using Vector = typename VectorType<T, lanes>::Type;
+
+/// Neither needs any alignment.
+template <class V>
+HWY_INLINE V load_vector(const void* first) {
+  V vector;
+  __builtin_memcpy(&vector, first, sizeof(vector));
+  return vector;
+}
+
+template <class V>
+HWY_INLINE void store_vector(void* first, V vector) {
+  __builtin_memcpy(first, &vector, sizeof(vector));
+}
+
+/// `value` in every lane. Adding it to zeros instead would turn -0 into 0.
+template <class V, class T>
+HWY_INLINE V splat(T value) {
+  return value - V{};
+}
+
+}  // namespace sennit::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();

@@ -1,0 +1,211 @@
+#include "expr/cpu/folds.hpp"
+
+#include <algorithm>
+#include <limits>
+#include <utility>
+
+#include "cpu/host.hpp"
+#include "cpu/targets.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "expr/cpu/folds.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+#include "cpu/vectors-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace sennit::expr::host::HWY_NAMESPACE {
+namespace {
+
+using namespace cpu::HWY_NAMESPACE;
+
+template <Op op, class T>
+struct Folding {
+  using V = Vector<T>;
+  using Lane = hwy::MakeSigned<T>;
+  static constexpr i64 lanes = lanes_of<T>;
+  /// A row is folded a cache line at a time, however many vectors that takes.
+  static constexpr i64 parts = cpu::cache_line / vector_bytes;
+  static constexpr i64 line = parts * lanes;
+  /// Longer rows are halved first, so that no lane takes more than 16 terms in a row.
+  static constexpr i64 most_at_once = 64 * line;
+
+  static constexpr T identity() {
+    using Limits = std::numeric_limits<T>;
+    if (op == Op::add) return -T{0};
+    if (op == Op::multiply) return 1;
+    if (op == Op::minimum) return Limits::has_infinity ? Limits::infinity() : Limits::max();
+    return Limits::has_infinity ? -Limits::infinity() : Limits::lowest();
+  }
+
+  /// For vectors and for single values. A NaN on either side wins.
+  template <class Value>
+  HWY_INLINE static Value fold(Value total, Value term) {
+    if constexpr (op == Op::add) {
+      return total + term;
+    } else if constexpr (op == Op::multiply) {
+      return total * term;
+    } else {
+      const Value extreme =
+          op == Op::minimum ? (term < total ? term : total) : (term > total ? term : total);
+      return term != term ? term : extreme;  // NOLINT(misc-redundant-expression)
+    }
+  }
+
+  template <std::size_t... lane>
+  HWY_INLINE static V first_lanes(V values, i64 count, std::index_sequence<lane...> /*lanes*/) {
+    const Vector<Lane> numbers{lane...};
+    return numbers < static_cast<Lane>(count) ? values : splat<V>(identity());
+  }
+
+  /// Folds the first `count` vectors into the first, by halves.
+  template <i64 count>
+  HWY_INLINE static void halve(V* totals, i64 down_to = 1) {
+    if constexpr (count > 1) {
+      if (count == down_to) return;
+#pragma GCC unroll 8
+      for (i64 i = 0; i < count / 2; ++i) totals[i] = fold(totals[i], totals[count / 2 + i]);
+      halve<count / 2>(totals, down_to);
+    }
+  }
+
+  /// Folds a row until only the lanes of one vector remain.
+  HWY_INLINE static V to_vector(const T* row, i64 length) {
+    V totals[4 * parts];
+    i64 done = 0;
+    if (length >= 4 * line) {
+#pragma GCC unroll 16
+      for (i64 i = 0; i < 4 * parts; ++i) totals[i] = load_vector<V>(row + i * lanes);
+      for (done = 4 * line; done + 4 * line <= length; done += 4 * line) {
+#pragma GCC unroll 16
+        for (i64 i = 0; i < 4 * parts; ++i)
+          totals[i] = fold(totals[i], load_vector<V>(row + done + i * lanes));
+      }
+      halve<4 * parts>(totals, parts);
+    } else {
+#pragma GCC unroll 4
+      for (i64 i = 0; i < parts; ++i) totals[i] = part_at(row, i * lanes, length);
+      done = line;
+    }
+    for (; done < length; done += line) {
+#pragma GCC unroll 4
+      for (i64 i = 0; i < parts; ++i)
+        totals[i] = fold(totals[i], part_at(row, done + i * lanes, length));
+    }
+    halve<parts>(totals);
+    return totals[0];
+  }
+
+  HWY_INLINE static V part_at(const T* row, i64 first, i64 length) {
+    return first_lanes(load_vector<V>(row + first), length - first,
+                       std::make_index_sequence<lanes>());
+  }
+
+  /// `a` and `b` hold rows of `width` lanes. The result holds all of them, folded to half of that.
+  template <std::size_t width, std::size_t... lane>
+  HWY_INLINE static V merge(V a, V b, std::index_sequence<lane...> /*lanes*/) {
+    constexpr std::size_t half = width / 2;
+    return fold(__builtin_shufflevector(a, b, lane / half * width + lane % half...),
+                __builtin_shufflevector(a, b, lane / half * width + lane % half + half...));
+  }
+
+  /// Folds the lanes of each of `count` vectors, which costs far less together than one by one.
+  template <i64 count>
+  HWY_INLINE static V merge_all(const V* rows) {
+    if constexpr (count == 1) {
+      return rows[0];
+    } else {
+      return merge<2 * lanes / count>(merge_all<count / 2>(rows),
+                                      merge_all<count / 2>(rows + count / 2),
+                                      std::make_index_sequence<lanes>());
+    }
+  }
+
+  template <i64 width = lanes>
+  HWY_INLINE static T to_value(V row) {
+    if constexpr (width == 1) {
+      return row[0];
+    } else {
+      return to_value<width / 2>(merge<width>(row, row, std::make_index_sequence<lanes>()));
+    }
+  }
+
+  static T fold_row(const T* row, i64 length) {
+    if (length <= most_at_once) return to_value(to_vector(row, length));
+    const i64 half = round_up(length / 2, 4 * line);
+    return fold(fold_row(row, half), fold_row(row + half, length - half));
+  }
+
+  /// With a constant length, the compiler vectorises this across the rows.
+  template <i64 length>
+  static void fold_tiny_rows(const T* HWY_RESTRICT values, i64 rows, T* HWY_RESTRICT results) {
+    for (i64 row = 0; row < rows; ++row) {
+      T total = values[row * length];
+      for (i64 i = 1; i < length; ++i) total = fold(total, values[row * length + i]);
+      results[row] = total;
+    }
+  }
+
+  static void fold_rows(const void* untyped_values, i64 rows, i64 length, void* untyped_results) {
+    const T* values = static_cast<const T*>(untyped_values);
+    T* results = static_cast<T*>(untyped_results);
+    if (length == 2) return fold_tiny_rows<2>(values, rows, results);
+    if (length == 3) return fold_tiny_rows<3>(values, rows, results);
+    if (length == 4) return fold_tiny_rows<4>(values, rows, results);
+    i64 row = 0;
+    for (; row + lanes <= rows && length <= most_at_once; row += lanes) {
+      V batch[lanes];
+#pragma GCC unroll 1
+      for (i64 i = 0; i < lanes; ++i) batch[i] = to_vector(values + (row + i) * length, length);
+      store_vector(results + row, merge_all<lanes>(batch));
+    }
+    for (; row < rows; ++row) results[row] = fold_row(values + row * length, length);
+  }
+
+  static void accumulate(void* untyped_totals, const void* untyped_values, i64 count) {
+    T* totals = static_cast<T*>(untyped_totals);
+    const T* values = static_cast<const T*>(untyped_values);
+    i64 i = 0;
+    for (; i + lanes <= count; i += lanes)
+      store_vector(totals + i, fold(load_vector<V>(totals + i), load_vector<V>(values + i)));
+    for (; i < count; ++i) totals[i] = fold(totals[i], values[i]);
+  }
+
+  static constexpr Folds folds{fold_rows, accumulate};
+};
+
+/// Sums and products of integers wrap, so those are unsigned.
+template <class T, class Wrapping = T>
+Folds folds_of(Op op) {
+  return op == Op::add        ? Folding<Op::add, Wrapping>::folds
+         : op == Op::multiply ? Folding<Op::multiply, Wrapping>::folds
+         : op == Op::minimum  ? Folding<Op::minimum, T>::folds
+                              : Folding<Op::maximum, T>::folds;
+}
+
+}  // namespace
+
+Folds select_folds(Op op, DType type) {
+  switch (type) {
+    case DType::int32: return folds_of<i32, u32>(op);
+    case DType::uint32: return folds_of<u32>(op);
+    case DType::int64: return folds_of<i64, u64>(op);
+    case DType::uint64: return folds_of<u64>(op);
+    case DType::float32: return folds_of<float>(op);
+    default: return folds_of<double>(op);
+  }
+}
+
+}  // namespace sennit::expr::host::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace sennit::expr::host {
+
+HWY_EXPORT(select_folds);
+
+Folds folds_for(Op op, DType type) { return HWY_DYNAMIC_DISPATCH(select_folds)(op, type); }
+
+}  // namespace sennit::expr::host
+#endif

@@ -1,0 +1,382 @@
+// A kernel's registers, its loop, and its loads and stores.
+#include "expr/cpu/kernel.hpp"
+
+#if defined(__x86_64__)
+#include <algorithm>
+#include <optional>
+
+#include "core/settings.hpp"
+#include "cpu/host.hpp"
+#include "expr/cpu/x86_vectors.hpp"
+
+namespace sennit::expr::host {
+namespace {
+
+using Xbyak::Label;
+using Xbyak::Reg64;
+
+/// An instruction as it is emitted. A select makes its own comparison, if the kernel has that.
+struct Emitted {
+  Op op;
+  DType type;
+  /// The type of the first argument, or of what a select compares.
+  DType from;
+  i32 input = none;
+  std::array<i32, 4> args{none, none, none, none};
+  std::optional<Op> test{};
+  /// The last instruction that reads it, or one past them all.
+  i32 last_use = none;
+  /// Its register, or else its slot on the stack.
+  int index = none;
+  int slot = none;
+};
+
+/// Skips the conversions that change no register's bits, and finds each value's last use.
+std::vector<Emitted> prepare(const Kernel& kernel) {
+  std::vector<Emitted> code;
+  std::vector<i32> same_as;
+  std::vector<bool> is_truth;
+  for (const Instruction& instruction : kernel.code) {
+    const auto [a, b, c] = instruction.args;
+    Emitted each{instruction.op, instruction.type, a == none ? instruction.type : code[a].type,
+                 instruction.source};
+    for (std::size_t i = 0; i < instruction.args.size(); ++i)
+      each.args[i] = instruction.args[i] == none ? none : same_as[instruction.args[i]];
+    if (each.op == Op::select && is_test(code[same_as[c]].op)) {
+      const Emitted& condition = code[same_as[c]];
+      each.test = condition.op;
+      each.from = condition.from;
+      each.args = {each.args[0], each.args[1], condition.args[0], condition.args[1]};
+    }
+    const bool keeps_truth = each.op == Op::convert && is_truth[a] && !is_floating(each.type) &&
+                             size_of(each.type) <= 4 && size_of(code[a].type) <= 4;
+    const bool is_logic = each.op >= Op::bit_and && each.op <= Op::bit_xor;
+    is_truth.push_back(is_test(each.op) || keeps_truth ||
+                       (is_logic && is_truth[a] && is_truth[b]) ||
+                       (each.op == Op::convert && each.type == DType::bool_));
+    same_as.push_back(keeps_truth ? same_as[a] : static_cast<i32>(code.size()));
+    code.push_back(each);
+  }
+  for (const Kernel::Store& store : kernel.stores)
+    code[same_as[store.value]].last_use = std::ssize(code);
+  for (i32 i = std::ssize(code) - 1; i >= 0; --i) {
+    for (const i32 arg : code[i].args) {
+      if (arg != none && code[i].last_use != none)
+        code[arg].last_use = std::max(code[arg].last_use, i);
+    }
+  }
+  return code;
+}
+
+class KernelAssembler : public VectorAssembler {
+ public:
+  using VectorAssembler::VectorAssembler;
+  using VectorAssembler::write_constants;
+
+  KernelFunction add(const Kernel& kernel) {
+    kernel_ = &kernel;
+    code_ = prepare(kernel);
+    const bool is_wide = std::ranges::any_of(code_, [](const Emitted& each) {
+      return each.last_use != none && size_of(each.type) == 8;
+    });
+    lanes_ = (has_masks_ ? 64 : 32) / (is_wide ? 8 : 4);
+    if (!assign_registers(scratch_registers))
+      assign_registers(scratch_registers + reload_registers);
+
+    // Sanitizers look at the bytes before a function that they call.
+    int3();
+    align(cpu::cache_line);
+    const auto function = getCurr<KernelFunction>();
+    enter();
+    emit_loops();
+    leave_function();
+    return function;
+  }
+
+ private:
+  /// How much of a vector a turn of the loop takes. AVX2 has no masks for narrow types, so it ends
+  /// one element at a time.
+  enum class Turn : u8 { whole, masked, single };
+
+  /// For the arguments and the result of an instruction, where those live on the stack.
+  static constexpr int reload_registers = 5;
+  static constexpr std::size_t unsaved_pointers = 4;
+
+  bool repeats(const Emitted& each) const {
+    return each.op == Op::load && kernel_->inputs[each.input].repeats;
+  }
+
+  /// Returns whether every value got a register. Those that change come first.
+  bool assign_registers(int first) {
+    const int end = has_masks_ ? 32 : 16;
+    std::vector<int> idle;
+    int unused = first;
+    slots_ = 0;
+    const auto assign = [&](Emitted& each) {
+      if (idle.empty() && unused < end) idle.push_back(unused++);
+      each.index = idle.empty() ? none : idle.back();
+      each.slot = idle.empty() ? slots_++ : none;
+      if (!idle.empty()) idle.pop_back();
+    };
+    for (i32 i = 0; i < std::ssize(code_); ++i) {
+      if (code_[i].last_use == none || repeats(code_[i])) continue;
+      assign(code_[i]);
+      for (const i32 arg : code_[i].args) {
+        if (arg == none || code_[arg].last_use != i || repeats(code_[arg])) continue;
+        const int index = code_[arg].index;
+        if (index != none && std::ranges::count(idle, index) == 0) idle.push_back(index);
+      }
+    }
+    idle.clear();
+    for (Emitted& each : code_) {
+      if (each.last_use != none && repeats(each)) assign(each);
+    }
+    return slots_ == 0;
+  }
+
+  void enter() {
+    places_.clear();
+    const auto hold = [&](const Port& port) {
+      if (!port.repeats && places_.size() < pointers_.size() &&
+          std::ranges::count(places_, port.place) == 0)
+        places_.push_back(port.place);
+    };
+    for (const Kernel::Store& store : kernel_->stores) hold(store.port);
+    std::ranges::for_each(kernel_->inputs, hold);
+    for (std::size_t i = 0; i < places_.size(); ++i) {
+      if (i >= unsaved_pointers) push(pointers_[i]);
+      mov(pointers_[i], field(places_[i], offsetof(Place, address)));
+    }
+    if (slots_ > 0) {
+      push(rbp);
+      mov(rbp, rsp);
+      sub(rsp, slots_ * cpu::cache_line);
+      and_(rsp, -cpu::cache_line);
+    }
+    for (const Emitted& each : code_) {
+      if (each.last_use != none && repeats(each)) emit(each, Turn::whole);
+    }
+  }
+
+  void leave_function() {
+    if (slots_ > 0) leave();
+    for (std::size_t i = places_.size(); i > unsaved_pointers; --i) pop(pointers_[i - 1]);
+    vzeroupper();
+    ret();
+  }
+
+  void emit_loops() {
+    Label whole;
+    Label rest;
+    Label done;
+    xor_(index_, index_);
+    mov(whole_count_, count_);
+    and_(whole_count_, -lanes_);
+    jz(rest, T_NEAR);
+    align(16);
+    L(whole);
+    emit_turn(Turn::whole);
+    CodeGenerator::add(index_, lanes_);
+    cmp(index_, whole_count_);
+    jl(whole, T_NEAR);
+    cmp(index_, count_);
+    je(done, T_NEAR);
+
+    L(rest);
+    if (has_masks_) {
+      sub(count_, index_);
+      mov(spare_, -1);
+      bzhi(spare_, spare_, count_);
+      kmovw(k7, spare_.cvt32());
+      emit_turn(Turn::masked);
+    } else {
+      emit_turn(Turn::single);
+      inc(index_);
+      cmp(index_, count_);
+      jl(rest, T_NEAR);
+    }
+    L(done);
+  }
+
+  void emit_turn(Turn turn) {
+    for (const Emitted& each : code_) {
+      if (each.last_use != none && !repeats(each)) emit(each, turn);
+    }
+    for (const auto& [value, port] : kernel_->stores) {
+      // A conversion that was skipped has its argument's register.
+      const Emitted& each = code_[value];
+      store(each.type, register_of(each.last_use == none ? each.args[0] : value, 0), port, turn);
+    }
+  }
+
+  Xbyak::Address slot_of(const Emitted& each) { return ptr[rsp + each.slot * cpu::cache_line]; }
+
+  int register_of(i32 value, int position) {
+    if (value == none) return 0;
+    const Emitted& each = code_[value];
+    if (each.index != none) return each.index;
+    vmovaps(vector(scratch_registers + position, lane_size(each.type)), slot_of(each));
+    return scratch_registers + position;
+  }
+
+  void emit(const Emitted& each, Turn turn) {
+    std::array<int, 4> args{};
+    for (int i = 0; i < std::ssize(args); ++i) args[i] = register_of(each.args[i], i);
+    const auto [a, b, c, d] = args;
+    const int result = each.index != none ? each.index : scratch_registers + reload_registers - 1;
+    const Xmm out = vector(result, lane_size(each.type));
+    if (each.op == Op::load) {
+      load(each.type, result, kernel_->inputs[each.input], turn);
+    } else if (each.op == Op::convert) {
+      convert(each.from, each.type, result, a);
+    } else if (each.op == Op::reinterpret) {
+      vmovaps(out, vector(a, size_of(each.type)));
+    } else if (is_test(each.op)) {
+      VectorAssembler::test({each.op, each.from, a, b}, result);
+    } else if (each.op == Op::select) {
+      select(each.test ? Comparison{*each.test, each.from, c, d} : is_nonzero(DType::int32, c),
+             each.type, result, a, b);
+    } else {
+      calculate(each.op, each.type, result, a, b);
+    }
+    if (each.index == none) vmovaps(slot_of(each), out);
+  }
+
+  Xbyak::Address field(i32 place, std::size_t offset) {
+    return qword[table_ + place * sizeof(Place) + offset];
+  }
+
+  /// The current element's address.
+  Xbyak::RegExp locate(const Port& port, i64 size) {
+    const auto held = std::ranges::find(places_, port.place);
+    if (held == places_.end()) mov(spare_, field(port.place, offsetof(Place, address)));
+    const Reg64 base = held == places_.end() ? spare_ : pointers_[held - places_.begin()];
+    return port.repeats ? base + port.offset : base + index_ * static_cast<int>(size) + port.offset;
+  }
+
+  void load(DType type, int result, const Port& port, Turn turn) {
+    const i64 size = size_of(type);
+    if (port.is_far && turn == Turn::whole) {
+      mov(spare_, field(port.place, offsetof(Place, ahead)));
+      CodeGenerator::add(spare_, field(port.place, offsetof(Place, address)));
+      prefetcht1(ptr[spare_ + index_ * static_cast<int>(size)]);
+    }
+    const Xbyak::RegExp at = locate(port, size);
+    if (port.repeats || turn == Turn::single) return broadcast(type, result, at);
+    const Xmm plain = vector(result, lane_size(type));
+    const Xmm out = turn == Turn::masked ? plain | k7 | T_z : plain;
+    const bool is_signed = kind_of(type) == Kind::signed_integer;
+    if (size == 8) return vmovupd(out, ptr[at]);
+    if (size == 4) return vmovups(out, ptr[at]);
+    if (size == 1) return is_signed ? vpmovsxbd(out, ptr[at]) : vpmovzxbd(out, ptr[at]);
+    if (type != DType::float16)
+      return is_signed ? vpmovsxwd(out, ptr[at]) : vpmovzxwd(out, ptr[at]);
+    if (has_masks_) return vmovdqu16(out, ptr[at]);
+    lanes_ == 4 ? vmovq(out, ptr[at]) : vmovups(out, ptr[at]);
+  }
+
+  void broadcast(DType type, int result, const Xbyak::RegExp& at) {
+    const Xmm out = vector(result, lane_size(type));
+    switch (size_of(type)) {
+      case 8: return vpbroadcastq(out, ptr[at]);
+      case 4: return vpbroadcastd(out, ptr[at]);
+      case 2: vpbroadcastw(out, ptr[at]); break;
+      default: vpbroadcastb(out, ptr[at]);
+    }
+    if (type != DType::float16) extend(type, result, result);
+  }
+
+  void store(DType type, int value, const Port& port, Turn turn) {
+    const i64 size = size_of(type);
+    const bool is_packed = size == lane_size(type) || turn == Turn::single;
+    const Xmm values = is_packed ? vector(value, size) : packed(value, size);
+    const Xbyak::RegExp at = locate(port, size);
+    if (turn == Turn::masked) {
+      const Xbyak::Address out = ptr[at] | k7;
+      return size == 8   ? vmovupd(out, values)
+             : size == 4 ? vmovups(out, values)
+             : size == 2 ? vmovdqu16(out, values)
+                         : vmovdqu8(out, values);
+    }
+    const i64 bytes = turn == Turn::single ? size : lanes_ * size;
+    const Xmm low = sized(values.getIdx(), 16);
+    switch (bytes) {
+      case 1: return vpextrb(ptr[at], low, 0);
+      case 2: return vpextrw(ptr[at], low, 0);
+      case 4: return vmovd(ptr[at], low);
+      case 8: return vmovq(ptr[at], low);
+      default: return port.is_far ? stream(at, values, bytes) : vmovups(ptr[at], values);
+    }
+  }
+
+  void stream(const Xbyak::RegExp& at, const Xmm& values, i64 bytes) {
+    Label misaligned;
+    Label done;
+    lea(spare_, ptr[at]);
+    CodeGenerator::test(spare_.cvt8(), static_cast<u32>(bytes - 1));
+    jnz(misaligned);
+    vmovntps(ptr[spare_], values);
+    jmp(done);
+    L(misaligned);
+    vmovups(ptr[spare_], values);
+    L(done);
+  }
+
+  // The arguments arrive in the first two, by the System V convention.
+  const Reg64 table_ = rdi;
+  const Reg64 count_ = rsi;
+  const Reg64 index_ = rax;
+  const Reg64 whole_count_ = rdx;
+  const Reg64 spare_ = r11;
+  const std::array<Reg64, 9> pointers_{rcx, r8, r9, r10, rbx, r12, r13, r14, r15};
+
+  const Kernel* kernel_ = nullptr;
+  std::vector<Emitted> code_;
+  /// The places whose addresses are in `pointers_`.
+  std::vector<i32> places_;
+  int slots_ = 0;
+};
+
+}  // namespace
+
+bool can_generate(cpu::InstructionSet set, Op op, DType from, DType to) {
+  return set != cpu::InstructionSet::other && VectorAssembler::supports(set, op, from, to);
+}
+
+MachineCode generate(cpu::InstructionSet set, std::span<const Kernel> kernels) {
+  // Only the pages that are written take memory, so these bounds are generous.
+  constexpr std::size_t bytes_for_constants = 2048;
+  constexpr std::size_t bytes_for_instruction = 384;
+  std::size_t capacity = bytes_for_constants;
+  for (const Kernel& kernel : kernels)
+    capacity += (kernel.code.size() + kernel.stores.size() + 1) * bytes_for_instruction;
+  try {
+    const auto assembler = std::make_shared<KernelAssembler>(set, capacity);
+    MachineCode code{{}, assembler};
+    for (const Kernel& kernel : kernels) code.functions.push_back(assembler->add(kernel));
+    assembler->write_constants();
+    assembler->setProtectModeRE();
+    return code;
+  } catch (const Xbyak::Error& error) {
+    if (error != Xbyak::ERR_CANT_PROTECT && error != Xbyak::ERR_CANT_ALLOC) throw;
+    log("cpu: no code is generated: {}", error.what());
+    return {};
+  }
+}
+
+}  // namespace sennit::expr::host
+
+#else
+
+namespace sennit::expr::host {
+
+bool can_generate(cpu::InstructionSet /*set*/, Op /*op*/, DType /*from*/, DType /*to*/) {
+  return false;
+}
+
+MachineCode generate(cpu::InstructionSet /*set*/, std::span<const Kernel> /*kernels*/) {
+  return {};
+}
+
+}  // namespace sennit::expr::host
+#endif

@@ -1,0 +1,101 @@
+// Passes without reductions. No result depends on how they are cut up.
+#include "cpu/addresses.hpp"
+#include "cpu/threads.hpp"
+#include "expr/cpu/machine.hpp"
+#include "expr/cpu/run.hpp"
+#include "sennit/creation.hpp"
+
+namespace sennit::expr::host {
+namespace {
+
+/// Each operand's address at an index into the axes that are neither the rows' nor the columns'.
+Offsets plane_at(const Pass& pass, int row_axis, i64 index) {
+  Offsets at;
+  const int operands = pass.program.operands();
+  for (int k = 0; k < operands; ++k) at[k] = pass.at[k].offset;
+  for (int axis = pass.shape.size() - 2; axis >= 0 && index > 0; --axis) {
+    if (axis == row_axis) continue;
+    const i64 position = index % pass.shape[axis];
+    index /= pass.shape[axis];
+    for (int k = 0; k < operands; ++k) at[k] += position * pass.at[k].strides[axis];
+  }
+  return at;
+}
+
+void map_blocks(const Pass& pass) {
+  const int row_axis = choose_row_axis(pass);
+  const i64 length = pass.shape.back();
+  const i64 height = row_axis == none ? 1 : pass.shape[row_axis];
+  const i64 planes = product(pass.shape) / (length * height);
+  const BlockLayout layout(pass, row_axis, length);
+
+  // Threads share out cells of about this many elements, and run neighbouring ones together.
+  constexpr i64 cell = 4 * piece_capacity;
+  const i64 cell_rows = layout.piece_rows;
+  const i64 across = ceil_div(length, cell);
+  const i64 down = ceil_div(height, cell_rows);
+  // Rows along an outer axis share their cache lines with the other planes', which so come next.
+  const bool planes_are_inner = row_axis != none && row_axis < pass.shape.size() - 2;
+
+  cpu::parallel_ranges(planes * down * across, work_of(pass), [&](Range range) {
+    Machine machine(pass, layout);
+    for (i64 index = range.begin; index < range.end;) {
+      const i64 left = range.end - index;
+      const i64 column = index % across;
+      const i64 line = index / across;
+      const i64 row = planes_are_inner ? line / planes : line % down;
+      const bool is_part_of_row = column > 0 || left < across;
+      const i64 columns = is_part_of_row ? std::min(left, across - column) : across;
+      const i64 rows = is_part_of_row || planes_are_inner ? 1 : std::min(left / across, down - row);
+      Block block{{std::min(rows * cell_rows, height - row * cell_rows),
+                   std::min(columns * cell, length - column * cell)},
+                  plane_at(pass, row_axis, planes_are_inner ? line % planes : line / down)};
+      for (int k = 0; k < pass.program.operands(); ++k)
+        block.at[k] +=
+            row * cell_rows * layout.row_strides[k] + column * cell * layout.column_strides[k];
+      machine.run(block);
+      index += rows * columns;
+    }
+  });
+}
+
+/// Turns a transposed input round with `copy`, in slabs that stay in the cache.
+void map_in_slabs(const Pass& pass, int operand) {
+  while (operand < pass.program.inputs() && pass.transposed_axis(operand) == none) ++operand;
+  if (operand == pass.program.inputs() || traffic_of(pass) < cpu::limits().task_bytes)
+    return map_blocks(pass);
+
+  const int axis = pass.transposed_axis(operand);
+  const i64 size = pass.size(operand);
+  Dims shape = pass.shape;
+  Dims strides = pass.at[operand].strides;
+  for (int i = 0; i < shape.size(); ++i) {
+    strides[i] /= size;
+    if (strides[i] == 0) shape[i] = 1;
+  }
+  const DType type = pass.program.operand_types[operand];
+  const Array whole =
+      wrap(cpu::at_address(pass.at[operand].offset), shape, type, Device(), {.strides = strides});
+  const i64 height =
+      std::max(512 / size, cpu::limits().cache_bytes / 8 / (whole.nbytes() / shape[axis]));
+  shape[axis] = std::min(height, shape[axis]);
+  const Array scratch = empty(shape, type, Device());
+  for (i64 first = 0; first < pass.shape[axis]; first += height) {
+    const Array slab = whole.slice(axis, {first, first + height});
+    const Array turned = copy(slab, scratch.slice(axis, {0, slab.shape(axis)}));
+    Pass part = pass;
+    part.shape[axis] = slab.shape(axis);
+    for (int k = 0; k < pass.program.operands(); ++k)
+      part.at[k].offset += first * pass.at[k].strides[axis];
+    part.at[operand] = {
+        address_of(turned),
+        *broadcast_strides(turned.shape(), placement_of(turned).strides, part.shape)};
+    map_in_slabs(part, operand + 1);
+  }
+}
+
+}  // namespace
+
+void map(const Pass& pass) { map_in_slabs(pass, 0); }
+
+}  // namespace sennit::expr::host

@@ -1,0 +1,236 @@
+// Passes with reductions. How they are cut up depends on the layout alone, so they give the same
+// bits on any number of threads.
+//
+// A routine leaves a block's terms in a buffer. If the columns are reduced, each row is folded to
+// one value. The blocks along the reduced axes are then added up position by position. If the rows
+// are reduced, they are folded into each other at the end.
+#include <bit>
+#include <cstring>
+
+#include "cpu/addresses.hpp"
+#include "cpu/threads.hpp"
+#include "expr/cpu/folds.hpp"
+#include "expr/cpu/machine.hpp"
+#include "expr/cpu/run.hpp"
+
+namespace sennit::expr::host {
+namespace {
+
+/// A block's terms, and what they are added to, stay in the nearest cache.
+constexpr i64 term_bytes = 16 * KiB;
+/// Blocks are added up in two levels of this many, which keeps the rounding errors small.
+constexpr i64 run_length = 16;
+constexpr i64 most_steps = run_length * run_length;
+
+struct Cutting {
+  Cutting(const Pass& pass, i64 bytes_per_element)
+      : column_axis(pass.shape.size() - 1),
+        row_axis(choose_row_axis(pass)),
+        folds_rows(pass.is_reduced(column_axis)) {
+    const i64 capacity =
+        std::bit_floor(static_cast<u64>(term_bytes / (folds_rows ? 1 : 2) / bytes_per_element));
+    const i64 length = pass.shape.back();
+    block.columns = std::min(length, capacity);
+    if (2 * length > capacity) row_axis = none;
+    block.rows = row_axis == none ? 1 : std::min(capacity / length, pass.shape[row_axis]);
+    if (block.rows > loop_step && block.rows < pass.shape[row_axis])
+      block.rows = round_down(block.rows, loop_step);
+    rows_are_reduced = row_axis == none || pass.is_reduced(row_axis);
+  }
+
+  i64 step_along(int axis) const {
+    return axis == column_axis ? block.columns : axis == row_axis ? block.rows : 1;
+  }
+
+  int column_axis;
+  int row_axis;
+  bool folds_rows;
+  bool rows_are_reduced;
+  /// The last block along an axis may be smaller.
+  Extents block{};
+};
+
+/// The blocks' positions along the reduced axes, or along the others.
+class Positions {
+ public:
+  Positions(const Pass& pass, const Cutting& cutting, bool reduced)
+      : pass_(pass), cutting_(cutting), axes_(pass.axes(reduced)) {
+    for (const i64 axis : axes_)
+      counts_.push_back(ceil_div(pass.shape[axis], cutting.step_along(axis)));
+  }
+
+  i64 count() const { return product(counts_); }
+  int innermost_axis() const { return static_cast<int>(axes_[0]); }
+
+  /// Moves a block from the first position to another, and cuts it to what is left there.
+  void move(Block& block, i64 index) const {
+    for (int i = 0; i < axes_.size() && index > 0; ++i) {
+      const auto axis = static_cast<int>(axes_[i]);
+      const bool is_last = i + 1 == axes_.size();
+      const i64 first = (is_last ? index : index % counts_[i]) * cutting_.step_along(axis);
+      if (!is_last) index /= counts_[i];
+      for (int k = 0; k < pass_.program.operands(); ++k)
+        block.at[k] += first * pass_.at[k].strides[axis];
+      const i64 left = pass_.shape[axis] - first;
+      if (axis == cutting_.column_axis) block.columns = std::min(block.columns, left);
+      if (axis == cutting_.row_axis) block.rows = std::min(block.rows, left);
+    }
+  }
+
+ private:
+  const Pass& pass_;
+  const Cutting& cutting_;
+  Dims axes_;
+  Dims counts_;
+};
+
+/// One reduction's buffers, and the blocks that have been added up in them.
+class Accumulator {
+ public:
+  static constexpr i64 buffer_count = 4;
+
+  Accumulator() = default;
+  Accumulator(Op fold, DType type, std::byte* buffers, i64 buffer_bytes)
+      : folds_(folds_for(fold, type)),
+        size_(size_of(type)),
+        terms_(buffers),
+        row_values_(buffers + buffer_bytes),
+        recent_{buffers + 2 * buffer_bytes},
+        total_{buffers + 3 * buffer_bytes} {}
+
+  std::byte* terms() const { return terms_; }
+
+  void add(const Cutting& cutting, Extents block) {
+    if (!cutting.folds_rows) {
+      add_to(recent_, terms_, block.size());
+    } else {
+      if (cutting.rows_are_reduced) block = {1, block.size()};
+      folds_.fold_rows(terms_, block.rows, block.columns, row_values_);
+      add_to(recent_, row_values_, block.rows);
+    }
+    if (++steps_ % run_length == 0) add_to(total_, recent_.values, std::exchange(recent_.count, 0));
+  }
+
+  /// Returns the results, and starts afresh. `columns` is the number that the blocks had.
+  const std::byte* finish(const Cutting& cutting, i64 columns) {
+    if (recent_.count > 0) add_to(total_, recent_.values, recent_.count);
+    const bool folds_down = !cutting.folds_rows && cutting.rows_are_reduced;
+    for (i64 rows = folds_down ? total_.count / columns : 1; rows > 1; rows -= rows / 2) {
+      folds_.accumulate(total_.values, total_.values + (rows - rows / 2) * columns * size_,
+                        rows / 2 * columns);
+    }
+    steps_ = recent_.count = total_.count = 0;
+    return total_.values;
+  }
+
+ private:
+  struct Sums {
+    std::byte* values = nullptr;
+    i64 count = 0;
+  };
+
+  /// The first values are taken over with their buffer.
+  void add_to(Sums& sums, std::byte*& values, i64 count) const {
+    if (sums.count == 0) {
+      std::swap(sums.values, values);
+    } else {
+      folds_.accumulate(sums.values, values, std::min(count, sums.count));
+      const i64 known = sums.count * size_;
+      if (count > sums.count)
+        std::memcpy(sums.values + known, values + known,
+                    static_cast<std::size_t>(count * size_ - known));
+    }
+    sums.count = std::max(sums.count, count);
+  }
+
+  Folds folds_{};
+  i64 size_ = 0;
+  std::byte* terms_ = nullptr;
+  std::byte* row_values_ = nullptr;
+  Sums recent_;
+  Sums total_;
+  i64 steps_ = 0;
+};
+
+/// Room for every accumulator's buffers, each with the spare lines that its loops may touch.
+std::byte* accumulator_memory() {
+  struct alignas(cpu::cache_line) Memory {
+    std::byte
+        bytes[Accumulator::buffer_count * (term_bytes + max_reductions * 3 * cpu::cache_line)];
+  };
+  thread_local const auto memory = std::make_unique<Memory>();
+  return memory->bytes;
+}
+
+/// Large passes are cut into enough parts for the threads of any machine.
+i64 steps_for_each_part(const Pass& pass, i64 blocks) {
+  constexpr i64 least_shared_elements = 32 * KiB;
+  constexpr i64 wanted_parts = 64;
+  if (pass.tile != nullptr || product(pass.shape) < least_shared_elements) return most_steps;
+  return std::clamp(blocks / wanted_parts, run_length / 2, most_steps);
+}
+
+}  // namespace
+
+void reduce(Pass& pass, Split split) {
+  const Program& program = pass.program;
+  const int operands = program.operands();
+  int first = operands;
+  i64 bytes_per_element = 0;
+  while (program.is_reduction(first - 1)) bytes_per_element += pass.size(--first);
+
+  const Cutting cutting(pass, bytes_per_element);
+  const Positions results(pass, cutting, false);
+  const Positions steps(pass, cutting, true);
+  const i64 result_count = results.count();
+  const i64 step_count = steps.count();
+  const i64 part_steps = steps_for_each_part(pass, result_count * step_count);
+  split(ceil_div(step_count, part_steps));
+
+  const bool jumps = cutting.row_axis == none && !cutting.folds_rows && step_count > 1;
+  BlockLayout layout(pass, cutting.row_axis, cutting.block.columns,
+                     jumps ? steps.innermost_axis() : none);
+  for (int k = first; k < operands; ++k) layout.divert(k, pass.size(k));
+
+  cpu::parallel_ranges(result_count * pass.splits, work_of(pass), [&](Range range) {
+    Machine machine(pass, layout);
+    std::array<Accumulator, max_reductions> accumulators;
+    std::byte* memory = accumulator_memory();
+    for (int k = first; k < operands; ++k) {
+      const i64 bytes =
+          round_up(cutting.block.size() * pass.size(k), cpu::cache_line) + 2 * cpu::cache_line;
+      accumulators[k - first] = {program.sink_of(k).fold, program.operand_types[k], memory, bytes};
+      memory += Accumulator::buffer_count * bytes;
+    }
+    for (i64 item = range.begin; item < range.end; ++item) {
+      // The results take turns at each part, so that what they share stays in the cache.
+      const i64 part = pass.splits == 1 ? 0 : item / result_count;
+      Block start;
+      static_cast<Extents&>(start) = cutting.block;
+      for (int k = 0; k < operands; ++k) start.at[k] = pass.at[k].offset;
+      results.move(start, item - part * result_count);
+
+      for (i64 step = part * part_steps; step < std::min((part + 1) * part_steps, step_count);
+           ++step) {
+        Block block = start;
+        steps.move(block, step);
+        for (int k = first; k < operands; ++k)
+          block.at[k] = cpu::address_of(accumulators[k - first].terms());
+        machine.run(block);
+        for (int k = first; k < operands; ++k) accumulators[k - first].add(cutting, block);
+      }
+
+      const Extents kept{cutting.rows_are_reduced ? 1 : start.rows,
+                         cutting.folds_rows ? 1 : start.columns};
+      for (int k = first; k < operands; ++k) {
+        const Dims& strides = pass.at[k].strides;
+        const Walk to{start.at[k] + part * pass.split_stride * pass.size(k),
+                      kept.rows > 1 ? strides[cutting.row_axis] : 0, strides.back()};
+        machine.write(k, accumulators[k - first].finish(cutting, start.columns), pass.size(k), to,
+                      kept);
+      }
+    }
+  });
+}
+
+}  // namespace sennit::expr::host

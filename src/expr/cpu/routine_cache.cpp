@@ -1,0 +1,65 @@
+// Each thread keeps its own routines, so that finding one takes no lock and a fork breaks nothing.
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#include <cstring>
+#include <unordered_map>
+
+#include "expr/cpu/routine.hpp"
+
+namespace sennit::expr::host {
+namespace {
+
+/// The bytes of all that a routine depends on.
+class RoutineKey {
+ public:
+  RoutineKey(const Program& program, const Variant& variant) {
+    const std::array<u8, 6> header{static_cast<u8>(program.operands()),
+                                   static_cast<u8>(program.sinks.size()),
+                                   static_cast<u8>(cpu::instruction_set()),
+                                   static_cast<u8>(variant.generated_set),
+                                   variant.joins_rows,
+                                   variant.choices.has_value()};
+    add<u8>(header);
+    add<u64>(std::array{variant.choices.value_or(0)});
+    add<Access>(std::span(variant.operands).first(program.operands()));
+    add<DType>(program.operand_types);
+    add<Sink>(program.sinks);
+    add<Instruction>(program.code);
+  }
+
+  std::string_view bytes() const { return {bytes_, size_}; }
+
+ private:
+  template <class T>
+  void add(std::span<const T> values) {
+    static_assert(std::has_unique_object_representations_v<T>);
+    if (!values.empty()) std::memcpy(bytes_ + size_, values.data(), values.size_bytes());
+    size_ += values.size_bytes();
+  }
+
+  char bytes_[16 + max_operands * (sizeof(Access) + sizeof(DType) + sizeof(Sink)) +
+              max_instructions * sizeof(Instruction)];
+  std::size_t size_ = 0;
+};
+
+struct KeyHash {
+  using is_transparent = void;
+  std::size_t operator()(std::string_view key) const noexcept {
+    return XXH3_64bits(key.data(), key.size());
+  }
+};
+
+}  // namespace
+
+const Routine& routine_for(const Program& program, const Variant& variant) {
+  // Each holds a page or two of machine code.
+  constexpr std::size_t most_routines = 1024;
+  thread_local std::unordered_map<std::string, Routine, KeyHash, std::equal_to<>> routines;
+  const RoutineKey key(program, variant);
+  if (const auto known = routines.find(key.bytes()); known != routines.end()) return known->second;
+  if (routines.size() == most_routines) routines.clear();
+  return routines.emplace(key.bytes(), build_routine(program, variant)).first->second;
+}
+
+}  // namespace sennit::expr::host

@@ -1,0 +1,46 @@
+// The loops that bring values of any layout into a buffer, in which the rows lie end to end.
+#pragma once
+
+#include <cstddef>
+
+#include "core/integers.hpp"
+
+namespace sennit::expr::host {
+
+struct Extents {
+  i64 rows;
+  i64 columns;
+
+  i64 size() const { return rows * columns; }
+};
+
+/// Where a rectangle of values lies, in bytes.
+struct Walk {
+  i64 address;
+  i64 row_stride;
+  i64 column_stride;
+
+  bool is_dense(Extents extents, i64 size) const {
+    return (column_stride == size || extents.columns == 1) &&
+           (extents.rows == 1 || row_stride == extents.columns * size);
+  }
+};
+
+/// Each loop is for values of one size. It may write a cache line past the end of its buffer.
+struct Staging {
+  void (*fetch)(Walk from, Extents extents, std::byte* buffer);
+  /// Each value lies further on by its offset, which has 4 or 8 bytes.
+  void (*gather)(Walk from, const std::byte* offsets, i64 offset_size, Extents extents,
+                 std::byte* buffer);
+  /// The values are the addresses themselves.
+  void (*count)(Walk positions, Extents extents, std::byte* buffer);
+  /// Makes complex numbers of their parts.
+  void (*interleave)(const std::byte* real, const std::byte* imag, i64 count, std::byte* buffer);
+};
+
+const Staging& staging_for(i64 size);
+
+/// Copies between any two layouts, and writes nothing but the values.
+void copy_rectangle(Walk from, Walk to, Extents extents, i64 size);
+
+}  // namespace sennit::expr::host
