@@ -106,8 +106,12 @@ def main() -> None:
             if not table.rows:
                 continue
             title = f"{device} ({device.description})"
-            if run.watch.roofs:
-                title += f", roof {statistics.median(run.watch.roofs) / 1e9:.0f} GB/s"
+            for kind, roofs in {
+                "roof": run.watch.roofs,
+                "read-only": run.watch.reading_roofs,
+            }.items():
+                if roofs:
+                    title += f", {kind} {statistics.median(roofs) / 1e9:.0f} GB/s"
             text = f"{table.markdown()}\n{title}\n"
             print(text, flush=True)
             stem = arguments.output / f"{table.name}-{device.backend}"

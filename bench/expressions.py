@@ -179,11 +179,14 @@ def expressions(run: Run) -> Iterator[Table]:
             raise AssertionError(f"{case.name}: the result is wrong")
 
         traffic = sum(array.nbytes for array in arrays) + out.nbytes
-        ours = run.watch.fraction(run.watch.work(partial(fused, *arrays, out=out)), traffic)
+        fraction = partial(
+            run.watch.fraction, traffic=traffic, mostly_reads=10 * out.nbytes < traffic
+        )
+        ours = fraction(run.watch.work(partial(fused, *arrays, out=out)))
         for each in (table, bound) if case.memory_bound else (table,):
             each.add(case.name, "Sennit", ours)
         for peer, work in _peers(run, case, arrays, out):
-            table.add(case.name, peer, run.watch.fraction(work, traffic))
+            table.add(case.name, peer, fraction(work))
     yield from (table, bound)
     yield from (table.relative_to(peer) for peer in table.columns() if peer != "Sennit")
 

@@ -87,7 +87,11 @@ class _Product:
 
     def add_to(self, table: Table, case: str) -> None:
         for name, work in self.contenders():
-            table.add_best(case, name, self.run.watch.fraction(work, self.traffic))
+            table.add_best(
+                case,
+                name,
+                self.run.watch.fraction(work, self.traffic, mostly_reads=self.x.ndim == 1),
+            )
 
 
 def _with_ratios(run: Run, table: Table) -> Iterator[Table]:

@@ -36,6 +36,7 @@ class Stopwatch:
         self.rounds = rounds
         self.on_cpu = device == "cpu"
         self.roofs: list[float] = []
+        self.reading_roofs: list[float] = []
         self._roof = _core._Roof(device)
 
     def work(self, call: Callable[[], object]) -> Work:
@@ -47,10 +48,11 @@ class Stopwatch:
         calls = max(1, min(20_000, int(budget / work.seconds(2))))
         return statistics.median(work.seconds(calls) for _ in range(self.rounds))
 
-    def fraction(self, work: Work, traffic: int) -> float:
+    def fraction(self, work: Work, traffic: int, mostly_reads: bool = False) -> float:
         """The rate at which the work moves `traffic` bytes, over the roof's.
 
         A shared CPU's bandwidth drifts, so there each round is paired with a roof of its own.
+        Its cores read more slowly than they copy, so work that mostly reads has a read-only roof.
         """
         if not self.on_cpu:
             if len(self.roofs) < 5:
@@ -59,6 +61,7 @@ class Stopwatch:
         calls = max(1, int(0.03 / work.seconds(1)))
         ratios = []
         for _ in range(self.rounds):
-            self.roofs.append(self._roof.measure())
-            ratios.append(traffic / work.seconds(calls) / self.roofs[-1])
+            roofs = self.reading_roofs if mostly_reads else self.roofs
+            roofs.append(self._roof.measure_reading() if mostly_reads else self._roof.measure())
+            ratios.append(traffic / work.seconds(calls) / roofs[-1])
         return statistics.median(ratios)

@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "cli/workloads.hpp"
+#include "cpu/addresses.hpp"
 #include "cpu/streamer.hpp"
 #include "cpu/threads.hpp"
 #include "gpu/gpu.hpp"
@@ -43,6 +44,22 @@ double seconds_per_call(const Device& device, FunctionRef<void()> call, double b
 Roof::Roof(const Device& device, i64 bytes)
     : from_(random_array({bytes}, DType::uint8).to(device)),
       to_(zeros({bytes}, DType::uint8, device)) {}
+
+double Roof::measure_reading() const {
+  // Any word of a line brings in all of it, so there is no arithmetic to wait for.
+  const auto reader = [](i64 distance) {
+    return [distance](std::byte* to, const std::byte* from, i64 bytes) {
+      std::byte seen{};
+      for (i64 i = 0; i < bytes; i += cpu::cache_line) {
+        if (distance > 0) cpu::prefetch_line(cpu::address_of(from, i + distance));
+        seen ^= from[i];
+      }
+      *to = seen;
+    };
+  };
+  return static_cast<double>(from_.size()) / std::min(seconds_on_cpu(from_, to_, reader(0)),
+                                                      seconds_on_cpu(from_, to_, reader(16 * KiB)));
+}
 
 double Roof::measure() const {
   double seconds = 0;

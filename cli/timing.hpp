@@ -18,6 +18,8 @@ class Roof {
 
   /// Bytes read and written per second, measured now.
   double measure() const;
+  /// The same for reading alone, on the CPU, whose cores read more slowly than they copy.
+  double measure_reading() const;
 
  private:
   Array from_;

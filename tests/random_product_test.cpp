@@ -1,6 +1,7 @@
 // Seeded random products, and real matrices, against the reference.
 #include <fstream>
 
+#include "cpu/threads.hpp"
 #include "support/matrices.hpp"
 #include "support/targets.hpp"
 
@@ -102,6 +103,53 @@ TEST_P(RandomProducts, KeepInfinitiesOutOfNeighbouringRows) {
     const SparseMatrix a = prepared(csr(rows, {std::ssize(lengths), 5000}));
     EXPECT_EQ(reals(real(matmul(a, ones({5000}, type, target())))), expected) << to_string(type);
   }
+}
+
+TEST_P(RandomProducts, OnStencilsWithFaults) {
+  if (target() != Device()) GTEST_SKIP() << "only the CPU looks for stencils";
+  treat_as_large();
+  Random random = seeded(3);
+  constexpr i64 rows = 3000;
+  for (int i = 0; i < 24; ++i) {
+    const i64 length = std::array{1, 2, 3, 5, 7, 27, 128, 129}[i % 8];
+    std::vector<i64> offsets(length);
+    for (i64& offset : offsets) offset = between(random, 0, 999);
+    std::vector<i64> columns;
+    std::vector<i64> starts{0};
+    for (i64 row = 0; row < rows; ++row) {
+      for (const i64 offset : offsets) columns.push_back(row + offset);
+      if (chance(random, 1)) columns.back() = 0;
+      if (chance(random, 1)) columns.pop_back();
+      starts.push_back(std::ssize(columns));
+    }
+    const DType type = value_types[between(random, 1, 5)];
+    const auto index = [&](const std::vector<i64>& values) {
+      return copy(asarray(values, Device()), {.dtype = i % 3 == 0 ? int64 : int32});
+    };
+    const Csr arrays{random_values(random, {starts.back()}, type), index(columns), index(starts)};
+    for (const Op op : {Op::plain, Op::conjugate_transposed}) {
+      const SparseMatrix a = apply(op, prepared(csr(arrays, {rows, rows + 1000})));
+      const Array x = random_values(random, {a.shape(1)}, type);
+      EXPECT_TRUE(is_product(matmul(a, x), arrays, op, x, {}))
+          << length << " of " << to_string(type);
+    }
+  }
+}
+
+TEST_P(RandomProducts, TransposedRepeatTheirBitsOnAnyNumberOfThreads) {
+  if (target() != Device()) GTEST_SKIP() << "it is about the CPU's threads";
+  treat_as_large();
+  Random random = seeded(4);
+  const SparseMatrix a = prepared(
+      csr(random_rows(random, std::vector<i64>(9000, 30), 9000, float64, 2000), {9000, 9000}));
+  const Array x = random_values(random, {9000}, float64);
+  const Array first = matmul(a.T(), x);
+  const int threads = cpu::thread_count();
+  for (const int other : {1, 3, 7}) {
+    cpu::set_thread_count(other);
+    EXPECT_TRUE(same_bytes(matmul(a.T(), x), first));
+  }
+  cpu::set_thread_count(threads);
 }
 
 TEST_P(RandomProducts, WithAMillionEntryRowAndAMillionEmptyOnes) {

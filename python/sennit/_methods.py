@@ -37,10 +37,6 @@ class _OfAnyValue:
     def astype(self: Any, dtype: Any, *, copy: bool = True) -> Array:
         return _core.astype(self, dtype, copy=copy)
 
-    def copy(self: Any) -> Array:
-        """A row-major copy on the same device."""
-        return copy_of(self)
-
     def flatten(self: Any) -> Array:
         """A copy of the elements, in row-major order."""
         return copy_of(self).reshape(-1)
@@ -220,7 +216,7 @@ _SHARED = _methods_of(_OfAnyValue) | {
     for name in names
 }
 #: NumPy's functions that hand their first argument to its own method, if it has one.
-_CALLERS_OF_METHODS = {*_SHARED, "amax", "amin", "around", "moveaxis", "round_"}
+_CALLERS_OF_METHODS = {*_SHARED, "amax", "amin", "around", "copy", "moveaxis", "round_"}
 
 
 def _add_methods(target: type, methods: dict[str, Any]) -> None:
@@ -233,4 +229,4 @@ def _add_methods(target: type, methods: dict[str, Any]) -> None:
 
 
 _add_methods(Array, _SHARED | _methods_of(_OfArrays))
-_add_methods(_core._Traced, _SHARED)
+_add_methods(_core._Traced, _SHARED | {"copy": lambda self: copy_of(self)})

@@ -2,6 +2,8 @@
 #include <nanobind/stl/string.h>
 
 #include "bindings.hpp"
+#include "cpu/host.hpp"
+#include "numpy_arrays.hpp"
 
 namespace sennit::python {
 namespace {
@@ -9,15 +11,37 @@ namespace {
 SENNIT_PYTHON_TYPE(Widths, "int | collections.abc.Sequence[int | collections.abc.Sequence[int]]");
 SENNIT_PYTHON_TYPE(Arrays, "collections.abc.Iterable[sennit._types.ArrayLike]");
 
+Anything copy_with(nb::handle source, nb::handle out, const CopyOptions& options) {
+  const auto is_on_cpu = [](nb::handle value) {
+    return is_numpy_array(value) ||
+           (nb::isinstance<Array>(value) && on_cpu(nb::cast<const Array&>(value)));
+  };
+  Call call;
+  const auto note_size = [&](const Array& result) {
+    if (result.nbytes() < cpu::limits().task_bytes / 4) call.expect_brief_work();
+  };
+  if (!is_on_cpu(source) || !(out.is_none() || is_on_cpu(out))) {
+    const Array src = call.input(source);
+    return call.run_into(
+        out, [&](const Array& into) { copy(src, into, options); },
+        [&] { return copy(src, options); });
+  }
+  const Array src = call.borrowed(source);
+  if (out.is_none()) {
+    note_size(src);
+    return nb::cast(call.run([&] { return copy(src, options); }));
+  }
+  const Output into = call.borrowed(out, Use::output);
+  note_size(into);
+  call.run([&] { copy(src, into, options); });
+  return nb::borrow(out);
+}
+
 Anything copy_array(const ArrayLike& source, const ArrayLike& out, const DTypeLike& dtype,
                     const Number& scale, const Number& fill) {
   CopyOptions options{optional_dtype(dtype), to_real("scale", scale)};
   if (!fill.is_none()) options.fill = to_scalar("fill", fill);
-  Call call;
-  const Array src = call.input(source);
-  return call.run_into(
-      out, [&](const Array& into) { copy(src, into, options); },
-      [&] { return copy(src, options); });
+  return copy_with(source, out, options);
 }
 
 PadWidth to_width(nb::handle given) {
@@ -90,6 +114,10 @@ Anything join(const Arrays& given, const ArrayLike& out_or_axis, const Ints& nam
 }  // namespace
 
 void bind_copy(nb::module_& module) {
+  nb::borrow<nb::class_<Array>>(module.attr("Array"))
+      .def(
+          "copy", [](nb::handle self) -> Result { return copy_with(self, nb::none(), {}); },
+          "A row-major copy on the same device.");
   module.def(
       "copy", copy_array, "src"_a, "out"_a = nb::none(), nb::kw_only(), "dtype"_a = nb::none(),
       "scale"_a = 1, "fill"_a = nb::none(),

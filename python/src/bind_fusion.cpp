@@ -75,7 +75,7 @@ class Signature {
   }
 
   nb::object key() const {
-    const std::string text = kinds + '\0' + layouts_.bytes();
+    const std::string text = (kinds + '\0').append(layouts_.bytes());
     const nb::bytes bytes(text.data(), text.size());
     return constants.empty() ? nb::object(bytes) : nb::make_tuple(bytes, nb::tuple(constants));
   }

@@ -57,48 +57,51 @@ constexpr std::pair<const char*, Unary> signs[] = {
     {"__neg__", negative}, {"__pos__", positive}, {"__abs__", abs}, {"__invert__", bitwise_invert}};
 // clang-format on
 
-/// Whether an operand can be a parameter of a kept schedule. Lists and NumPy's scalars cannot.
-bool is_plain_array(nb::handle operand) {
-  return nb::isinstance<Array>(operand) ||
-         (!is_list(operand) && !is_host_number(operand) && !nb::isinstance<Traced>(operand));
-}
-
-/// Nothing if the operands need more than a kept schedule does for them.
-template <class... Operands>
-std::optional<PlannedCall> planned(const void* function, bool takes_numbers, Operands... operands) {
-  if (is_tracing() ||
-      !((is_plain_array(operands) || (takes_numbers && is_number(operands))) && ...))
-    return std::nullopt;
-  PlanKey key;
-  key.add(reinterpret_cast<i64>(function));
-  std::optional<PlannedCall> call(std::in_place, std::move(key));
-  ((is_number(operands) ? call->add_number(operands) : call->add_array(operands)), ...);
-  if (!call->is_on_one_device()) call.reset();
-  return call;
-}
-
-/// A power is worked out in other ways for some exponents, so its numbers are no parameters.
-std::optional<PlannedCall> planned(Binary function, nb::handle x1, nb::handle x2) {
-  return planned(reinterpret_cast<const void*>(function), function != Binary(pow), x1, x2);
-}
-
 nb::object calculate(Unary function, nb::handle x, nb::handle out = nb::none()) {
-  if (auto call = planned(reinterpret_cast<const void*>(function), false, x))
-    return call->run(out, [&](auto operands, auto /*out*/) { return function(operands[0]); });
+  PlannedCall call;
+  call.add_to_key(reinterpret_cast<i64>(function));
+  if (call.add_operands({x}, false))
+    return call.run(out, [&](auto operands, auto /*out*/) { return function(operands[0]); });
   Calculation operand;
   return operand.finish(function(operand(x)), out);
 }
 
+/// A power is worked out in other ways for some exponents, so its numbers are no parameters.
+bool plan(PlannedCall& call, Binary function, nb::handle x1, nb::handle x2) {
+  call.add_to_key(reinterpret_cast<i64>(function));
+  return call.add_operands({x1, x2}, function != Binary(pow));
+}
+
 nb::object calculate(Binary function, nb::handle x1, nb::handle x2, nb::handle out = nb::none()) {
-  if (auto call = planned(function, x1, x2))
-    return call->run(
+  if (PlannedCall call; plan(call, function, x1, x2))
+    return call.run(
         out, [&](auto operands, auto /*out*/) { return function(operands[0], operands[1]); });
   Calculation operand;
   const auto [a, b] = operand.together(x1, x2);
   return operand.finish(function(a, b), out);
 }
 
+Anything choose(const Operand& condition, const Operand& x1, const Operand& x2,
+                const ArrayLike& out) {
+  PlannedCall call;
+  call.add_to_key(reinterpret_cast<i64>(choose));
+  if (call.add_operands({condition, x1, x2}, true))
+    return call.run(out, [](auto operands, auto /*out*/) {
+      return where(operands[0], operands[1], operands[2]);
+    });
+  Calculation operand;
+  const auto [test, a, b] = operand.together(condition, x1, x2);
+  return operand.finish(where(test, a, b), out);
+}
+
 Result update(Binary function, nb::handle self, nb::handle other) {
+  PlannedCall call;
+  call.add_to_key(reinterpret_cast<i64>(update));
+  if (plan(call, function, self, other)) {
+    return call.run(self, [&](auto operands, auto /*out*/) {
+      return detail::updated(operands[0], function(operands[0], operands[1]));
+    });
+  }
   Calculation operand;
   const auto [before, change] = operand.together(self, other);
   const Expr after = detail::updated(before, function(before, change));
@@ -256,14 +259,7 @@ void bind_maths(nb::module_& module, nb::class_<Array>& array, nb::class_<Traced
              "Converts by copy's rules. It rounds even inside a fused function.\n\n"
              "With copy=False, an array that needs no change is returned as it is.");
   module.def(
-      "where",
-      [](const Operand& condition, const Operand& x1, const Operand& x2,
-         const ArrayLike& out) -> Anything {
-        Calculation operand;
-        const auto [test, a, b] = operand.together(condition, x1, x2);
-        return operand.finish(where(test, a, b), out);
-      },
-      "condition"_a, "x1"_a, "x2"_a, "out"_a = nb::none(),
+      "where", choose, "condition"_a, "x1"_a, "x2"_a, "out"_a = nb::none(),
       "x1 where the condition holds, and x2 elsewhere. Given only the condition, its nonzero.");
   module.def(
       "where",

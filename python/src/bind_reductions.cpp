@@ -39,17 +39,15 @@ void define(nb::module_& module, const char* name, Reduce reduce, const Extra&..
         const auto [out, axis] = out_and_axis(name, out_or_axis, named_axis);
         const Axes axes = to_axes(axis);
         const auto result_for = [&](const Expr& of) { return reduce(of, axes, keepdims, more...); };
-        if (is_tracing() || is_host_number(x) || nb::isinstance<Traced>(x)) {
+        PlannedCall call;
+        for (const i64 word : {reinterpret_cast<i64>(name), i64{keepdims}, key_word(more)...})
+          call.add_to_key(word);
+        call.add_to_key(axes.chosen ? axes.chosen->size() : -1);
+        for (const i64 each : axes.chosen.value_or(Dims())) call.add_to_key(each);
+        if (!call.add_operands({x}, false)) {
           Calculation operand;
           return finish_exactly(name, operand, result_for(operand(x)), out);
         }
-        PlanKey key;
-        for (const i64 word : {reinterpret_cast<i64>(name), i64{keepdims}, key_word(more)...})
-          key.add(word);
-        key.add(axes.chosen ? axes.chosen->size() : -1);
-        for (const i64 each : axes.chosen.value_or(Dims())) key.add(each);
-        PlannedCall call(std::move(key));
-        call.add_array(x);
         return call.run(out, [&](std::span<const Expr> operands, std::span<const Array> given) {
           Expr result = result_for(operands[0]);
           for (const Array& array : given) check_result_shape(name, result, array);

@@ -1,6 +1,7 @@
 #include "call.hpp"
 
 #include "gpu/gpu.hpp"
+#include "numpy_arrays.hpp"
 #include "sparse/state.hpp"
 
 namespace sennit::python {
@@ -8,6 +9,13 @@ namespace sennit::python {
 Array Call::input(nb::handle object, Use use) {
   Array array = to_array(object, use);
   input(array);
+  return array;
+}
+
+Array Call::borrowed(nb::handle object, Use use) {
+  if (std::optional<Array> array = borrow_from_numpy(object)) return std::move(*array);
+  Array array = to_array(object, use);
+  use == Use::output ? output(array) : void(input(array));
   return array;
 }
 
@@ -53,6 +61,7 @@ void Call::run_void(FunctionRef<void()> work) {
         "this cannot be traced inside a fused function, since it writes an array or its result "
         "depends on more than shapes; do it outside, and pass the result in");
   }
+  if (is_brief_) return work();
   const nb::gil_scoped_release release;
   run_on_streams(foreign_streams_, work);
 }

@@ -15,6 +15,8 @@ inline thread_local bool exposed_values = false;
 class Call {
  public:
   Array input(nb::handle object, Use use = Use::input);
+  /// For an array that no result will be a view of, and that no GPU will read or write.
+  Array borrowed(nb::handle object, Use use = Use::input);
   const Array& input(const Array& array);
   const SparseMatrix& input(const SparseMatrix& matrix);
   /// Nothing for None.
@@ -35,6 +37,10 @@ class Call {
     }
   }
 
+  /// Keeps the GIL for the work that follows, which must be the CPU's and so brief that letting
+  /// the GIL go would take longer.
+  void expect_brief_work() { is_brief_ = true; }
+
   /// Runs `into(out)` and returns the caller's object if there is one; otherwise `fresh()`.
   nb::object run_into(nb::handle out, FunctionRef<void(const Array&)> into,
                       FunctionRef<Array()> fresh);
@@ -45,6 +51,7 @@ class Call {
 
   /// In order of preference.
   std::vector<Stream> foreign_streams_;
+  bool is_brief_ = false;
 };
 
 }  // namespace sennit::python

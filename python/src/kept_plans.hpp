@@ -1,6 +1,8 @@
 // Planning a call takes longer than running it on a small array, so schedules are kept.
 #pragma once
 
+#include "expr/schedule.hpp"
+#include "inline_list.hpp"
 #include "operands.hpp"
 #include "plan_key.hpp"
 
@@ -9,13 +11,12 @@ namespace sennit::python {
 /// The operands of one call, which become the parameters of its schedule.
 class PlannedCall {
  public:
-  /// `key` has the function and its options.
-  explicit PlannedCall(PlanKey key) : key_(std::move(key)) {}
+  /// For the function and its options, before any operand.
+  void add_to_key(i64 word) { key_.add(word); }
 
-  void add_array(nb::handle given);
-  /// One of Python's own numbers.
-  void add_number(nb::handle given);
-  bool is_on_one_device() const;
+  /// Returns false if a kept schedule cannot take these operands. It takes arrays on one device,
+  /// and Python's own numbers if it is to.
+  bool add_operands(std::initializer_list<nb::handle> operands, bool takes_numbers);
 
   /// `build` is given a stand-in for each operand, and the output if there is one. It is called
   /// only if there is no schedule yet. Returns `out` or a new Array.
@@ -23,14 +24,17 @@ class PlannedCall {
   nb::object run(nb::handle out, Build build);
 
  private:
+  static constexpr std::size_t most_operands = 3;
+
   std::vector<Expr> stand_ins() const;
+  std::shared_ptr<const expr::Schedule> schedule(std::span<const Array> out, Build build);
 
   PlanKey key_;
   Call call_;
-  /// For each operand, 'a'rray or 'n'umber.
-  std::string kinds_;
-  std::vector<Array> arrays_;
-  std::vector<Scalar> numbers_;
+  /// A bit for each operand that is a number.
+  u32 number_bits_ = 0;
+  InlineList<Array, most_operands> arrays_;
+  InlineList<Scalar, most_operands> numbers_;
 };
 
 }  // namespace sennit::python

@@ -55,7 +55,8 @@ void bind_hooks(nb::module_& module) {
   });
   nb::class_<cli::Roof>(module, "_Roof")
       .def(nb::init<const Device&>(), "device"_a)
-      .def("measure", &cli::Roof::measure);
+      .def("measure", &cli::Roof::measure)
+      .def("measure_reading", &cli::Roof::measure_reading);
 }
 
 /// nanobind's functions have no `__signature__`, and their types take no attribute from Python.

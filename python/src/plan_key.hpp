@@ -1,7 +1,9 @@
 // What a schedule depends on, as bytes to look it up by.
 #pragma once
 
-#include <string>
+#include <array>
+#include <string_view>
+#include <vector>
 
 #include "core/storage.hpp"
 
@@ -9,9 +11,15 @@ namespace sennit::python {
 
 class PlanKey {
  public:
-  PlanKey() { bytes_.reserve(192); }
-
-  void add(i64 value) { bytes_.append(reinterpret_cast<const char*>(&value), sizeof(value)); }
+  void add(i64 value) {
+    if (size_ < first_words_.size()) {
+      first_words_[size_] = value;
+    } else {
+      if (size_ == first_words_.size()) all_words_.assign(first_words_.begin(), first_words_.end());
+      all_words_.push_back(value);
+    }
+    ++size_;
+  }
 
   /// An output's strides are read at each run, so they are no part of the key.
   void add_output(const Array& array) {
@@ -25,10 +33,16 @@ class PlanKey {
     for (const i64 stride : array.strides()) add(stride);
   }
 
-  const std::string& bytes() const { return bytes_; }
+  std::string_view bytes() const {
+    const i64* words = all_words_.empty() ? first_words_.data() : all_words_.data();
+    return {reinterpret_cast<const char*>(words), size_ * sizeof(i64)};
+  }
 
  private:
-  std::string bytes_;
+  /// Most keys fit here, and so allocate nothing.
+  std::array<i64, 32> first_words_;
+  std::vector<i64> all_words_;
+  std::size_t size_ = 0;
 };
 
 }  // namespace sennit::python

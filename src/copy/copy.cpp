@@ -38,7 +38,10 @@ Array cropped(Array src, const Dims& shape) {
 Array copy(const Array& src, const CopyOptions& options) {
   const DType type = options.dtype.value_or(src.dtype());
   check_convertible("copy", src.dtype(), type);
-  return copy(src, empty(src.shape(), type, src.device()), options);
+  if (options.fill) return copy(src, empty(src.shape(), type, src.device()), options);
+  Array out = empty(src.shape(), type, src.device());
+  copying::execute(src, out, options.scale);
+  return out;
 }
 
 Array copy(const Array& src, const Output& out, const CopyOptions& options) {

@@ -1,10 +1,14 @@
 #include "copy/execute.hpp"
 
+#include <cstring>
+
 #include "copy/cpu/run.hpp"
 #include "copy/gpu/run.hpp"
 #include "copy/transfer.hpp"
 #include "core/overlap.hpp"
+#include "core/settings.hpp"
 #include "core/storage.hpp"
+#include "cpu/host.hpp"
 #include "gpu/gpu.hpp"
 #include "runtime/memory.hpp"
 #include "sennit/views.hpp"
@@ -15,6 +19,12 @@ namespace {
 void run(const Move& move, const Array& src, const Array& out) {
   if (on_cpu(out)) return run_on_cpu(move, move.traffic());
   run_on_gpu(move, src, out);
+}
+
+/// Planning such a copy would take longer than making it.
+bool is_one_brief_move(const Array& src, const Array& out) {
+  return src.dtype() == out.dtype() && on_cpu(src) && on_cpu(out) && src.is_contiguous() &&
+         out.is_contiguous() && out.nbytes() < cpu::limits().task_bytes && !logging();
 }
 
 /// A copy of `src` on another device, or on its own, in a type that it has been converted to.
@@ -65,6 +75,10 @@ void execute_download(const Array& src, const Array& out, double scale, const Pa
 
 void execute(const Array& src, const Array& out, double scale, const Padding* padding) {
   if (out.size() == 0) return;
+  if (padding == nullptr && scale == 1 && is_one_brief_move(src, out)) {
+    std::memmove(bytes_of(out), bytes_of(src), static_cast<std::size_t>(out.nbytes()));
+    return;
+  }
   if (padding != nullptr && src.size() == 0) return fill(out, padding->fill);
   if (padding != nullptr && src.shape() == out.shape()) padding = nullptr;
 

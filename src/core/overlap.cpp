@@ -149,13 +149,23 @@ OverlapIndex::OverlapIndex(std::span<const Array> arrays) : arrays_(arrays) {
     entries_[i].reach = std::max(entries_[i].reach, entries_[i - 1].reach);
 }
 
+void OverlapIndex::for_each_near(const Array& base, Range bytes,
+                                 FunctionRef<void(std::size_t)> visit) const {
+  if (bytes.size() == 0) return;
+  const auto space = reinterpret_cast<std::uintptr_t>(ArrayAccess::storage(base).space);
+  const Address begin{space, address_of(base) + bytes.begin};
+  auto entry = std::ranges::lower_bound(entries_, Address{space, address_of(base) + bytes.end}, {},
+                                        &Entry::begin);
+  while (entry != entries_.begin() && (--entry)->reach > begin) visit(entry->position);
+}
+
 void OverlapIndex::for_each_overlap(const Array& view, FunctionRef<void(std::size_t)> visit) const {
   if (view.size() == 0) return;
-  const Entry wanted = entry_for(view, 0);
-  auto entry = std::ranges::lower_bound(entries_, wanted.reach, {}, &Entry::begin);
-  while (entry != entries_.begin() && (--entry)->reach > wanted.begin) {
-    if (may_overlap(arrays_[entry->position], view)) visit(entry->position);
-  }
+  const Range span = address_span(view);
+  for_each_near(view, {span.begin - address_of(view), span.end - address_of(view)},
+                [&](std::size_t position) {
+                  if (may_overlap(arrays_[position], view)) visit(position);
+                });
 }
 
 bool same_elements(const Array& a, const Array& b) {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/function_ref.hpp"
+#include "core/layout.hpp"
 #include "sennit/array.hpp"
 
 namespace sennit {
@@ -21,6 +22,9 @@ class OverlapIndex {
 
   /// Calls `visit` with the position of each array that may overlap `view`.
   void for_each_overlap(const Array& view, FunctionRef<void(std::size_t)> visit) const;
+
+  /// The same for each that may have an address among these bytes from `base`'s first element.
+  void for_each_near(const Array& base, Range bytes, FunctionRef<void(std::size_t)> visit) const;
 
  private:
   /// A memory space, and an address in it.

@@ -99,4 +99,28 @@ cpu_set_t allowed_cores() {
   return cores;
 }
 
+std::vector<cpu_set_t> cores_for_threads(int threads, const cpu_set_t& allowed, int current_core,
+                                         const std::filesystem::path& root) {
+  // Each node's folder has a link for each of its cores.
+  std::vector<cpu_set_t> nodes;
+  std::error_code absent;
+  for (const auto& node :
+       std::filesystem::directory_iterator(root / "sys/devices/system/node", absent)) {
+    cpu_set_t cores{};
+    for (int core = 0; core < CPU_SETSIZE; ++core) {
+      if (CPU_ISSET(core, &allowed) && exists(node.path() / ("cpu" + std::to_string(core)), absent))
+        CPU_SET(core, &cores);
+    }
+    if (CPU_COUNT(&cores) > 0)
+      nodes.insert(CPU_ISSET(current_core, &cores) ? nodes.begin() : nodes.end(), cores);
+  }
+  std::vector<const cpu_set_t*> node_of_core;
+  for (const cpu_set_t& node : nodes)
+    node_of_core.insert(node_of_core.end(), CPU_COUNT(&node), &node);
+  std::vector<cpu_set_t> places(threads, allowed);
+  for (std::size_t thread = 0; nodes.size() > 1 && thread < places.size(); ++thread)
+    places[thread] = *node_of_core[thread * node_of_core.size() / places.size()];
+  return places;
+}
+
 }  // namespace sennit::cpu

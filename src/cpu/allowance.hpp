@@ -5,6 +5,7 @@
 
 #include <filesystem>
 #include <optional>
+#include <vector>
 
 #include "core/integers.hpp"
 
@@ -21,5 +22,10 @@ GroupLimits group_limits(const std::filesystem::path& root = "/");
 
 /// The cores that the process may run on, even if OpenMP has since bound this thread to a few.
 cpu_set_t allowed_cores();
+
+/// Where each thread may run. With several memory nodes, neighbouring threads keep to one node, so
+/// that the pages which they touch first stay near them. Thread 0 is on `current_core`'s node.
+std::vector<cpu_set_t> cores_for_threads(int threads, const cpu_set_t& allowed, int current_core,
+                                         const std::filesystem::path& root = "/");
 
 }  // namespace sennit::cpu

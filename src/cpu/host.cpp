@@ -36,7 +36,10 @@ void set_float_control(u64 bits) { __asm__ volatile("msr fpcr, %0" : : "r"(bits)
 #endif
 
 struct HeapStorage final : Storage {
-  ~HeapStorage() override { std::free(handle); }
+  explicit HeapStorage(void* taken) : block(taken) {}
+  ~HeapStorage() override { std::free(block); }
+
+  void* block;
 };
 
 struct MappedStorage final : Storage {
@@ -75,9 +78,12 @@ class Host final : public detail::DeviceState {
  private:
   std::shared_ptr<Storage> try_to_allocate(i64 bytes) {
     if (bytes < 2 * huge_page) {
-      const auto size = static_cast<std::size_t>(round_up(bytes + 1, cache_line));
-      void* start = std::aligned_alloc(cache_line, size);
-      return start != nullptr ? at(start, std::make_shared<HeapStorage>()) : nullptr;
+      // aligned_alloc takes several times as long, since it bypasses the thread's cache of blocks.
+      auto* block =
+          static_cast<std::byte*>(std::malloc(static_cast<std::size_t>(bytes + cache_line)));
+      if (block == nullptr) return nullptr;
+      return at(block + (-reinterpret_cast<i64>(block) & (cache_line - 1)),
+                std::make_shared<HeapStorage>(block));
     }
     const Mapping mapping = pool_.take(bytes + 1);
     if (mapping.start == nullptr) return nullptr;

@@ -16,7 +16,7 @@
 #include "core/fail.hpp"
 #include "core/settings.hpp"
 #include "cpu/allowance.hpp"
-#include "cpu/host.hpp"
+#include "cpu/job.hpp"
 
 namespace sennit::cpu {
 namespace {
@@ -37,93 +37,82 @@ int default_thread_count() {
   return std::clamp(CPU_COUNT(&allowed), 1, static_cast<int>(quota));
 }
 
-/// Whether this thread is running a task. The pool is then busy, so what it starts stays with it.
-thread_local bool is_in_task = false;
-
-class Job {
- public:
-  Job(i64 count, FunctionRef<void(i64)> task) : count_(count), task_(task) {}
-
-  void work() {
-    const ExactFloats exact;
-    const bool was_in_task = std::exchange(is_in_task, true);
-    for (i64 index = next_++; index < count_; index = next_++) {
-      try {
-        task_(index);
-      } catch (...) {
-        const std::scoped_lock lock(failing_);
-        if (!failure_ || index < failed_index_) {
-          failure_ = std::current_exception();
-          failed_index_ = index;
-        }
-        next_ = count_;
-      }
-    }
-    is_in_task = was_in_task;
-  }
-
-  void rethrow_failure() const {
-    if (failure_) std::rethrow_exception(failure_);
-  }
-
- private:
-  i64 count_;
-  FunctionRef<void(i64)> task_;
-  std::atomic<i64> next_ = 0;
-  std::mutex failing_;
-  std::exception_ptr failure_;
-  i64 failed_index_ = 0;
-};
+using Clock = std::chrono::steady_clock;
+constexpr std::chrono::microseconds spin_time(500);
 
 /// Spins briefly, since waking a thread takes longer than most small jobs. Returns `done()`.
 bool spin_until(FunctionRef<bool()> done) {
-  const auto deadline = std::chrono::steady_clock::now() + std::chrono::microseconds(500);
+  const auto deadline = Clock::now() + spin_time;
   do {
     for (int i = 0; i < 32; ++i) {
       if (done()) return true;
       hwy::Pause();
     }
-  } while (std::chrono::steady_clock::now() < deadline);
+  } while (Clock::now() < deadline);
   return done();
 }
 
 class Pool {
  public:
-  explicit Pool(int threads) : threads_(threads) {}
+  explicit Pool(int threads) : threads_(threads), shares_(threads) {}
 
   ~Pool() {
     stopping_ = true;
-    announce();
+    announce(0);
     for (std::thread& worker : workers_) worker.join();
   }
 
   int threads() const { return threads_; }
 
-  void run(Job& job) {
-    if (threads_ == 1 || taken_.exchange(true)) return job.work();
+  /// With one share, the tasks start in order. A brief job is not worth waking a thread for.
+  void run(i64 count, int threads, int shares, bool is_brief, FunctionRef<void(i64)> task) {
+    if (threads == 1 || taken_.exchange(true)) return run_alone(count, task);
+    const std::unique_ptr<Pool, decltype([](Pool* pool) { pool->taken_ = false; })> held(this);
+    if (is_brief && is_idle()) {
+      run_alone(count, task);
+      last_alone_ = Clock::now();
+      return;
+    }
     if (workers_.empty()) start_workers();
+    Job job(count, std::span(shares_).first(shares), task);
     job_ = &job;
-    announce();
-    job.work();
+    announce(threads);
+    job.work(0);
     // A worker that comes later finds no job, so a sleeping one delays nothing.
     job_ = nullptr;
     while (!spin_until([&] { return inside_ == 0; })) std::this_thread::yield();
-    taken_ = false;
+    job.rethrow_failure();
   }
 
  private:
+  /// The low bits of an announcement say how many threads the job has a use for.
+  static constexpr u64 announcement_step = 2 * max_threads;
+
+  static void run_alone(i64 count, FunctionRef<void(i64)> task) {
+    Job::Share all;
+    Job job(count, {&all, 1}, task);
+    job.work(0);
+    job.rethrow_failure();
+  }
+
+  /// Whether the workers sleep, and jobs come too seldom to keep them awake.
+  bool is_idle() const {
+    return sleeping_ == std::ssize(workers_) && Clock::now() - last_alone_ > spin_time;
+  }
+
   void start_workers() {
+    // A thread inherits its parent's cores, of which OpenMP may have left only one.
+    const std::vector<cpu_set_t> cores =
+        cores_for_threads(threads_, allowed_cores(), ::sched_getcpu());
     // Signals are for the program's own threads.
     sigset_t all;
     sigset_t previous;
     sigfillset(&all);
     ::pthread_sigmask(SIG_SETMASK, &all, &previous);
-    // A thread inherits its parent's cores, of which OpenMP may have left only one.
-    const cpu_set_t cores = allowed_cores();
     try {
-      while (std::ssize(workers_) < threads_ - 1) {
-        std::thread& worker = workers_.emplace_back([this] { serve(); });
-        ::pthread_setaffinity_np(worker.native_handle(), sizeof(cores), &cores);
+      for (int thread = 1; thread < threads_; ++thread) {
+        std::thread& worker = workers_.emplace_back([this, thread] { serve(thread); });
+        ::pthread_setaffinity_np(worker.native_handle(), sizeof(cpu_set_t), &cores[thread]);
       }
     } catch (const std::system_error& error) {
       log("running on {} threads: {}", workers_.size() + 1, error.what());
@@ -131,37 +120,41 @@ class Pool {
     ::pthread_sigmask(SIG_SETMASK, &previous, nullptr);
   }
 
-  void announce() {
-    ++generation_;
+  void announce(int threads) {
+    announcement_ = (announcement_ / announcement_step + 1) * announcement_step + threads;
     if (sleeping_ == 0) return;
+    // The first to wake rouses the others, which would take this thread as long as a small job.
     const std::scoped_lock lock(mutex_);
-    wake_.notify_all();
+    wake_.notify_one();
   }
 
-  void serve() {
+  void serve(int thread) {
     for (u64 seen = 0; !stopping_;) {
-      const auto announced = [&] { return generation_ != seen || stopping_; };
+      const auto announced = [&] { return announcement_ != seen || stopping_; };
       if (!spin_until(announced)) {
         std::unique_lock lock(mutex_);
         ++sleeping_;
         wake_.wait(lock, announced);
-        --sleeping_;
+        if (--sleeping_ > 0) wake_.notify_all();
       }
-      seen = generation_;
+      seen = announcement_;
+      if (thread >= static_cast<int>(seen % announcement_step)) continue;
       ++inside_;
-      if (Job* job = job_) job->work();
+      if (Job* job = job_) job->work(thread);
       --inside_;
     }
   }
 
   int threads_;
+  std::vector<Job::Share> shares_;
   std::vector<std::thread> workers_;
+  Clock::time_point last_alone_;
   std::mutex mutex_;
   std::condition_variable wake_;
   std::atomic<bool> taken_ = false;
-  std::atomic<bool> stopping_ = false;
   std::atomic<int> sleeping_ = 0;
-  alignas(cache_line) std::atomic<u64> generation_ = 0;
+  alignas(cache_line) std::atomic<u64> announcement_ = 0;
+  std::atomic<bool> stopping_ = false;
   std::atomic<Job*> job_ = nullptr;
   alignas(cache_line) std::atomic<int> inside_ = 0;
 };
@@ -190,27 +183,28 @@ void parallel_for(i64 count, FunctionRef<void(i64)> task) {
     const ExactFloats exact;
     return task(0);
   }
-  Job job(count, task);
-  pool().run(job);
-  job.rethrow_failure();
+  if (count > 0)
+    pool().run(count, static_cast<int>(std::min<i64>(count, thread_count())), 1, false, task);
 }
 
 void parallel_ranges(i64 count, i64 bytes, FunctionRef<void(Range)> task) {
   if (count == 0) return;
   // Several tasks to a thread even out a core that is shared or slow to wake.
   constexpr i64 tasks_per_thread = 4;
-  if (count == 1 || bytes < 2 * limits().task_bytes || is_in_task) {
+  if (count == 1 || bytes < 2 * limits().task_bytes || Job::is_in_task()) {
     const ExactFloats exact;
     return task({0, count});
   }
   const i64 worthwhile = std::min(count, bytes / limits().task_bytes);
-  const i64 threads = thread_count();
-  const i64 tasks = threads == 1 ? 1 : std::min(worthwhile, tasks_per_thread * threads);
-  const i64 even_tasks = tasks > threads ? round_down(tasks, threads) : tasks;
-  const auto boundary = [&](i64 i) {
-    return count / even_tasks * i + std::min(i, count % even_tasks);
-  };
-  parallel_for(even_tasks, [&](i64 i) { task({boundary(i), boundary(i + 1)}); });
+  const i64 threads = std::min<i64>(thread_count(), worthwhile);
+  const i64 tasks =
+      threads == 1 ? 1 : round_down(std::min(worthwhile, tasks_per_thread * threads), threads);
+  const auto boundary = [&](i64 i) { return count / tasks * i + std::min(i, count % tasks); };
+  // Waking a thread takes its caller some microseconds, and the thread itself tens of them.
+  const bool is_brief = bytes < 16 * limits().task_bytes;
+  pool().run(tasks, static_cast<int>(threads), static_cast<int>(threads), is_brief, [&](i64 i) {
+    task({boundary(i), boundary(i + 1)});
+  });
 }
 
 }  // namespace sennit::cpu

@@ -11,12 +11,13 @@ int thread_count();
 /// For tests. Call while no work is running.
 void set_thread_count(int count);
 
-/// Runs `task(0)` to `task(count - 1)` in any order, on this thread and the pool's, with
+/// Runs `task(0)` to `task(count - 1)`, starting them in order, on this thread and the pool's, with
 /// ExactFloats in force. While another call has the pool, this thread runs them all. Rethrows the
 /// exception of the lowest task that threw one.
 void parallel_for(i64 count, FunctionRef<void(i64)> task);
 
-/// Cuts `count` items, of `bytes` in all, into ranges that are worth a thread and runs them.
+/// Cuts `count` items, of `bytes` in all, into ranges that are worth a thread and runs them. Each
+/// thread starts on the same part of them every time.
 void parallel_ranges(i64 count, i64 bytes, FunctionRef<void(Range)> task);
 
 /// The same, an item at a time.

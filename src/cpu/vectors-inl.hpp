@@ -23,7 +23,7 @@ using Vector = typename VectorType<T, lanes>::Type;
 template <class V>
 HWY_INLINE V load_vector(const void* first) {
   V vector;
-  __builtin_memcpy(&vector, first, sizeof(vector));
+  __builtin_memcpy(static_cast<void*>(&vector), first, sizeof(vector));
   return vector;
 }
 
@@ -36,6 +36,58 @@ HWY_INLINE void store_vector(void* first, V vector) {
 template <class V, class T>
 HWY_INLINE V splat(T value) {
   return value - V{};
+}
+
+template <class V, std::size_t... lane>
+HWY_INLINE V lane_numbers(std::index_sequence<lane...> /*lanes*/) {
+  return V{lane...};
+}
+
+/// The first `count` lanes of `values`, and `other` in the rest.
+template <class T>
+HWY_INLINE Vector<T> first_lanes(Vector<T> values, i64 count, T other) {
+  using Lane = hwy::MakeSigned<T>;
+  const auto numbers = lane_numbers<Vector<Lane>>(std::make_index_sequence<lanes_of<T>>());
+  return numbers < static_cast<Lane>(count) ? values : splat<Vector<T>>(other);
+}
+
+struct Add {
+  template <class V>
+  HWY_INLINE V operator()(V a, V b) const {
+    return a + b;
+  }
+};
+
+/// `a` and `b` hold rows of `width` lanes. The result holds all of them, folded to half of that.
+template <std::size_t width, class V, class Fold, std::size_t... lane>
+HWY_INLINE V merge_rows(V a, V b, Fold fold, std::index_sequence<lane...> /*lanes*/) {
+  constexpr std::size_t half = width / 2;
+  return fold(__builtin_shufflevector(a, b, lane / half * width + lane % half...),
+              __builtin_shufflevector(a, b, lane / half * width + lane % half + half...));
+}
+
+/// Folds a vector's lanes, by halves.
+template <class T, i64 lanes, i64 width = lanes, class Fold>
+HWY_INLINE T fold_lanes(Vector<T, lanes> row, Fold fold) {
+  if constexpr (width == 1) {
+    return row[0];
+  } else {
+    return fold_lanes<T, lanes, width / 2>(
+        merge_rows<width>(row, row, fold, std::make_index_sequence<lanes>()), fold);
+  }
+}
+
+/// The same for as many vectors as one has lanes, which costs far less together than one by one.
+template <class T, i64 count = lanes_of<T>, class Fold>
+HWY_INLINE Vector<T> fold_lanes_of_each(const Vector<T>* rows, Fold fold) {
+  if constexpr (count == 1) {
+    return rows[0];
+  } else {
+    return merge_rows<2 * lanes_of<T> / count>(
+        fold_lanes_of_each<T, count / 2>(rows, fold),
+        fold_lanes_of_each<T, count / 2>(rows + count / 2, fold), fold,
+        std::make_index_sequence<lanes_of<T>>());
+  }
 }
 
 }  // namespace sennit::cpu::HWY_NAMESPACE

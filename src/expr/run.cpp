@@ -6,6 +6,7 @@
 #include "core/fail.hpp"
 #include "core/overlap.hpp"
 #include "expr/cpu/row_tiles.hpp"
+#include "expr/cpu/small_pass.hpp"
 #include "expr/pass.hpp"
 #include "expr/row_chains.hpp"
 #include "gpu/scratch_scope.hpp"
@@ -22,18 +23,40 @@ Array view_of(const Array& base, const Operand& operand, const Dims& shape) {
   return restride(base, operand.type, shape, strides, operand.placement.offset);
 }
 
-/// What a step may read of an input. For a gather that is one run of bytes.
-Array memory_read(const Array& base, const Operand& input, const Step& step) {
-  const Dims& shape = step.function ? input.shape : step.shape;
-  if (input.reach.size() == 0 || product(shape) == 0) return view_of(base, input, shape);
-  const Range starts = byte_span(shape, input.placement, 1);
-  return restride(base, DType::uint8, {starts.size() - 1 + input.reach.size()}, {1},
-                  starts.begin + input.reach.begin);
+const Dims& shape_read(const Operand& input, const Step& step) {
+  return step.function ? input.shape : step.shape;
 }
 
-/// Whether writing an element of `out` spoils no other element's input.
-bool is_in_place(const Operand& input, const Array& read, const Array& out) {
-  return input.reach.size() == 0 && same_elements(read, out);
+/// From the first byte that a step may read of an input to just past the last, in its slot's array.
+Range bytes_read(const Operand& input, const Step& step) {
+  const Dims& shape = shape_read(input, step);
+  if (product(shape) == 0) return {};
+  const Range starts = byte_span(shape, input.placement, 0);
+  const Range reach = input.reach.size() > 0 ? input.reach : Range{0, size_of(input.type)};
+  return {starts.begin + reach.begin, starts.end + reach.end};
+}
+
+/// What a step may read of an input. For a gather that is one run of bytes.
+Array memory_read(const Array& base, const Operand& input, const Step& step) {
+  const Range bytes = bytes_read(input, step);
+  if (input.reach.size() == 0 || bytes.size() == 0)
+    return view_of(base, input, shape_read(input, step));
+  return restride(base, DType::uint8, {bytes.size()}, {1}, bytes.begin);
+}
+
+/// Whether an input that overlaps `out` is its very elements, so that writing one of them spoils no
+/// other element's input.
+bool reads_exactly(const Operand& input, const Step& step, const Array& base, const Array& out) {
+  const Dims& shape = shape_read(input, step);
+  const i64 size = size_of(out.dtype());
+  if (input.reach.size() > 0 || size_of(input.type) != size || shape != out.shape() ||
+      address_of(base) + input.placement.offset != address_of(out))
+    return false;
+  for (int axis = 0; axis < shape.size(); ++axis) {
+    if (shape[axis] > 1 && input.placement.strides[axis] != out.strides()[axis] * size)
+      return false;
+  }
+  return true;
 }
 
 }  // namespace
@@ -66,6 +89,7 @@ class Run {
         ++chain;
       }
       if (number >= chained_until) is_needed(step) ? run(step) : skip(step);
+      if (held_.empty()) continue;
       const auto release = [&](int index) {
         const Slot& slot = schedule_.slots_[index];
         if (slot.index == none && &schedule_.steps_[slot.last_step] == &step) held_.erase(index);
@@ -86,9 +110,12 @@ class Run {
     for (std::size_t i = 0; i < bindings_.out.size(); ++i) {
       const Array& out = bindings_.out[i];
       check_output("out", out);
-      if (i > 0) {
-        outputs.for_each_overlap(out, [&](std::size_t other) {
-          if (other != i) fail("out: two of the outputs may share memory");
+      if (i > 0 && out.size() > 0) {
+        const Range bytes =
+            byte_span(out.shape(), {0, placement_of(out).strides}, size_of(out.dtype()));
+        outputs.for_each_near(out, bytes, [&](std::size_t other) {
+          if (other != i && may_overlap(bindings_.out[other], out))
+            fail("out: two of the outputs may share memory");
         });
       }
       const bool has_fixed_layout =
@@ -110,11 +137,12 @@ class Run {
   void protect_inputs(const Step& step, const OverlapIndex& outputs) {
     for (const Operand& input : std::span(step.operands).first(step.program.inputs())) {
       if (schedule_.slots_[input.slot].kind > Slot::Kind::parameter) continue;
-      const Array view = memory_read(array_in(input.slot), input, step);
-      outputs.for_each_overlap(view, [&](std::size_t i) {
+      const Array& base = array_in(input.slot);
+      outputs.for_each_near(base, bytes_read(input, step), [&](std::size_t i) {
         const Step* writer = writer_of(i);
-        if (writer < &step || (writer == &step && !is_in_place(input, view, bindings_.out[i])))
-          divert_output(i);
+        const Array& out = bindings_.out[i];
+        if (writer > &step || (writer == &step && reads_exactly(input, step, base, out))) return;
+        if (may_overlap(memory_read(base, input, step), out)) divert_output(i);
       });
     }
   }
@@ -149,7 +177,8 @@ class Run {
     const Slot& slot = schedule_.slots_[index];
     if (slot.kind == Slot::Kind::fixed) return slot.array;
     if (slot.kind == Slot::Kind::parameter) return bindings_.arrays[slot.index];
-    if (const auto known = held_.find(index); known != held_.end()) return known->second;
+    if (const auto known = held_.empty() ? held_.end() : held_.find(index); known != held_.end())
+      return known->second;
     if (slot.index != none) return bindings_.out[slot.index];
     return held_.emplace(index, fresh(slot.shape, slot.type)).first->second;
   }
@@ -168,11 +197,31 @@ class Run {
   void run(const Step& step) {
     if (step.function) return call(step);
     std::array<u64, max_scalars> scalars;
+    if (step.small && run_small(step, scalars)) return;
     Pass pass = pass_for(step, scalars);
     if (product(step.shape) == 0) return;
     run_pass(pass, step.refold, device_,
              [&](const Dims& shape, DType type) { return fresh(shape, type); });
   }
+
+  /// Returns false if an operand is not laid out as the small pass expects.
+  bool run_small(const Step& step, std::span<u64> scalars) {
+    host::Offsets arrays;
+    for (int k = 0; k < step.program.operands(); ++k) {
+      const int index = step.operands[k].slot;
+      const Slot::Kind kind = schedule_.slots_[index].kind;
+      if (is_skipped(index)) return false;
+      arrays[k] = 0;
+      if (kind == Slot::Kind::positions) continue;
+      const Array& array = array_in(index);
+      if (kind == Slot::Kind::output && !array.is_contiguous()) return false;
+      arrays[k] = address_of(array);
+    }
+    step.small->run(step.program, scalars_for(step, scalars), arrays);
+    return true;
+  }
+
+  bool is_skipped(int slot) const { return !skipped_.empty() && skipped_.contains(slot); }
 
   /// Returns false if the chain's steps must run one by one instead.
   bool run(const RowChain& chain) {
@@ -216,7 +265,7 @@ class Run {
       for (int k = 0; k < step.program.operands(); ++k) {
         const bool is_local = dies_within(step.operands[k].slot, chain.steps);
         each.local_slots[k] =
-            is_local && !skipped_.contains(step.operands[k].slot) ? step.operands[k].slot : none;
+            is_local && !is_skipped(step.operands[k].slot) ? step.operands[k].slot : none;
         has_lasting_output = has_lasting_output || (k >= step.program.inputs() && !is_local);
         if (step.shape != shape)
           each.pass.at[k].strides =
@@ -247,25 +296,30 @@ class Run {
       for (int k = inputs; k + 1 < step.program.operands(); ++k) {
         if (schedule_.slots_[step.operands[k].slot].index == none) continue;
         const Array& out = array_in(step.operands[k].slot);
-        if (may_overlap(view, out) && !is_in_place(input, view, out)) return true;
+        if (may_overlap(view, out) && !reads_exactly(input, step, array_in(input.slot), out))
+          return true;
       }
     }
     return false;
   }
 
-  /// The temporaries that die within the steps `tiled` get no memory.
-  Pass pass_for(const Step& step, std::span<u64> scalars, Range tiled = {}) {
+  std::span<const u64> scalars_for(const Step& step, std::span<u64> room) const {
     for (std::size_t i = 0; i < step.scalars.size(); ++i) {
       const int parameter = step.scalars[i].number.parameter;
-      scalars[i] = parameter == none ? step.scalar_bits[i]
-                                     : bits_of(step.scalars[i], bindings_.numbers[parameter]);
+      room[i] = parameter == none ? step.scalar_bits[i]
+                                  : bits_of(step.scalars[i], bindings_.numbers[parameter]);
     }
-    Pass pass(step.program, std::span(scalars.data(), step.scalars.size()), step.shape);
+    return room.first(step.scalars.size());
+  }
+
+  /// The temporaries that die within the steps `tiled` get no memory.
+  Pass pass_for(const Step& step, std::span<u64> scalars, Range tiled = {}) {
+    Pass pass(step.program, scalars_for(step, scalars), step.shape);
     for (int k = 0; k < step.program.operands(); ++k) {
       const Operand& operand = step.operands[k];
       const Slot::Kind kind =
           operand.slot == none ? Slot::Kind::positions : schedule_.slots_[operand.slot].kind;
-      if (skipped_.contains(operand.slot)) {
+      if (is_skipped(operand.slot)) {
         host::read_zero(pass, k);
         continue;
       }
@@ -291,11 +345,15 @@ void Schedule::run(const Bindings& bindings) const {
   if (!results_.empty()) Run(*this, bindings).run();
 }
 
+Array Schedule::make_output(std::size_t goal) const {
+  const auto& [shape, type] = result_kinds_[goal];
+  return empty(shape, type, device_ ? *device_ : default_device());
+}
+
 std::vector<Array> Schedule::make_outputs() const {
   std::vector<Array> outputs;
-  outputs.reserve(result_kinds_.size());
-  for (const auto& [shape, type] : result_kinds_)
-    outputs.push_back(empty(shape, type, device_ ? *device_ : default_device()));
+  outputs.reserve(results_.size());
+  for (std::size_t goal = 0; goal < results_.size(); ++goal) outputs.push_back(make_output(goal));
   return outputs;
 }
 

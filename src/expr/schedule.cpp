@@ -8,6 +8,7 @@
 #include "core/conversion.hpp"
 #include "core/fail.hpp"
 #include "cpu/convert.hpp"
+#include "expr/cpu/small_pass.hpp"
 #include "expr/row_chains.hpp"
 #include "expr/storing.hpp"
 #include "sennit/maths.hpp"
@@ -17,6 +18,7 @@ namespace {
 
 // A task tries to join only the latest passes of its level, which keeps planning linear.
 constexpr std::ptrdiff_t most_passes_tried = 8;
+constexpr std::size_t most_brief_steps = 4;
 
 bool reduces(const Task* task) { return task->sink.action == Action::reduce; }
 
@@ -140,6 +142,19 @@ Step make_step(const Listing& listing, Group group, std::span<i32> places) {
   return step;
 }
 
+std::shared_ptr<const host::SmallPass> small_pass_for(const Step& step,
+                                                      std::span<const Slot> slots) {
+  if (step.function || step.guard.slot != none) return nullptr;
+  Pass pass(step.program, {}, step.shape);
+  for (int k = 0; k < step.program.operands(); ++k) {
+    const Slot& slot = slots[step.operands[k].slot];
+    pass.at[k] = step.operands[k].placement;
+    // Only whether there is an array counts here.
+    pass.arrays[k] = slot.kind == Slot::Kind::positions ? nullptr : &slot.array;
+  }
+  return host::SmallPass::prepare(pass);
+}
+
 /// The goal's value as its array stores it.
 Sink sink_for(Listing& listing, const Goal& goal, std::vector<Expr>& kept_alive) {
   check_convertible("copy", goal.value.dtype(), goal.type);
@@ -237,6 +252,11 @@ Schedule::Schedule(std::vector<Goal> goals) {
   }
   if (device_) chains_ = find_row_chains(listing, groups);
   slots_ = std::move(listing.slots);
+  is_brief_ = for_cpu && steps_.size() <= most_brief_steps;
+  for (Step& step : steps_) {
+    if (for_cpu) step.small = small_pass_for(step, slots_);
+    is_brief_ = is_brief_ && (step.small || step.guard.slot != none);
+  }
 }
 
 }  // namespace sennit::expr

@@ -7,6 +7,10 @@
 
 namespace sennit::expr {
 
+namespace host {
+class SmallPass;
+}
+
 /// An expression, and the kind of array that it is written to.
 struct Goal {
   Expr value;
@@ -66,6 +70,8 @@ struct Step {
   /// A call has this in place of code, and its operands keep their own shapes.
   ArrayFunction function;
   bool checks_values = false;
+  /// Set if the step is ready to run on the CPU, for outputs that are contiguous.
+  std::shared_ptr<const host::SmallPass> small;
 };
 
 /// One pass that does the work of several steps, by keeping each row on chip between them.
@@ -105,6 +111,10 @@ class Schedule {
   void run(const Bindings& bindings) const;
   /// New arrays for the goals, on their operands' device.
   std::vector<Array> make_outputs() const;
+  /// Whether a run is a few microseconds' work for this thread alone.
+  bool is_brief() const { return is_brief_; }
+  /// The same as `make_outputs`, for one of the goals.
+  Array make_output(std::size_t goal) const;
   /// Calls `visit` for each operand that is an actual array.
   void for_each_fixed(FunctionRef<void(const Array&)> visit) const;
 
@@ -119,6 +129,7 @@ class Schedule {
   std::vector<int> results_;
   std::vector<std::pair<Dims, DType>> result_kinds_;
   std::optional<Device> device_;
+  bool is_brief_ = false;
 };
 
 /// For `out` if it is given, and otherwise for arrays like the expressions.

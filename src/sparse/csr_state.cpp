@@ -12,10 +12,12 @@ Array CsrState::values() {
 }
 
 void CsrState::multiply(const Product& product, bool transposed) {
+  if (on_cpu(product.out))
+    return (transposed ? multiply_transposed_on_cpu : multiply_on_cpu)(*pattern_, values(),
+                                                                       product);
   Pattern& pattern = transposed ? *pattern_->transposed().pattern : *pattern_;
   const std::optional<Array> positions =
       transposed ? pattern_->transposed().assembly.order : std::nullopt;
-  if (on_cpu(product.out)) return multiply_on_cpu(pattern, positions, values(), product);
   multiply_on_gpu(pattern, positions, values(), product, scratch_);
 }
 

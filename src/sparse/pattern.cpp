@@ -6,6 +6,8 @@
 #include "primitives/search.hpp"
 #include "sennit/creation.hpp"
 #include "sennit/reductions.hpp"
+#include "sparse/cpu/kernels.hpp"
+#include "sparse/cpu/survey.hpp"
 
 namespace sennit::sparse {
 namespace {
@@ -44,6 +46,13 @@ const Partition& Pattern::partition(i64 capacity) {
   }
   const Division division = divide_rows(indptr, capacity);
   return partitions_.try_emplace(capacity, division.blocks, division, device()).first->second;
+}
+
+const Survey& Pattern::survey() {
+  const Partition& blocks = partition(plain_block_entries);
+  const std::scoped_lock lock(mutex_);
+  if (!survey_) survey_ = std::make_shared<Survey>(*this, blocks);
+  return *survey_;
 }
 
 const Pattern::Derived& Pattern::transposed() {

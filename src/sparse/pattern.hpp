@@ -22,6 +22,8 @@ struct Identity {
   bool is_canonical = false;
 };
 
+struct Survey;
+
 class Pattern : public Structure {
  public:
   /// Another pattern, and how its values come from this one's.
@@ -40,6 +42,8 @@ class Pattern : public Structure {
 
   /// Blocks of at most `capacity` entries and as many rows.
   const Partition& partition(i64 capacity);
+  /// For a pattern on the CPU.
+  const Survey& survey();
   const Derived& transposed();
   /// Waits for a GPU, the first time that the answer is not known.
   bool is_canonical();
@@ -54,6 +58,7 @@ class Pattern : public Structure {
 
   std::mutex mutex_;
   std::map<i64, Partition> partitions_;
+  std::shared_ptr<const Survey> survey_;
   std::optional<bool> is_canonical_;
   std::optional<Derived> transposed_;
   std::optional<Derived> canonical_;

@@ -1,6 +1,8 @@
 // The limits that control groups put on a process.
 #include "cpu/allowance.hpp"
 
+#include <fmt/format.h>
+
 #include "support/targets.hpp"
 
 namespace sennit::testing {
@@ -35,6 +37,24 @@ TEST(ControlGroups, OfVersionOneAreReadInsideAContainer) {
                    {"sys/fs/cgroup/memory/memory.limit_in_bytes", "5000\n"}});
   EXPECT_EQ(limits.cores, 2);
   EXPECT_EQ(limits.bytes, 5000);
+}
+
+TEST(MemoryNodes, EachGetNeighbouringThreads) {
+  const Folder root;
+  cpu_set_t allowed{};
+  for (int core = 0; core < 8; ++core) {
+    std::filesystem::create_directories(
+        root.path / fmt::format("sys/devices/system/node/node{}/cpu{}", core % 2, core));
+    if (core != 1 && core != 3) CPU_SET(core, &allowed);
+  }
+  const auto counts = [&](const std::filesystem::path& folder) {
+    std::vector<int> found;
+    for (const cpu_set_t& cores : cpu::cores_for_threads(3, allowed, 5, folder))
+      found.push_back(CPU_COUNT(&cores));
+    return found;
+  };
+  EXPECT_THAT(counts(root.path), ElementsAre(2, 4, 4));
+  EXPECT_THAT(counts(root.path / "nothing"), ElementsAre(6, 6, 6));
 }
 
 TEST(ControlGroups, MayBeAbsent) {

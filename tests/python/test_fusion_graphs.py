@@ -126,12 +126,14 @@ def test_one_view_of_a_costly_value_stays_in_its_pass():
     assert work_of("e = sn.exp(x - sn.max(x)); x = e / sn.sum(e)", 1, (200,))[0] == 3
 
 
-def test_a_variance_reads_its_input_twice_at_most(device):
+def test_a_variance_reads_its_input_once(device):
     code = f"""
         import sennit as sn
         sn.var(sn.random.uniform((64, 1 << 15), 1, "float32", "{device}"), axis=1)"""
-    passes = re.findall(r"instructions over \(64, 32768\)", run_python(code, SENNIT_LOG=1))
-    assert len(passes) == (2 if device == "cpu" else 1)
+    passes = re.findall(
+        r"(?:instructions|passes) over \(64, 32768\)", run_python(code, SENNIT_LOG=1)
+    )
+    assert len(passes) == 1
 
 
 def test_slow_functions_of_a_broadcast_operand_are_computed_once():

@@ -1,4 +1,4 @@
-"""Chains of reductions and their uses, which a GPU runs with each row kept on chip."""
+"""Chains of reductions and their uses, which run with each row kept on chip."""
 
 import re
 
@@ -80,18 +80,18 @@ def test_a_row_that_reads_other_rows_results(device):
 
 
 def test_each_chain_takes_one_pass(device):
-    if device == "cpu":
-        pytest.skip("the CPU takes a pass for each reduction")
+    # The CPU needs no tiles for an array that is in its cache anyway.
+    rows = 70_000 if device == "cpu" else 7
     code = f"""
     import sennit as sn
-    x = sn.empty((7, 10), "float32", "{device}")
+    x = sn.empty(({rows}, 10), "float32", "{device}")
     def softmax(x):
         e = sn.exp(x - x.max(axis=-1, keepdims=True))
         return e / e.sum(axis=-1, keepdims=True)
     sn.fuse(softmax)(x)
     sn.var(x, axis=-1)
     """
-    assert len(re.findall("instructions over", run_python(code, SENNIT_LOG=1))) == 2
+    assert len(re.findall("(?:instructions|passes) over", run_python(code, SENNIT_LOG=1))) == 2
 
 
 def test_the_spread_survives_an_outlier_in_first_place_and_a_large_mean(device):
@@ -99,7 +99,7 @@ def test_the_spread_survives_an_outlier_in_first_place_and_a_large_mean(device):
     for first in (1e6, -1e9):
         x[0] = first
         assert float(sn.var(sn.asarray(x, device=device))) == pytest.approx(
-            x.var(dtype=float), 1e-2 if device == "cpu" else 2e-7
+            x.var(dtype=float), 2e-7
         )
 
 

@@ -40,7 +40,7 @@ TEST_P(Methods, GainFromEachPreconditioner) {
   }
 }
 
-TEST_P(Methods, SampleOfMultigridKeepsItsLevelsForNewValues) {
+TEST_P(Methods, MultigridKeepsItsLevelsForNewValues) {
   Solver solver(a, {.preconditioner = Multigrid{}});
   const std::string levels = solver.describe();
   EXPECT_THAT(levels, HasSubstr("2 levels"));
@@ -50,6 +50,11 @@ TEST_P(Methods, SampleOfMultigridKeepsItsLevelsForNewValues) {
   EXPECT_EQ(solver.describe(), levels);
   EXPECT_EQ(solution.iterations, iterations);
   EXPECT_LT(distance(solution.x, wanted / 4), 1e-6);
+}
+
+TEST_P(Methods, SampleOfAMultigridCycle) {
+  const Solution solution = solve(a, b, {.preconditioner = Multigrid{}, .maxiter = 1});
+  EXPECT_LT(solution.residual, 0.1);
 }
 
 // Another rank is imagined to hold the same rows, so a sum that is not completed is out by half.

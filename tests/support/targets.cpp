@@ -45,10 +45,16 @@ std::vector<Target> all_targets() {
   return targets;
 }
 
+std::vector<Target> cpu_targets() {
+  std::vector<Target> targets = all_targets();
+  std::erase_if(targets, [](const Target& target) { return target.device != Device(); });
+  return targets;
+}
+
 std::vector<Target> matrix_targets() {
-  std::vector<Target> targets = device_targets();
-  for (const Target& plain : device_targets()) {
-    targets.push_back({plain.device, 0, plain.name + "_optimized", true});
+  std::vector<Target> targets = all_targets();
+  for (const Target& plain : all_targets()) {
+    targets.push_back({plain.device, plain.instruction_set, plain.name + "_optimized", true});
   }
   return targets;
 }

@@ -28,9 +28,11 @@ struct Target {
 /// SENNIT_TEST_DEVICES, such as "cpu,cuda:0", limits them.
 std::vector<Target> all_targets();
 std::vector<Target> gpu_targets();
+/// Each of the CPU's instruction sets.
+std::vector<Target> cpu_targets();
 /// Each device once.
 std::vector<Target> device_targets();
-/// Each device with plain matrices, and with packed ones.
+/// Each of `all_targets` with plain matrices, and with packed ones.
 std::vector<Target> matrix_targets();
 
 class OnTarget : public ::testing::TestWithParam<Target> {

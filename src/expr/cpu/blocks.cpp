@@ -66,6 +66,7 @@ BlockLayout::BlockLayout(const Pass& pass, int row_axis, i64 block_columns, int 
   if (piece_rows > loop_step) piece_rows = round_down(piece_rows, loop_step);
 
   const i64 traffic = traffic_of(pass);
+  prefetches_gathers = cpu::outgrows_near_caches(traffic);
   const int inputs = pass.program.inputs();
   for (int k = 0; k < pass.program.operands(); ++k) {
     const Dims& strides = pass.at[k].strides;
@@ -110,6 +111,12 @@ void BlockLayout::divert(int operand, i64 size) {
   variant.operands[operand] = {Level::element, true, false};
 }
 
+Offsets origins_of(const Pass& pass) {
+  Offsets origins;
+  for (int k = 0; k < pass.program.operands(); ++k) origins[k] = pass.at[k].offset;
+  return origins;
+}
+
 int choose_row_axis(const Pass& pass) {
   // Below this, finding a block takes longer than reaching its rows with strides.
   constexpr i64 least_block = 96;
@@ -123,6 +130,8 @@ int choose_row_axis(const Pass& pass) {
 i64 traffic_of(const Pass& pass) {
   i64 bytes = 0;
   for (int k = 0; k < pass.program.operands(); ++k) bytes += bytes_of(pass, k);
+  for (const Instruction& instruction : pass.program.code)
+    bytes += instruction.op == Op::gather ? product(pass.shape) * size_of(instruction.type) : 0;
   return bytes;
 }
 

@@ -32,13 +32,16 @@ struct BlockLayout {
   Offsets column_strides;
   /// From an input's element to one that will be needed soon, or 0 if none is prefetched.
   Offsets ahead;
+  bool prefetches_gathers;
   Variant variant;
 };
+
+Offsets origins_of(const Pass& pass);
 
 /// The axis for the rows, or `none`. It is the next one, unless that would make tiny blocks.
 int choose_row_axis(const Pass& pass);
 
-/// The bytes of the operands' distinct elements.
+/// The bytes of the operands' distinct elements, and of those that are gathered.
 i64 traffic_of(const Pass& pass);
 /// The time that a pass takes, in bytes that would take as long to move.
 i64 work_of(const Pass& pass);

@@ -23,7 +23,6 @@ using namespace cpu::HWY_NAMESPACE;
 template <Op op, class T>
 struct Folding {
   using V = Vector<T>;
-  using Lane = hwy::MakeSigned<T>;
   static constexpr i64 lanes = lanes_of<T>;
   /// A row is folded a cache line at a time, however many vectors that takes.
   static constexpr i64 parts = cpu::cache_line / vector_bytes;
@@ -53,11 +52,7 @@ struct Folding {
     }
   }
 
-  template <std::size_t... lane>
-  HWY_INLINE static V first_lanes(V values, i64 count, std::index_sequence<lane...> /*lanes*/) {
-    const Vector<Lane> numbers{lane...};
-    return numbers < static_cast<Lane>(count) ? values : splat<V>(identity());
-  }
+  HWY_INLINE V operator()(V a, V b) const { return fold(a, b); }
 
   /// Folds the first `count` vectors into the first, by halves.
   template <i64 count>
@@ -98,41 +93,11 @@ struct Folding {
   }
 
   HWY_INLINE static V part_at(const T* row, i64 first, i64 length) {
-    return first_lanes(load_vector<V>(row + first), length - first,
-                       std::make_index_sequence<lanes>());
-  }
-
-  /// `a` and `b` hold rows of `width` lanes. The result holds all of them, folded to half of that.
-  template <std::size_t width, std::size_t... lane>
-  HWY_INLINE static V merge(V a, V b, std::index_sequence<lane...> /*lanes*/) {
-    constexpr std::size_t half = width / 2;
-    return fold(__builtin_shufflevector(a, b, lane / half * width + lane % half...),
-                __builtin_shufflevector(a, b, lane / half * width + lane % half + half...));
-  }
-
-  /// Folds the lanes of each of `count` vectors, which costs far less together than one by one.
-  template <i64 count>
-  HWY_INLINE static V merge_all(const V* rows) {
-    if constexpr (count == 1) {
-      return rows[0];
-    } else {
-      return merge<2 * lanes / count>(merge_all<count / 2>(rows),
-                                      merge_all<count / 2>(rows + count / 2),
-                                      std::make_index_sequence<lanes>());
-    }
-  }
-
-  template <i64 width = lanes>
-  HWY_INLINE static T to_value(V row) {
-    if constexpr (width == 1) {
-      return row[0];
-    } else {
-      return to_value<width / 2>(merge<width>(row, row, std::make_index_sequence<lanes>()));
-    }
+    return first_lanes<T>(load_vector<V>(row + first), length - first, identity());
   }
 
   static T fold_row(const T* row, i64 length) {
-    if (length <= most_at_once) return to_value(to_vector(row, length));
+    if (length <= most_at_once) return fold_lanes<T, lanes>(to_vector(row, length), Folding());
     const i64 half = round_up(length / 2, 4 * line);
     return fold(fold_row(row, half), fold_row(row + half, length - half));
   }
@@ -143,7 +108,7 @@ struct Folding {
     for (i64 row = 0; row < rows; ++row) {
       T total = values[row * length];
       for (i64 i = 1; i < length; ++i) total = fold(total, values[row * length + i]);
-      results[row] = total;
+      store_vector(results + row, total);
     }
   }
 
@@ -158,9 +123,9 @@ struct Folding {
       V batch[lanes];
 #pragma GCC unroll 1
       for (i64 i = 0; i < lanes; ++i) batch[i] = to_vector(values + (row + i) * length, length);
-      store_vector(results + row, merge_all<lanes>(batch));
+      store_vector(results + row, fold_lanes_of_each<T>(batch, Folding()));
     }
-    for (; row < rows; ++row) results[row] = fold_row(values + row * length, length);
+    for (; row < rows; ++row) store_vector(results + row, fold_row(values + row * length, length));
   }
 
   static void accumulate(void* untyped_totals, const void* untyped_values, i64 count) {

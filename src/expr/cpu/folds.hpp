@@ -7,8 +7,7 @@
 namespace sennit::expr::host {
 
 struct Folds {
-  /// Folds each of `rows` adjacent rows to one value. It may read a cache line past the last row,
-  /// and write one past the last result.
+  /// Folds each of `rows` adjacent rows to one value. It may read a cache line past the last row.
   void (*fold_rows)(const void* values, i64 rows, i64 length, void* results);
   /// Folds each value into the total at the same position. The two ranges must not overlap.
   void (*accumulate)(void* totals, const void* values, i64 count);

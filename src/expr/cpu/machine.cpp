@@ -12,6 +12,9 @@ namespace {
 
 using cpu::at_address;
 
+/// How far ahead gathered rows are prefetched.
+constexpr i64 gather_prefetch_bytes = 4 * KiB;
+
 i64 offset_at(i64 address, i64 size) {
   i64 wide = 0;
   i32 narrow = 0;
@@ -48,12 +51,13 @@ struct Machine::Workspace {
   std::vector<Buffer> interleaved = std::vector<Buffer>(2);
 };
 
-Machine::Machine(const Pass& pass, const BlockLayout& layout)
-    : pass_(pass),
+Machine::Machine(const Program& program, std::span<const u64> scalars, const Offsets& origins,
+                 const BlockLayout& layout, const Routine* routine)
+    : program_(program),
       layout_(layout),
-      operands_(pass.program.operands()),
+      operands_(program.operands()),
       workspace_(Workspace::of_this_thread()) {
-  start(layout.variant);
+  start(routine != nullptr ? *routine : *routine_for(program, layout.variant), scalars, origins);
   if (!routine_->conditions.empty()) {
     Variant chosen = layout.variant;
     chosen.choices = 0;
@@ -61,9 +65,9 @@ Machine::Machine(const Pass& pass, const BlockLayout& layout)
       if (offset_at(places_[condition.place].address + condition.offset, sizeof(i32)) != 0)
         *chosen.choices |= u64{1} << (&condition - routine_->conditions.data());
     }
-    start(chosen);
+    start(*routine_for(program, chosen), scalars, origins);
   }
-  for (int k = operands_ - 1; k >= pass.program.inputs(); --k) {
+  for (int k = operands_ - 1; k >= program.inputs(); --k) {
     const Access& access = layout.variant.operands[k];
     if (access.is_far && access.is_adjacent) streamed_ = k;
   }
@@ -73,8 +77,8 @@ Machine::~Machine() {
   if (streamed_ != none) hwy::FlushStream();
 }
 
-void Machine::start(const Variant& variant) {
-  routine_ = &routine_for(pass_.program, variant);
+void Machine::start(const Routine& routine, std::span<const u64> scalars, const Offsets& origins) {
+  routine_ = &routine;
   const i32 buffers = routine_->buffers;
   if (std::ssize(workspace_.buffers) < buffers) {
     workspace_.places.resize(first_buffer + buffers);
@@ -82,8 +86,8 @@ void Machine::start(const Variant& variant) {
     workspace_.buffers.resize(buffers);
   }
   places_ = workspace_.places.data();
-  for (int k = 0; k < operands_; ++k) places_[k] = {pass_.at[k].offset, layout_.ahead[k]};
-  places_[scalars_place].address = cpu::address_of(pass_.scalars.data());
+  for (int k = 0; k < operands_; ++k) places_[k] = {origins[k], layout_.ahead[k]};
+  places_[scalars_place].address = cpu::address_of(scalars.data());
   for (i32 i = 0; i < buffers; ++i) {
     places_[first_buffer + i].address = cpu::address_of(workspace_.buffers[i].bytes);
     workspace_.held[i] = {};
@@ -114,7 +118,8 @@ void Machine::aim(const Block& block, i64 row, i64 column) {
 }
 
 void Machine::run(const Block& block) {
-  const i64 batch_rows = round_down(piece_capacity, layout_.piece_rows);
+  const i64 batch_rows =
+      block.rows > piece_capacity ? round_down(piece_capacity, layout_.piece_rows) : block.rows;
   const auto aim_row_values = [&](i64 row) {
     for (const auto& [place, size] : routine_->row_values)
       places_[place].address = cpu::address_of(buffer_of(place), row * size);
@@ -129,6 +134,7 @@ void Machine::run(const Block& block) {
     const i64 step = routine_->is_direct && layout_.variant.joins_rows ? rows : layout_.piece_rows;
     for (i64 row = 0; row < rows; row += step) {
       aim_row_values(row);
+      rows_ahead_ = rows - row - 1;
       if (layout_.variant.joins_rows) {
         aim(block, first + row, 0);
         run(Level::element, {std::min(step, rows - row), block.columns});
@@ -144,7 +150,8 @@ void Machine::run_row(const Block& block, i64 row) {
   i64 count = step;
   if (streamed_ != none) {
     const i64 start = block.at[streamed_] + row * layout_.row_strides[streamed_];
-    const i64 before_line = (-start & (cpu::cache_line - 1)) / pass_.size(streamed_);
+    const i64 before_line =
+        (-start & (cpu::cache_line - 1)) / size_of(program_.operand_types[streamed_]);
     if (before_line > 0) count = before_line;
   }
   for (i64 column = 0; column < block.columns; column += std::exchange(count, step)) {
@@ -182,51 +189,57 @@ void Machine::prefetch(Walk walk, Extents extents, i64 ahead) const {
                   extents.columns * walk.column_stride);
 }
 
-void Machine::execute(const Fetch& operation, Extents extents) const {
-  const i64 size = operation.size;
-  const Port& port = operation.from.port;
-  Walk from = walk_of(operation.from, size);
+// Loops read whole steps of aligned values.
+bool Machine::points_at(const Fetch& operation, Walk from, Extents extents) const {
+  const bool points = operation.may_point && from.is_dense(extents, operation.size) &&
+                      extents.size() % loop_step == 0 && (from.address & (operation.size - 1)) == 0;
+  places_[operation.result].address =
+      points ? from.address : cpu::address_of(buffer_of(operation.result));
+  return points;
+}
+
+void Machine::fetch_rows(const Fetch& operation, Extents extents) const {
+  const Walk from = walk_of(operation.from.port);
+  const Walk offsets = walk_of(*operation.row_offset, operation.offset_size);
+  const auto row_at = [&](i64 row) {
+    const i64 offset = offset_at(offsets.address + row * offsets.row_stride, operation.offset_size);
+    return Walk{from.address + row * from.row_stride + offset, 0, from.column_stride};
+  };
+  const bool prefetches = layout_.prefetches_gathers && from.column_stride == operation.size;
+  const i64 lead =
+      prefetches ? ceil_div(gather_prefetch_bytes, layout_.columns * operation.size) : 0;
+  for (i64 row = 0; prefetches && row < extents.rows && row + lead <= rows_ahead_; ++row)
+    cpu::prefetch(row_at(row + lead).address,
+                  extents.columns * operation.size + cpu::cache_line - 1);
+
+  if (extents.rows == 1 && points_at(operation, row_at(0), extents)) return;
   std::byte* const buffer = buffer_of(operation.result);
-  Place& result = places_[operation.result];
-  result.address = cpu::address_of(buffer);
+  places_[operation.result].address = cpu::address_of(buffer);
+  for (i64 row = 0; row < extents.rows; ++row)
+    operation.staging->fetch(row_at(row), {1, extents.columns},
+                             buffer + row * extents.columns * operation.size);
+}
 
-  if (operation.row_offset) {
-    const Walk offsets = walk_of(*operation.row_offset, operation.offset_size);
-    const auto row_at = [&](i64 row) {
-      const i64 offset =
-          offset_at(offsets.address + row * offsets.row_stride, operation.offset_size);
-      return Walk{from.address + row * from.row_stride + offset, 0, from.column_stride};
-    };
-    if (extents.rows > 1) {
-      for (i64 row = 0; row < extents.rows; ++row)
-        operation.staging->fetch(row_at(row), {1, extents.columns},
-                                 buffer + row * extents.columns * size);
-      return;
-    }
-    from = row_at(0);
-  } else if (port.place < scalars_place && layout_.ahead[port.place] != 0 && port.offset == 0) {
+void Machine::execute(const Fetch& operation, Extents extents) const {
+  if (operation.row_offset) return fetch_rows(operation, extents);
+  const Port& port = operation.from.port;
+  const Walk from = walk_of(operation.from, operation.size);
+  if (port.place < scalars_place && layout_.ahead[port.place] != 0 && port.offset == 0)
     prefetch(from, extents, layout_.ahead[port.place]);
-  }
-
-  // Loops read whole steps of aligned values.
-  if (operation.may_point && from.is_dense(extents, size) && extents.size() % loop_step == 0 &&
-      (from.address & (size - 1)) == 0) {
-    result.address = from.address;
-    return;
-  }
+  if (points_at(operation, from, extents)) return;
   Workspace::Held& held = workspace_.held[operation.result - first_buffer];
-  const bool is_lasting =
-      !operation.row_offset && (port.place <= scalars_place || operation.from.level == Level::pass);
+  const bool is_lasting = port.place <= scalars_place || operation.from.level == Level::pass;
   if (is_lasting && held.address == from.address && held.extents.columns == extents.columns &&
       held.extents.rows >= extents.rows)
     return;
   held = {from.address, extents};
-  operation.staging->fetch(from, extents, buffer);
+  operation.staging->fetch(from, extents, buffer_of(operation.result));
 }
 
 void Machine::execute(const Gather& operation, Extents extents) const {
   operation.staging->gather(walk_of(operation.from), values_at(operation.offsets),
-                            operation.offset_size, extents, values_at(operation.result));
+                            operation.offset_size, extents, layout_.prefetches_gathers,
+                            values_at(operation.result));
 }
 
 void Machine::execute(const Count& operation, Extents extents) const {
@@ -244,7 +257,7 @@ void Machine::execute(const Store& operation, Extents extents) {
 }
 
 void Machine::write(int operand, const std::byte* values, i64 size, Walk to, Extents extents) {
-  const auto sink = static_cast<std::size_t>(operand - pass_.program.inputs());
+  const auto sink = static_cast<std::size_t>(operand - program_.inputs());
   if (!layout_.variant.operands[operand].is_far || sink >= streamers_.size() ||
       !to.is_dense(extents, size))
     return copy_rectangle({cpu::address_of(values), extents.columns * size, size}, to, extents,

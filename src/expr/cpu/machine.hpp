@@ -9,7 +9,11 @@ namespace sennit::expr::host {
 /// A thread has one at a time, since they share its buffers.
 class Machine {
  public:
-  Machine(const Pass& pass, const BlockLayout& layout);
+  /// `origins` are the operands' first elements. The routine is looked up unless it is given.
+  Machine(const Program& program, std::span<const u64> scalars, const Offsets& origins,
+          const BlockLayout& layout, const Routine* routine = nullptr);
+  Machine(const Pass& pass, const BlockLayout& layout)
+      : Machine(pass.program, pass.scalars, origins_of(pass), layout) {}
   ~Machine();
   Machine(const Machine&) = delete;
   Machine& operator=(const Machine&) = delete;
@@ -22,7 +26,7 @@ class Machine {
  private:
   struct Workspace;
 
-  void start(const Variant& variant);
+  void start(const Routine& routine, std::span<const u64> scalars, const Offsets& origins);
   void aim(const Block& block, i64 row, i64 column);
   void run_row(const Block& block, i64 row);
   void run(Level level, Extents extents);
@@ -39,9 +43,11 @@ class Machine {
   std::byte* buffer_of(i32 place) const;
   Walk walk_of(Port port) const;
   Walk walk_of(const Source& source, i64 size) const;
+  void fetch_rows(const Fetch& operation, Extents extents) const;
+  bool points_at(const Fetch& operation, Walk from, Extents extents) const;
   void prefetch(Walk walk, Extents extents, i64 ahead) const;
 
-  const Pass& pass_;
+  const Program& program_;
   const BlockLayout& layout_;
   const int operands_;
   Workspace& workspace_;
@@ -49,6 +55,8 @@ class Machine {
   Place* places_ = nullptr;
   /// The first output that kernels stream, whose cache lines the pieces follow.
   int streamed_ = none;
+  /// The rows after the current piece whose values for the whole row are known.
+  i64 rows_ahead_ = 0;
   /// For the first few sinks.
   std::array<std::optional<cpu::Streamer>, 4> streamers_;
 };

@@ -10,9 +10,8 @@ namespace {
 
 /// Each operand's address at an index into the axes that are neither the rows' nor the columns'.
 Offsets plane_at(const Pass& pass, int row_axis, i64 index) {
-  Offsets at;
+  Offsets at = origins_of(pass);
   const int operands = pass.program.operands();
-  for (int k = 0; k < operands; ++k) at[k] = pass.at[k].offset;
   for (int axis = pass.shape.size() - 2; axis >= 0 && index > 0; --axis) {
     if (axis == row_axis) continue;
     const i64 position = index % pass.shape[axis];

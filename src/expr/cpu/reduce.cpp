@@ -27,8 +27,7 @@ struct Cutting {
       : column_axis(pass.shape.size() - 1),
         row_axis(choose_row_axis(pass)),
         folds_rows(pass.is_reduced(column_axis)) {
-    const i64 capacity =
-        std::bit_floor(static_cast<u64>(term_bytes / (folds_rows ? 1 : 2) / bytes_per_element));
+    const i64 capacity = most_terms(bytes_per_element) / (folds_rows ? 1 : 2);
     const i64 length = pass.shape.back();
     block.columns = std::min(length, capacity);
     if (2 * length > capacity) row_axis = none;
@@ -152,16 +151,6 @@ class Accumulator {
   i64 steps_ = 0;
 };
 
-/// Room for every accumulator's buffers, each with the spare lines that its loops may touch.
-std::byte* accumulator_memory() {
-  struct alignas(cpu::cache_line) Memory {
-    std::byte
-        bytes[Accumulator::buffer_count * (term_bytes + max_reductions * 3 * cpu::cache_line)];
-  };
-  thread_local const auto memory = std::make_unique<Memory>();
-  return memory->bytes;
-}
-
 /// Large passes are cut into enough parts for the threads of any machine.
 i64 steps_for_each_part(const Pass& pass, i64 blocks) {
   constexpr i64 least_shared_elements = 32 * KiB;
@@ -171,6 +160,19 @@ i64 steps_for_each_part(const Pass& pass, i64 blocks) {
 }
 
 }  // namespace
+
+std::byte* accumulator_memory() {
+  struct alignas(cpu::cache_line) Memory {
+    std::byte
+        bytes[Accumulator::buffer_count * (term_bytes + max_reductions * 3 * cpu::cache_line)];
+  };
+  thread_local const auto memory = std::make_unique<Memory>();
+  return memory->bytes;
+}
+
+i64 most_terms(i64 bytes_per_element) {
+  return std::bit_floor(static_cast<u64>(term_bytes / bytes_per_element));
+}
 
 void reduce(Pass& pass, Split split) {
   const Program& program = pass.program;

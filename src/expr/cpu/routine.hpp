@@ -123,7 +123,7 @@ struct Routine {
 
 Routine build_routine(const Program& program, const Variant& variant);
 
-/// The same from this thread's cache. It stays valid until the thread's next call.
-const Routine& routine_for(const Program& program, const Variant& variant);
+/// The same from this thread's cache. The reference stays valid until the thread's next call.
+const std::shared_ptr<const Routine>& routine_for(const Program& program, const Variant& variant);
 
 }  // namespace sennit::expr::host

@@ -52,14 +52,17 @@ struct KeyHash {
 
 }  // namespace
 
-const Routine& routine_for(const Program& program, const Variant& variant) {
+const std::shared_ptr<const Routine>& routine_for(const Program& program, const Variant& variant) {
   // Each holds a page or two of machine code.
   constexpr std::size_t most_routines = 1024;
-  thread_local std::unordered_map<std::string, Routine, KeyHash, std::equal_to<>> routines;
+  thread_local std::unordered_map<std::string, std::shared_ptr<const Routine>, KeyHash,
+                                  std::equal_to<>>
+      routines;
   const RoutineKey key(program, variant);
   if (const auto known = routines.find(key.bytes()); known != routines.end()) return known->second;
   if (routines.size() == most_routines) routines.clear();
-  return routines.emplace(key.bytes(), build_routine(program, variant)).first->second;
+  return routines.emplace(key.bytes(), std::make_shared<Routine>(build_routine(program, variant)))
+      .first->second;
 }
 
 }  // namespace sennit::expr::host

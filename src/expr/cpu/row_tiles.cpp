@@ -69,20 +69,20 @@ class Tiles {
     const i64 next_axis =
         *std::ranges::find_if(order_, [&](i64 axis) { return counts_[axis] > 1; });
     const i64 elements = product(shape_);
-    std::vector<const Storage*> read_later;
+    std::vector<i64> read_later;
     for (i64 i = std::ssize(steps_) - 1; i >= 0; --i) {
       const Pass& pass = steps_[i].pass;
       if (steps_[i].guard.slot != none) continue;
       for (int k = 0; k < pass.program.operands(); ++k) {
         if (pass.arrays[k] == nullptr || pass.shape != shape_) continue;
-        const Storage* storage = &ArrayAccess::storage(*pass.arrays[k]);
-        const bool is_read_later = std::ranges::count(read_later, storage) > 0;
+        const i64 address = address_of(*pass.arrays[k]);
+        const bool is_read_later = std::ranges::count(read_later, address) > 0;
         if (k >= pass.program.inputs()) {
           hints_[i].streams[k] =
               !is_read_later && 2 * elements * pass.size(k) > cpu::limits().cache_bytes;
         } else if (!is_read_later && pass.at[k].strides[order_[0]] == pass.size(k)) {
           hints_[i].ahead[k] = tile_[next_axis] * pass.at[k].strides[next_axis];
-          read_later.push_back(storage);
+          read_later.push_back(address);
         }
       }
     }

@@ -73,10 +73,12 @@ HWY_INLINE bool rise_evenly(const Offset* offsets, i64 count, i64 step) {
 
 /// Rolls, pads and joins gather long runs of adjacent values. Halving the row finds them.
 template <class T, class Offset>
-void gather_row(i64 address, i64 stride, const Offset* offsets, i64 count, T* out) {
+void gather_row(i64 address, i64 stride, const Offset* offsets, i64 count, bool prefetches,
+                T* out) {
   constexpr i64 size = sizeof(T);
   constexpr i64 least_halved = 32;
   if (rise_evenly(offsets, count, size - stride)) {
+    if (prefetches) cpu::prefetch(address + offsets[0] + 16 * KiB, count * size);
     std::memcpy(out, at_address(address + offsets[0]), static_cast<std::size_t>(count * size));
     return;
   }
@@ -85,14 +87,15 @@ void gather_row(i64 address, i64 stride, const Offset* offsets, i64 count, T* ou
   };
   if (count >= least_halved && (starts_a_run(0) || starts_a_run(count - 2))) {
     const i64 half = count / 2;
-    gather_row(address, stride, offsets, half, out);
-    return gather_row(address + half * stride, stride, offsets + half, count - half, out + half);
+    gather_row(address, stride, offsets, half, prefetches, out);
+    return gather_row(address + half * stride, stride, offsets + half, count - half, prefetches,
+                      out + half);
   }
   for (i64 i = 0; i < count; ++i) out[i] = value_at<T>(address + i * stride + offsets[i]);
 }
 
 template <class T>
-void gather(Walk from, const std::byte* offsets, i64 offset_size, Extents extents,
+void gather(Walk from, const std::byte* offsets, i64 offset_size, Extents extents, bool prefetches,
             std::byte* buffer) {
   if (extents.columns == 1) {
     from = {from.address, 0, from.row_stride};
@@ -102,7 +105,7 @@ void gather(Walk from, const std::byte* offsets, i64 offset_size, Extents extent
     for (i64 row = 0; row < extents.rows; ++row) {
       const i64 first = row * extents.columns;
       gather_row(from.address + row * from.row_stride, from.column_stride, typed + first,
-                 extents.columns, reinterpret_cast<T*>(buffer) + first);
+                 extents.columns, prefetches, reinterpret_cast<T*>(buffer) + first);
     }
   };
   if (offset_size == 4) return gather_rows(reinterpret_cast<const i32*>(offsets));

@@ -29,9 +29,10 @@ struct Walk {
 /// Each loop is for values of one size. It may write a cache line past the end of its buffer.
 struct Staging {
   void (*fetch)(Walk from, Extents extents, std::byte* buffer);
-  /// Each value lies further on by its offset, which has 4 or 8 bytes.
+  /// Each value lies further on by its offset, which has 4 or 8 bytes. What follows a run of
+  /// adjacent values may be prefetched.
   void (*gather)(Walk from, const std::byte* offsets, i64 offset_size, Extents extents,
-                 std::byte* buffer);
+                 bool prefetches, std::byte* buffer);
   /// The values are the addresses themselves.
   void (*count)(Walk positions, Extents extents, std::byte* buffer);
   /// Makes complex numbers of their parts.

@@ -3,6 +3,7 @@
 #include <cstring>
 #include <vector>
 
+#include "cpu/addresses.hpp"
 #include "cpu/convert.hpp"
 #include "cpu/host.hpp"
 #include "cpu/threads.hpp"
@@ -21,6 +22,13 @@ class Integers {
   i64 operator[](i64 i) const {
     return wide_ ? reinterpret_cast<const i64*>(first_)[i]
                  : reinterpret_cast<const i32*>(first_)[i];
+  }
+
+  /// Calls `visit` with a pointer to them.
+  template <class Visitor>
+  void visit(const Visitor& visit) const {
+    wide_ ? visit(reinterpret_cast<const i64*>(first_))
+          : visit(reinterpret_cast<const i32*>(first_));
   }
 
  private:
@@ -100,6 +108,8 @@ class SegmentReducer {
     const i64 end = std::min(begin + piece_length_, length_);
     const i64 first = first_segment(piece);
     const i64 last = first_segment(piece + 1);
+    if (order_ && inner_ == 1)
+      return reduce_gathered(values, {begin, end}, {first, last}, line, piece);
     if (has_earlier_segment(piece, first)) {
       reduce_range(values, {begin, std::min(offsets_[first], end)},
                    &set_aside_[(line * pieces_ + piece) * inner_]);
@@ -110,14 +120,38 @@ class SegmentReducer {
     }
   }
 
+  /// The gather has a loop of its own, so that no segment's end holds back the loads after it.
+  void reduce_gathered(const T* values, Range places, Range segments, i64 line, i64 piece) {
+    constexpr i64 lead = 256;
+    thread_local std::vector<T> buffer;
+    buffer.resize(piece_length_);
+    T* const gathered = buffer.data();
+    order_->visit([&](const auto* order) {
+      for (i64 i = places.begin, last = length_ - 1; i < places.end; ++i) {
+        cpu::prefetch_line(cpu::address_of(values, order[std::min(i + lead, last)]));
+        gathered[i - places.begin] = values[order[i]];
+      }
+    });
+    offsets_.visit([&, nothing = nothing_](const auto* offsets) {
+      const auto reduced = [&](i64 begin, i64 end) {
+        const T* terms = gathered + (begin - places.begin);
+        const i64 count = std::min(end, places.end) - begin;
+        return count == 0 ? nothing
+                          : combine_all(count, Combine(), [=](i64 i) { return terms[i]; });
+      };
+      if (has_earlier_segment(piece, segments.begin))
+        set_aside_[line * pieces_ + piece] = reduced(places.begin, offsets[segments.begin]);
+      T* const out = out_ + line * segments_;
+      for (i64 i = segments.begin; i < segments.end; ++i)
+        out[i] = reduced(offsets[i], offsets[i + 1]);
+    });
+  }
+
   [[gnu::always_inline]] void reduce_range(const T* values, Range range, T* into) const {
     if (range.size() == 0) {
       std::fill_n(into, inner_, nothing_);
     } else if (inner_ > 1) {
       reduce_rows(values, range, into);
-    } else if (order_) {
-      *into = combine_all(range.size(), Combine(),
-                          [&](i64 i) { return values[(*order_)[range.begin + i]]; });
     } else {
       *into = combine_all(range.size(), Combine(), [&](i64 i) { return values[range.begin + i]; });
     }

@@ -1,120 +1,131 @@
 #include "sparse/cpu/run.hpp"
 
-#include <cstring>
-
 #include "core/settings.hpp"
 #include "cpu/threads.hpp"
-#include "sparse/cpu/rows.hpp"
+#include "sparse/cpu/operands.hpp"
+#include "sparse/cpu/results.hpp"
+#include "sparse/cpu/survey.hpp"
 #include "sparse/indices.hpp"
 
 namespace sennit::sparse {
 namespace {
 
-constexpr i64 block_capacity = 4096;
+class PlainProduct {
+ public:
+  PlainProduct(Pattern& pattern, const Array& values, const Product& product)
+      : pattern_(pattern),
+        survey_(pattern.survey()),
+        blocks_(records_in<const RowBlock>(survey_.partition.blocks)),
+        values_(values),
+        product_(product),
+        size_(size_of(product.working)),
+        column_size_(size_of(pattern.indices.dtype())),
+        kernels_(block_kernels(product.working, column_size_)) {}
 
-template <Cache x_into, class T, class Column>
-[[gnu::noinline]] void sum_rows(const Entries<T, Column> entries, std::span<const u16> ends,
-                                T* __restrict sums) {
-  i64 begin = 0;
-  for (const i64 end : ends) {
-    *sums++ = x_into != Cache::none ? entries.template padded_dot<x_into>(begin, end)
-                                    : entries.template dot<x_into>(begin, end);
-    begin = end;
-  }
-}
-
-/// Judges by a sample where to prefetch a block's reads of `x`, if the processor will not foresee
-/// them.
-template <class Column>
-Cache cache_for_x(const Column* columns, std::span<const u16> ends) {
-  constexpr i64 samples = 16;
-  constexpr i64 short_row = 32;
-  const i64 middle = ends.back() / 2;
-  const i64 length = ceil_div(ends.back(), std::ssize(ends));
-  if (middle < samples + (length < short_row ? length : 0)) return Cache::none;
-  int on_diagonals = 0;
-  int far = 0;
-  int scattered = 0;
-  for (i64 i = middle - samples; i < middle; ++i) {
-    on_diagonals += length < short_row && columns[i + length] - 1 == columns[i];
-    const i64 gap = std::abs(i64{columns[i + 1]} - columns[i]);
-    far += gap > 16;
-    scattered += gap > 64;
-  }
-  if (length < short_row ? on_diagonals >= samples * 3 / 4 : far <= samples / 2) return Cache::none;
-  return scattered >= samples * 3 / 4 ? Cache::second : Cache::first;
-}
-
-/// Brings one block's values together, so that they stay in the cache for its sums.
-void collect_values(const Array& values, const Array& positions, Range span, std::byte* out) {
-  visit_indices(positions, [&](const auto* position) {
-    visit_size(size_of(values.dtype()), [&, from = bytes_of(values)](auto size) {
-      for (i64 i = 0; i < span.size(); ++i)
-        std::memcpy(out + i * size, from + i64{position[span.begin + i]} * size, size);
-    });
-  });
-}
-
-template <class T>
-void multiply(Pattern& pattern, const std::optional<Array>& positions, const Array& values,
-              const Product& product) {
-  const Partition& partition = pattern.partition(block_capacity);
-  const auto blocks = records_in<const RowBlock>(partition.blocks);
-  const i64 size = size_of(values.dtype());
-  const bool x_is_far = cpu::outgrows_near_caches(product.x.nbytes());
-  RowSums<T> sums(product, partition);
-
-  cpu::parallel_ranges(partition.block_count, sums.work(pattern.entries()), [&](Range range) {
-    WorkingValues<T> working(values.dtype(), product.conjugate);
-    std::vector<std::byte> gathered(positions ? (block_capacity + padded_step) * size : 0);
-    u16 ends[block_capacity];
-    std::vector<T> block_sums(std::min(block_capacity, pattern.rows()));
-    for (const RowBlock& block : blocks.subspan(range.begin, range.size())) {
-      const Range span{block.first_entry, block.first_entry + block.entries};
-      const std::byte* stored = bytes_of(values) + span.begin * size;
-      if (positions) {
-        collect_values(values, *positions, span, gathered.data());
-        stored = gathered.data();
+  void run() const {
+    Results results(product_, std::ssize(blocks_), survey_.partition.pieces);
+    const bool x_is_far = cpu::outgrows_near_caches(product_.x.nbytes());
+    cpu::parallel_ranges(std::ssize(blocks_), results.work(pattern_.entries()), [&](Range range) {
+      WorkingValues working(values_, product_);
+      for (i64 index = range.begin; index < range.end; ++index) {
+        const RowBlock& block = blocks_[index];
+        BlockEntries entries{working.of(block), columns_of(block), nullptr,
+                             x_is_far ? survey_.findings[index].x_into : cpu::Cache::none};
+        if (index + 1 < range.end) prefetch(index + 1);
+        results.write(block, index, [&](i64 first_column, Panel panel, std::byte* sums) {
+          entries.x = bytes_of(product_.x) + first_column * size_;
+          if (panel.pitch == 1) return sum_block(index, entries, sums);
+          u16 ends[plain_block_entries];
+          kernels_.sum_panel_rows(entries, panel, row_ends(block, {0, block.rows}, ends), sums);
+        });
       }
-      find_row_ends(pattern.indptr, block, ends);
-      visit_indices(pattern.indptr, [&](const auto* starts) {
-        cpu::prefetch(cpu::address_of(starts, block.first_row + block.rows),
-                      block.rows * i64{sizeof(*starts)});
-      });
-      visit_indices(pattern.indices, [&]<class Column>(const Column* columns) {
-        const Entries<T, Column> entries{working.of(stored, block.entries), columns + span.begin,
-                                         sums.operands.x};
-        if (product.columns() == 1) {
-          const std::span row_ends(ends, block.rows);
-          const bool may_fetch =
-              x_is_far && span.end + padded_step + gather_distance <= pattern.entries();
-          visit_cache(
-              may_fetch ? cache_for_x(entries.columns, row_ends) : Cache::none,
-              [&]<Cache x_into> { sum_rows<x_into>(entries, row_ends, block_sums.data()); });
-          return sums.finish_block(block, &block - blocks.data(), block_sums.data());
-        }
-        for (i64 row = 0, begin = 0; row < block.rows; begin = ends[row++]) {
-          sums.add_row(block, row, entries, {begin, ends[row]});
-        }
-      });
+    });
+    results.finish_long_rows(records_in<const LongRow>(survey_.partition.long_rows));
+  }
+
+ private:
+  const std::byte* columns_of(const RowBlock& block) const {
+    return bytes_of(pattern_.indices) + block.first_entry * column_size_;
+  }
+
+  std::span<const u16> row_ends(const RowBlock& block, Range rows, u16* ends) const {
+    visit_indices(pattern_.indptr, [&](const auto* starts) {
+      for (i64 row = rows.begin; row < rows.end; ++row)
+        ends[row - rows.begin] =
+            static_cast<u16>(starts[block.first_row + row + 1] - block.first_entry);
+    });
+    if (block.piece >= 0) ends[0] = static_cast<u16>(block.entries);
+    return {ends, static_cast<std::size_t>(rows.size())};
+  }
+
+  /// Calls `between(rows, entries)` for what is in no stencil run, and `within(run)` for each.
+  template <class Between, class Within>
+  void for_each_part(i64 index, const Between& between, const Within& within) const {
+    const RowBlock& block = blocks_[index];
+    i64 row = 0;
+    i64 entry = 0;
+    for (const StencilRun& run : survey_.findings[index].runs) {
+      if (row < run.first_row) between(Range{row, run.first_row}, Range{entry, run.first_entry});
+      within(run);
+      row = run.first_row + run.rows;
+      entry = run.first_entry + run.rows * run.length;
     }
-  });
-  sums.finish_long_rows();
-}
+    if (row < block.rows) between(Range{row, block.rows}, Range{entry, block.entries});
+  }
+
+  /// The kernels prefetch what they read in order, but cannot foresee where stencil runs skip to.
+  void prefetch(i64 index) const {
+    const RowBlock& block = blocks_[index];
+    const bool skips = !survey_.findings[index].runs.empty() && product_.columns() == 1;
+    const auto prefetch_columns = [&](i64 first, i64 count) {
+      cpu::prefetch(cpu::address_of(columns_of(block), first * column_size_),
+                    count * column_size_ + cpu::cache_line);
+    };
+    const auto between = [&](Range rows, Range entries) {
+      const i64 size = size_of(pattern_.indptr.dtype());
+      cpu::prefetch(
+          cpu::address_of(bytes_of(pattern_.indptr), (block.first_row + rows.begin + 1) * size),
+          rows.size() * size);
+      if (skips) prefetch_columns(entries.begin, entries.size());
+    };
+    if (!skips) return between({0, block.rows}, {});
+    for_each_part(index, between,
+                  [&](const StencilRun& run) { prefetch_columns(run.first_entry, run.length); });
+  }
+
+  void sum_block(i64 index, const BlockEntries& entries, std::byte* sums) const {
+    for_each_part(
+        index,
+        [&](Range rows, Range span) {
+          u16 ends[plain_block_entries];
+          kernels_.sum_rows(entries, span.begin, row_ends(blocks_[index], rows, ends),
+                            sums + rows.begin * size_);
+        },
+        [&](const StencilRun& run) {
+          kernels_.sum_stencil(entries, run.first_entry, run.rows, run.length,
+                               sums + run.first_row * size_);
+        });
+  }
+
+  const Pattern& pattern_;
+  const Survey& survey_;
+  std::span<const RowBlock> blocks_;
+  const Array& values_;
+  const Product& product_;
+  i64 size_;
+  i64 column_size_;
+  const BlockKernels& kernels_;
+};
 
 }  // namespace
 
-void multiply_on_cpu(Pattern& pattern, const std::optional<Array>& positions, const Array& values,
-                     const Product& product) {
+void multiply_on_cpu(Pattern& pattern, const Array& values, const Product& product) {
   if (logging()) {
-    log("cpu: matmul: CSR in {} blocks, {} columns of {}",
-        pattern.partition(block_capacity).block_count, product.columns(),
-        to_string(product.working));
+    log("cpu: matmul: CSR in {} blocks, {} columns of {}", pattern.survey().partition.block_count,
+        product.columns(), to_string(product.working));
   }
-  with_working_operands(product, [&](const Product& working) {
-    visit_working_type(working.working,
-                       [&]<class T>(T) { multiply<T>(pattern, positions, values, working); });
-  });
+  with_working_operands(
+      product, [&](const Product& working) { PlainProduct(pattern, values, working).run(); });
 }
 
 }  // namespace sennit::sparse

@@ -6,8 +6,8 @@
 
 namespace sennit::sparse {
 
-/// `positions` says where each entry's value is, if not at the entry's own position.
-void multiply_on_cpu(Pattern& pattern, const std::optional<Array>& positions, const Array& values,
-                     const Product& product);
+void multiply_on_cpu(Pattern& pattern, const Array& values, const Product& product);
+/// It works on the rows as they are, and builds no transposed structure.
+void multiply_transposed_on_cpu(Pattern& pattern, const Array& values, const Product& product);
 
 }  // namespace sennit::sparse

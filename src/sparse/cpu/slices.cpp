@@ -7,7 +7,6 @@
 #include <numeric>
 
 #include "cpu/threads.hpp"
-#include "sparse/cpu/rows.hpp"
 #include "sparse/indices.hpp"
 
 namespace sennit::sparse {
@@ -32,12 +31,9 @@ cpu::Cache cache_for_x(std::span<const Column> columns) {
                                          : cpu::Cache::none;
 }
 
-template <class Column>
-void choose_offsets(SliceBlock& block, std::span<const Column> columns) {
-  const auto [lowest, highest] =
-      columns.empty() ? std::ranges::minmax_result<Column>{} : std::ranges::minmax(columns);
-  const i64 span = highest - lowest;
-  block.lowest_column = lowest;
+void choose_offsets(SliceBlock& block, Range columns) {
+  const i64 span = std::max<i64>(columns.size() - 1, 0);
+  block.lowest_column = columns.begin;
   block.offset_size = span >> 16 == 0 ? 2 : span >> 32 == 0 ? 4 : 8;
 }
 
@@ -49,10 +45,11 @@ Partition plan_blocks(const Structure& structure, DType type) {
   blocks.reserve(division.blocks.size());
   for (const RowBlock& rows : division.blocks) blocks.push_back({rows, 0, 0, 0, cpu::Cache::none});
   const bool x_is_far = cpu::outgrows_near_caches(std::min(structure.columns, GiB) * size_of(type));
+  const auto span_of = block_kernels(DType::float32, size_of(structure.indices.dtype())).span_of;
   visit_indices(structure.indices, [&](const auto* columns) {
     cpu::parallel_each(std::span(blocks), structure.indices.nbytes(), [&](SliceBlock& block) {
       const std::span own(columns + block.first_entry, block.entries);
-      choose_offsets(block, own);
+      choose_offsets(block, span_of(std::as_bytes(own).data(), block.entries));
       if (x_is_far) block.x_into = cache_for_x(own);
     });
   });
@@ -75,8 +72,8 @@ void sort_rows(const Array& indptr, const RowBlock& block, SortedRow* sorted) {
 }
 
 template <class Offset>
-bool on_diagonals(const Offset* offsets, i64 steps) {
-  for (i64 i = 0; i < steps * slice_rows; ++i) {
+bool on_diagonals(std::span<const Offset> offsets) {
+  for (i64 i = 0; i < std::ssize(offsets); ++i) {
     if (i % slice_rows > 0 && offsets[i] != offsets[i - 1] + 1) return false;
   }
   return true;
@@ -119,14 +116,31 @@ Slices::Slices(const Structure& structure, DType type)
           offsets[place] =
               static_cast<Offset>(columns[block.first_entry + entry] - block.lowest_column);
         });
-        for_each_row(block, [&, sorted = sorted_rows(block), i = i64{0}](
-                                i64 /*row*/, const RowPlaces& places) mutable {
-          if (i++ % slice_rows != 0 || places.interleaved == 0) return;
-          sorted[i - 1].diagonal =
-              on_diagonals(offsets + places.first_interleaved, places.interleaved);
-        });
       });
     });
+    if (block.piece < 0) flag_diagonals(block);
+  });
+}
+
+void Slices::flag_diagonals(const SliceBlock& block) const {
+  visit_offsets(block, [&]<class Offset>(const Offset* offsets) {
+    SortedRow* rows = sorted_rows(block);
+    std::span<const Offset> last;
+    i64 last_row = 0;
+    for (i64 first = 0, place = 0; first + slice_rows <= block.rows; first += slice_rows) {
+      const std::span own(offsets + place, rows[first].length * slice_rows);
+      for (i64 i = 0; i < slice_rows; ++i) place += rows[first + i].length;
+      if (own.empty() || !on_diagonals(own)) continue;
+      const i64 shift = rows[first].row - last_row;
+      const auto is_shifted = [&](Offset a, Offset b) {
+        return static_cast<i64>(a) - static_cast<i64>(b) == shift;
+      };
+      rows[first].flag = 1;
+      rows[first + 1].flag = std::ranges::equal(own, last, is_shifted) ? 1 : 0;
+      if (rows[first + 1].flag) continue;
+      last = own;
+      last_row = rows[first].row;
+    }
   });
 }
 

@@ -3,13 +3,11 @@
 // branch to mispredict. What the longer ones have left follows, so nothing is padded.
 #pragma once
 
-#include "cpu/addresses.hpp"
+#include "sparse/cpu/kernels.hpp"
 #include "sparse/division.hpp"
 #include "sparse/packing.hpp"
 
 namespace sennit::sparse {
-
-inline constexpr i64 slice_rows = 8;
 
 struct SliceBlock : RowBlock {
   /// Columns are stored as offsets from this one, in 2, 4 or 8 bytes.
@@ -19,15 +17,6 @@ struct SliceBlock : RowBlock {
   i64 first_offset;
   /// Where to prefetch `x`, if enough reads of it will miss the near caches.
   cpu::Cache x_into;
-};
-
-/// A block's rows, from the shortest to the longest. A piece of a long row has none.
-struct SortedRow {
-  u16 row;
-  u16 length : 15;
-  /// In a slice's first row: whether the interleaved entries lie on diagonals, so that each step
-  /// reads adjacent elements of `x`.
-  u16 diagonal : 1;
 };
 
 /// Where a row's entries are in its block.
@@ -65,6 +54,7 @@ class Slices final : public Packing {
   std::span<const SliceBlock> blocks() const {
     return records_in<const SliceBlock>(partition_.blocks);
   }
+  /// A piece of a long row has none.
   SortedRow* sorted_rows(const RowBlock& block) const {
     return records_in<SortedRow>(sorted_rows_).data() + block.first_row;
   }
@@ -102,8 +92,8 @@ class Slices final : public Packing {
   /// Where each of the block's rows starts in CSR's order, and where the last ends.
   void find_starts(const RowBlock& block, u16* starts) const;
   void move_values(const Array& plain, bool packing) const;
-  template <class T>
-  void multiply_as(const Product& product) const;
+  void flag_diagonals(const SliceBlock& block) const;
+  void multiply_working(const Product& product) const;
 
   i64 columns_;
   Partition partition_;

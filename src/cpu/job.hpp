@@ -1,0 +1,44 @@
+// Some tasks, and how the threads that work on them share them out.
+#pragma once
+
+#include <atomic>
+#include <exception>
+#include <limits>
+#include <mutex>
+#include <span>
+
+#include "core/function_ref.hpp"
+#include "cpu/host.hpp"
+
+namespace sennit::cpu {
+
+/// The tasks are cut into shares of consecutive ones. A thread starts on the share of its own
+/// number and then helps with the others. So from one call to the next it meets the same part of an
+/// array, which is in its cache, or in the memory node where it first touched it.
+class Job {
+ public:
+  struct alignas(cache_line) Share {
+    std::atomic<i64> next;
+    i64 end;
+  };
+
+  Job(i64 count, std::span<Share> shares, FunctionRef<void(i64)> task);
+
+  void work(int thread);
+  /// That of the lowest task that threw.
+  void rethrow_failure() const;
+
+  /// Whether this thread is running a task. The pool is then busy, so what it starts stays with it.
+  static bool is_in_task();
+
+ private:
+  void run(i64 index);
+
+  std::span<Share> shares_;
+  FunctionRef<void(i64)> task_;
+  std::mutex failing_;
+  std::exception_ptr failure_;
+  std::atomic<i64> failed_index_ = std::numeric_limits<i64>::max();
+};
+
+}  // namespace sennit::cpu

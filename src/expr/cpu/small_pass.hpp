@@ -1,0 +1,29 @@
+// A pass on the CPU that is one block for one thread. Working out how to run such a pass takes
+// longer than running it, so a schedule does that once.
+#pragma once
+
+#include "expr/cpu/blocks.hpp"
+#include "expr/cpu/folds.hpp"
+
+namespace sennit::expr::host {
+
+class SmallPass {
+ public:
+  /// The offsets count from each operand's array. Returns null if the pass is not that simple.
+  static std::shared_ptr<const SmallPass> prepare(Pass pass);
+
+  /// `arrays` are the addresses of the operands' arrays.
+  void run(const Program& program, std::span<const u64> scalars, const Offsets& arrays) const;
+
+  /// For a simplified pass. Use `prepare`.
+  SmallPass(const Pass& pass, int row_axis);
+
+ private:
+  BlockLayout layout_;
+  Block block_;
+  std::shared_ptr<const Routine> routine_;
+  /// For the last operands, each of which gets one value.
+  std::vector<Folds> folds_;
+};
+
+}  // namespace sennit::expr::host

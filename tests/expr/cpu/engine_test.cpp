@@ -1,0 +1,213 @@
+// The CPU's generated kernels against its compiled loops, and its ways through a layout.
+#include <sys/mman.h>
+
+#include "cpu/instruction_set.hpp"
+#include "support/matrices.hpp"
+#include "support/targets.hpp"
+
+namespace sennit::testing {
+namespace {
+
+class Engine : public OnTarget {
+ protected:
+  /// Which of two NaNs an operation passes on is the compiler's choice.
+  static Array with_plain_nans(const Array& values) {
+    const Array same = copy(values);
+    return is_floating(same.dtype()) ? Array(where(isnan(same), std::nan(""), same)) : same;
+  }
+
+  static void expect_same_bits(const std::vector<Expr>& formulas) {
+    const std::vector<Array> generated = evaluate(formulas);
+    cpu::limits().generates_code = false;
+    const std::vector<Array> compiled = evaluate(formulas);
+    for (std::size_t i = 0; i < formulas.size(); ++i)
+      EXPECT_TRUE(same_bytes(with_plain_nans(generated[i]), with_plain_nans(compiled[i])))
+          << "formula " << i;
+    cpu::limits().generates_code = true;
+  }
+
+  /// Values that are hard to convert, in a random order. Their number is no multiple of a vector's.
+  static Array shuffled(Random& random, DType type) {
+    const Array all = telling_values(type);
+    std::vector<i64> picks(3001);
+    for (i64& pick : picks) pick = between(random, 0, all.size() - 1);
+    return take(all, asarray(picks, Device()));
+  }
+};
+SENNIT_INSTANTIATE(Engine, cpu_targets);
+
+class GeneratedCode : public Engine {
+  void SetUp() override {
+    Engine::SetUp();
+    if (cpu::instruction_set() == cpu::InstructionSet::other) GTEST_SKIP() << "it needs AVX2";
+  }
+};
+SENNIT_INSTANTIATE(GeneratedCode, cpu_targets);
+
+TEST_P(GeneratedCode, ConvertsAsTheLoopsDo) {
+  for (const DType from : all_types) {
+    if (is_complex(from)) continue;
+    SCOPED_TRACE(to_string(from));
+    const Array x = telling_values(from)[Slice{1}];
+    for (const DType to : all_types) expect_same_bits({astype(x, to)});
+  }
+}
+
+TEST_P(GeneratedCode, CalculatesAsTheLoopsDo) {
+  Random random = seeded(1);
+  for (const DType type :
+       {int8, uint16, int32, uint32, int64, uint64, float16, bfloat16, float32, float64}) {
+    SCOPED_TRACE(to_string(type));
+    const Array a = shuffled(random, type);
+    const Array b = shuffled(random, type);
+    const Array wide = shuffled(random, float64);
+    const Array narrow = shuffled(random, int16);
+    std::vector<Expr> formulas{a + b,
+                               a - b,
+                               a * b,
+                               a / b,
+                               -a,
+                               abs(a),
+                               minimum(a, b),
+                               maximum(a, b),
+                               a<b, a <= b, a == b, a != b, a>
+                                   b[7],
+                               (a < b) | (b < 0),
+                               where(a <= b, a, b),
+                               where(a != b, wide, 1),
+                               where(wide < 0, a, b),
+                               where(narrow, a, b),
+                               pow(a, 3) + b};
+    if (is_floating(type)) {
+      formulas.insert(formulas.end(), {sqrt(a), floor(a), ceil(a), round(a), trunc(a),
+                                       copysign(a, b), signbit(a), exp(a - b) * a + sin(b)});
+    } else {
+      formulas.insert(formulas.end(), {a & b, a | b, a ^ b, a << b, a >> b, a << (b & 7),
+                                       a >> (b & 63), floor_divide(a, b) + a});
+    }
+    for (const Expr& formula : formulas) expect_same_bits({formula});
+    expect_same_bits(formulas);
+  }
+}
+
+TEST_P(GeneratedCode, HoldsMoreValuesThanItHasRegisters) {
+  Random random = seeded(2);
+  const Array x = random_values(random, {14, 77}, float32);
+  std::vector<Expr> terms;
+  Expr total = x[0];
+  for (int i = 0; i < 50; ++i) total = total + terms.emplace_back(x[i % 14] * (i + 0.5));
+  for (const Expr& term : terms) total = where(total < term, term, total - term);
+  expect_same_bits({total, astype(total, float64) + terms[3]});
+}
+
+TEST_P(Engine, GivesTheSameBitsForAnyLayout) {
+  Random random = seeded(3);
+  for (int i = 0; i < 60; ++i) {
+    if (i == 30) treat_as_large();
+    const Dims shape = random_shape(random, static_cast<int>(between(random, 1, 4)), 20'000);
+    const auto operand = [&](DType type) {
+      Dims own = shape;
+      for (i64& length : own) length = chance(random, 25) ? 1 : length;
+      const Layout layout = random_layout(random, type, own, 70);
+      return broadcast_to(copy(random_values(random, own, type),
+                               layout.over(random_bytes(random, layout.buffer_bytes))),
+                          shape);
+    };
+    const std::array operands{operand(float32), operand(float64), operand(bfloat16),
+                              operand(complex64)};
+    const auto formulas = [](const Array& a, const Array& b, const Array& c, const Array& z) {
+      return std::vector<Expr>{a * c + 1, exp(a) * sqrt(abs(c)) - b, where(c > 0, z * a, z), a < c};
+    };
+    const auto& [a, b, c, z] = operands;
+    const std::vector<Array> expected = evaluate(formulas(copy(a), copy(b), copy(c), copy(z)));
+    for (const bool generates : {true, false}) {
+      cpu::limits().generates_code = generates;
+      std::vector<Array> outputs;
+      for (const Array& like : expected) {
+        const Layout layout = random_layout(random, like.dtype(), shape, 70);
+        outputs.push_back(layout.over(random_bytes(random, layout.buffer_bytes)));
+      }
+      evaluate(formulas(a, b, c, z), outputs);
+      for (std::size_t k = 0; k < outputs.size(); ++k)
+        ASSERT_TRUE(same_bytes(copy(outputs[k]), expected[k]))
+            << to_string(shape) << ", formula " << k;
+    }
+  }
+}
+
+TEST_P(Engine, ReducesAlongAnyAxes) {
+  Random random = seeded(4);
+  for (int i = 0; i < 150; ++i) {
+    if (i == 75) treat_as_large();
+    const Dims shape = random_shape(random, static_cast<int>(between(random, 1, 4)), 100'000);
+    const Layout layout = random_layout(random, i % 2 == 0 ? float32 : float64, shape, 80);
+    const Array x = copy(random_bytes(random, product(shape)).reshape(shape) & 15,
+                         layout.over(random_bytes(random, layout.buffer_bytes)));
+    Dims axes;
+    Dims kept = shape;
+    for (int axis = 0; axis < shape.size(); ++axis) {
+      if (chance(random, 50)) continue;
+      axes.push_back(axis);
+      kept[axis] = 1;
+    }
+    if (x.size() == 0) continue;
+    const std::vector<double> all = reals(x);
+    const auto places =
+        broadcast_to(arange(0, product(kept), 1, int64, Device()).reshape(kept), shape)
+            .to_vector<i64>();
+    std::vector<double> sums(product(kept));
+    std::vector<double> least(product(kept), 15);
+    for (std::size_t k = 0; k < all.size(); ++k) {
+      sums[places[k]] += all[k];
+      least[places[k]] = std::min(least[places[k]], all[k]);
+    }
+    const std::vector<Array> found = evaluate({sum(x, {.axis = axes}), min(x, {.axis = axes})});
+    ASSERT_TRUE(reals(found[0]) == sums && reals(found[1]) == least)
+        << to_string(shape) << " along " << to_string(axes);
+  }
+}
+
+TEST_P(Engine, KeepsRowsInTilesAndStillRescuesThem) {
+  Random random = seeded(5);
+  for (const auto& [shape, axis] :
+       {std::pair(Dims{900, 3}, 1), {{400, 21}, 1}, {{50, 700}, 1}, {{9, 5, 333}, 1}}) {
+    const Array x = random_values(random, shape, float64);
+    // One tile's squares overflow, so that it alone needs the fallback sums.
+    x[7] *= 1e200;
+    const auto formulas = [&, axis = axis] {
+      const ReduceOptions rows{.axis = axis, .keepdims = true};
+      const Expr e = exp(x - max(x, rows));
+      const Expr spread = stddev(x, {.axis = axis, .keepdims = true});
+      return std::vector<Array>{e / sum(e, {.axis = axis, .keepdims = true}),
+                                (x - mean(x, rows)) / spread, spread};
+    };
+    cpu::limits().task_bytes = GiB;
+    const std::vector<Array> whole = formulas();
+    cpu::limits() = {.cache_bytes = 0, .task_bytes = KiB};
+    const std::vector<Array> tiled = formulas();
+    for (std::size_t k = 0; k < whole.size(); ++k)
+      EXPECT_TRUE(allclose(tiled[k], whole[k], {.rtol = 1e-12, .atol = 1e-14}))
+          << to_string(shape) << ", formula " << k;
+  }
+}
+
+// A sanitizer cannot see into generated code, but the processor refuses a page that is not mapped.
+TEST_P(Engine, TouchesNothingPastAnArray) {
+  constexpr i64 page = 64 * KiB;
+  auto* memory = static_cast<std::byte*>(
+      ::mmap(nullptr, 2 * page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+  ASSERT_EQ(::mprotect(memory + page, page, PROT_NONE), 0);
+  for (const DType type : {uint8, float16, bfloat16, float32, float64}) {
+    for (i64 count = 1; count < 36; ++count) {
+      const Array x = wrap(memory + page - count * size_of(type), {count}, type, Device());
+      copy(1, x);
+      x += x;
+      x += astype(astype(x, float64) * 2, type);
+      ASSERT_EQ(sum(x).item<i64>(), 6 * count) << to_string(type);
+    }
+  }
+  ::munmap(memory, 2 * page);
+}
+
+}  // namespace
+}  // namespace sennit::testing
