@@ -1,7 +1,8 @@
-"""Everyday operations beside the faster of PyTorch and torch.compile."""
+"""Everyday operations beside the fastest of PyTorch, torch.compile and, on the CPU, Numba."""
 
 from __future__ import annotations
 
+import time
 from collections.abc import Iterator
 from functools import partial
 from importlib import import_module
@@ -48,13 +49,32 @@ def _add_peers(run: Run, table: Table, case: Case, result: Any) -> None:
         table.add_best(case.name, "best", milliseconds)
 
 
+def _add_numba(run: Run, table: Table, case: Case, result: Any) -> None:
+    if loop := import_module("bench.everyday_loops").LOOPS.get(case.name):
+        call = partial(loop, *(each.numpy() for each in _operands(case, "cpu")))
+        check_close(case.name, result, call(), 1e-4)
+        milliseconds = 1e3 * run.watch.seconds(Work(call))
+        table.add(case.name, "Numba", milliseconds)
+        table.add_best(case.name, "best", milliseconds)
+
+
+def _let_threads_sleep(run: Run) -> None:
+    """OpenMP's idle threads spin for 200 ms, on the cores that the next contender needs."""
+    if run.watch.on_cpu:
+        time.sleep(0.25)
+
+
 def everyday(run: Run) -> Iterator[Table]:
     table = Table("everyday", "milliseconds", higher_is_better=False)
     for case in run.each(cases(run.seed, 0.25 if run.watch.on_cpu else 1), lambda each: each.name):
         call = partial(
             sn.fuse(case.ours) if case.is_fused else case.ours, *_operands(case, run.device)
         )
+        _let_threads_sleep(run)
         table.add(case.name, "Sennit", 1e3 * run.watch.seconds(run.watch.work(call)))
         if find_spec("torch") and (run.wants("PyTorch") or run.wants("torch.compile")):
             _add_peers(run, table, case, call())
+        if run.watch.on_cpu and run.wants("Numba") and find_spec("numba"):
+            _let_threads_sleep(run)
+            _add_numba(run, table, case, call())
     yield from (table, table.relative_to("best"))

@@ -38,19 +38,6 @@ HWY_INLINE V splat(T value) {
   return value - V{};
 }
 
-template <class V, std::size_t... lane>
-HWY_INLINE V lane_numbers(std::index_sequence<lane...> /*lanes*/) {
-  return V{lane...};
-}
-
-/// The first `count` lanes of `values`, and `other` in the rest.
-template <class T>
-HWY_INLINE Vector<T> first_lanes(Vector<T> values, i64 count, T other) {
-  using Lane = hwy::MakeSigned<T>;
-  const auto numbers = lane_numbers<Vector<Lane>>(std::make_index_sequence<lanes_of<T>>());
-  return numbers < static_cast<Lane>(count) ? values : splat<Vector<T>>(other);
-}
-
 struct Add {
   template <class V>
   HWY_INLINE V operator()(V a, V b) const {
@@ -74,19 +61,6 @@ HWY_INLINE T fold_lanes(Vector<T, lanes> row, Fold fold) {
   } else {
     return fold_lanes<T, lanes, width / 2>(
         merge_rows<width>(row, row, fold, std::make_index_sequence<lanes>()), fold);
-  }
-}
-
-/// The same for as many vectors as one has lanes, which costs far less together than one by one.
-template <class T, i64 count = lanes_of<T>, class Fold>
-HWY_INLINE Vector<T> fold_lanes_of_each(const Vector<T>* rows, Fold fold) {
-  if constexpr (count == 1) {
-    return rows[0];
-  } else {
-    return merge_rows<2 * lanes_of<T> / count>(
-        fold_lanes_of_each<T, count / 2>(rows, fold),
-        fold_lanes_of_each<T, count / 2>(rows + count / 2, fold), fold,
-        std::make_index_sequence<lanes_of<T>>());
   }
 }
 

@@ -13,6 +13,12 @@ inline constexpr i64 piece_capacity = 512;
 using Offsets = std::array<i64, max_operands>;
 
 struct Block : Extents {
+  /// Copying all of `at` would take as long as a short row's arithmetic.
+  void start_at(Extents extents, const Offsets& origins, int operands) {
+    static_cast<Extents&>(*this) = extents;
+    for (int k = 0; k < operands; ++k) at[k] = origins[k];
+  }
+
   Offsets at;
 };
 

@@ -24,6 +24,7 @@ template <Op op, class T>
 struct Folding {
   using V = Vector<T>;
   static constexpr i64 lanes = lanes_of<T>;
+  static constexpr auto each_lane = std::make_index_sequence<lanes>();
   /// A row is folded a cache line at a time, however many vectors that takes.
   static constexpr i64 parts = cpu::cache_line / vector_bytes;
   static constexpr i64 line = parts * lanes;
@@ -92,8 +93,64 @@ struct Folding {
     return totals[0];
   }
 
+  template <std::size_t... lane>
+  HWY_INLINE static V first_lanes(V values, i64 count, std::index_sequence<lane...> /*lanes*/) {
+    using Lane = hwy::MakeSigned<T>;
+    return Vector<Lane>{lane...} < static_cast<Lane>(count) ? values : splat<V>(identity());
+  }
+
   HWY_INLINE static V part_at(const T* row, i64 first, i64 length) {
-    return first_lanes<T>(load_vector<V>(row + first), length - first, identity());
+    return first_lanes(load_vector<V>(row + first), length - first, each_lane);
+  }
+
+  /// Folds as many adjacent rows as a vector has lanes, which costs far less than one by one. Their
+  /// length is a power of two, and at most that number.
+  template <i64 length, i64 width = 1>
+  HWY_INLINE static V fold_packed(const T* rows) {
+    if constexpr (width == length) {
+      return load_vector<V>(rows);
+    } else {
+      return merge_rows<2 * width>(
+          fold_packed<length, 2 * width>(rows),
+          fold_packed<length, 2 * width>(rows + lanes * length / (2 * width)), Folding(),
+          each_lane);
+    }
+  }
+
+  template <std::size_t column, std::size_t... lane>
+  HWY_INLINE static V column_of_triples(const T* rows, std::index_sequence<lane...> /*lanes*/) {
+    constexpr std::size_t two = 2 * lanes;
+    const V first = __builtin_shufflevector(load_vector<V>(rows), load_vector<V>(rows + lanes),
+                                            (3 * lane + column) % two...);
+    return __builtin_shufflevector(first, load_vector<V>(rows + two),
+                                   (3 * lane + column < two ? lane : 3 * lane + column - lanes)...);
+  }
+
+  /// Every way gives a row's bits as `fold_row` does. A `fixed_length` of 0 takes any.
+  template <i64 fixed_length>
+  HWY_INLINE static V fold_batch(const T* rows, i64 length) {
+    if constexpr (fixed_length == 3) {
+      return fold(
+          fold(column_of_triples<0>(rows, each_lane), column_of_triples<2>(rows, each_lane)),
+          column_of_triples<1>(rows, each_lane));
+    } else if constexpr (fixed_length > 0 && fixed_length <= lanes) {
+      return fold_packed<fixed_length>(rows);
+    } else {
+      T vectors[lanes * lanes];
+#pragma GCC unroll 1
+      for (i64 i = 0; i < lanes; ++i)
+        store_vector(vectors + i * lanes, to_vector(rows + i * length, length));
+      return fold_packed<lanes>(vectors);
+    }
+  }
+
+  /// The last batch overlaps the one before.
+  template <i64 fixed_length>
+  HWY_NOINLINE static void fold_batches(const T* values, i64 rows, i64 length, T* results) {
+    for (i64 next = 0; next < rows; next += lanes) {
+      const i64 row = std::min(next, rows - lanes);
+      store_vector(results + row, fold_batch<fixed_length>(values + row * length, length));
+    }
   }
 
   static T fold_row(const T* row, i64 length) {
@@ -102,30 +159,22 @@ struct Folding {
     return fold(fold_row(row, half), fold_row(row + half, length - half));
   }
 
-  /// With a constant length, the compiler vectorises this across the rows.
-  template <i64 length>
-  static void fold_tiny_rows(const T* HWY_RESTRICT values, i64 rows, T* HWY_RESTRICT results) {
-    for (i64 row = 0; row < rows; ++row) {
-      T total = values[row * length];
-      for (i64 i = 1; i < length; ++i) total = fold(total, values[row * length + i]);
-      store_vector(results + row, total);
-    }
-  }
-
   static void fold_rows(const void* untyped_values, i64 rows, i64 length, void* untyped_results) {
     const T* values = static_cast<const T*>(untyped_values);
     T* results = static_cast<T*>(untyped_results);
-    if (length == 2) return fold_tiny_rows<2>(values, rows, results);
-    if (length == 3) return fold_tiny_rows<3>(values, rows, results);
-    if (length == 4) return fold_tiny_rows<4>(values, rows, results);
-    i64 row = 0;
-    for (; row + lanes <= rows && length <= most_at_once; row += lanes) {
-      V batch[lanes];
-#pragma GCC unroll 1
-      for (i64 i = 0; i < lanes; ++i) batch[i] = to_vector(values + (row + i) * length, length);
-      store_vector(results + row, fold_lanes_of_each<T>(batch, Folding()));
+    if (rows < lanes || length > 4 * line) {
+      for (i64 row = 0; row < rows; ++row)
+        store_vector(results + row, fold_row(values + row * length, length));
+      return;
     }
-    for (; row < rows; ++row) store_vector(results + row, fold_row(values + row * length, length));
+    switch (length == 3 || length <= lanes ? length : 0) {
+      case 2: return fold_batches<2>(values, rows, length, results);
+      case 3: return fold_batches<3>(values, rows, length, results);
+      case 4: return fold_batches<std::min<i64>(4, lanes)>(values, rows, length, results);
+      case 8: return fold_batches<std::min<i64>(8, lanes)>(values, rows, length, results);
+      case 16: return fold_batches<lanes>(values, rows, length, results);
+      default: return fold_batches<0>(values, rows, length, results);
+    }
   }
 
   static void accumulate(void* untyped_totals, const void* untyped_values, i64 count) {

@@ -194,6 +194,7 @@ void reduce(Pass& pass, Split split) {
                      jumps ? steps.innermost_axis() : none);
   for (int k = first; k < operands; ++k) layout.divert(k, pass.size(k));
 
+  const Offsets origins = origins_of(pass);
   cpu::parallel_ranges(result_count * pass.splits, work_of(pass), [&](Range range) {
     Machine machine(pass, layout);
     std::array<Accumulator, max_reductions> accumulators;
@@ -208,13 +209,13 @@ void reduce(Pass& pass, Split split) {
       // The results take turns at each part, so that what they share stays in the cache.
       const i64 part = pass.splits == 1 ? 0 : item / result_count;
       Block start;
-      static_cast<Extents&>(start) = cutting.block;
-      for (int k = 0; k < operands; ++k) start.at[k] = pass.at[k].offset;
+      start.start_at(cutting.block, origins, operands);
       results.move(start, item - part * result_count);
 
       for (i64 step = part * part_steps; step < std::min((part + 1) * part_steps, step_count);
            ++step) {
-        Block block = start;
+        Block block;
+        block.start_at(start, start.at, operands);
         steps.move(block, step);
         for (int k = first; k < operands; ++k)
           block.at[k] = cpu::address_of(accumulators[k - first].terms());

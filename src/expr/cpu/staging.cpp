@@ -44,6 +44,13 @@ void repeat_along_rows(Walk from, Extents extents, T* out) {
     if (extents.columns == 3) return repeat_tiny<T, 3>(from.address, extents.rows, out);
     if (extents.columns == 4) return repeat_tiny<T, 4>(from.address, extents.rows, out);
   }
+  if (extents.columns <= lanes_of<T>) {
+#pragma GCC unroll 4
+    for (i64 row = 0; row < extents.rows; ++row)
+      store_vector(out + row * extents.columns,
+                   splat<Vector<T>>(value_at<T>(from.address + row * from.row_stride)));
+    return;
+  }
   for (i64 row = 0; row < extents.rows; ++row, out += extents.columns) {
     const auto same = splat<Vector<T>>(value_at<T>(from.address + row * from.row_stride));
 #pragma GCC unroll 1

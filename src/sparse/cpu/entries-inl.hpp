@@ -31,6 +31,16 @@ HWY_INLINE V product_of(V a, V b) {
   }
 }
 
+/// Calls `visit` with the cache as its template argument.
+template <class Visitor>
+HWY_INLINE void visit_cache(Cache cache, const Visitor& visit) {
+  switch (cache) {
+    case Cache::none: return visit.template operator()<Cache::none>();
+    case Cache::first: return visit.template operator()<Cache::first>();
+    case Cache::second: return visit.template operator()<Cache::second>();
+  }
+}
+
 template <class T, class Column>
 struct Entries {
   explicit Entries(const BlockEntries& entries)
@@ -46,61 +56,91 @@ struct Entries {
     cpu::prefetch_line(cpu::address_of(columns, i + stream_distance));
   }
 
-  /// For the entries that lie `gather_distance` after these.
-  template <i64 count>
-  HWY_INLINE void prefetch_x(i64 i) const {
-    const auto prefetch = [&]<Cache cache>() HWY_ATTR {
-#pragma GCC unroll 16
-      for (i64 k = 0; k < count; ++k)
-        cpu::prefetch_line<cache>(cpu::address_of(x, columns[i + k + gather_distance]));
-    };
-    if (x_into == Cache::none) return;
-    x_into == Cache::first ? prefetch.template operator()<Cache::first>()
-                           : prefetch.template operator()<Cache::second>();
+  template <Cache cache>
+  HWY_INLINE T x_for(i64 i) const {
+    if (cache != Cache::none)
+      cpu::prefetch_line<cache>(cpu::address_of(x, columns[i + gather_distance]));
+    return x[columns[i]];
   }
 
-  template <class V, std::size_t... lane>
+  /// Single loads beat a gather instruction, by up to twice on Zen 5.
+  template <Cache cache, class V, std::size_t... lane>
   HWY_INLINE V gather(i64 i, std::index_sequence<lane...> /*lanes*/) const {
-    return V{x[columns[i + lane]]...};
+    return V{x_for<cache>(i + lane)...};
   }
 
-  /// The products of a pack's worth of entries.
-  template <i64 most>
-  HWY_INLINE auto terms(i64 i) const {
+  /// The products of `count` entries, added lane by lane in a pack of up to `most`.
+  template <Cache cache, i64 most, i64 count = Pack<T, most>::lanes>
+  HWY_INLINE typename Pack<T, most>::Type terms(i64 i) const {
     using V = typename Pack<T, most>::Type;
-    return product_of<T>(load_vector<V>(values + i),
-                         gather<V>(i, std::make_index_sequence<Pack<T, most>::lanes>()));
+    if constexpr (count > Pack<T, most>::lanes) {
+      return terms<cache, most, count / 2>(i) + terms<cache, most, count / 2>(i + count / 2);
+    } else {
+      return product_of<T>(load_vector<V>(values + i),
+                           gather<cache, V>(i, std::make_index_sequence<count>()));
+    }
+  }
+
+  /// The entries that a row takes at a time. Wider steps leave short rows with more to finish.
+  static constexpr i64 step = padded_step;
+  using Sums = typename Pack<T, step>::Type;
+
+  HWY_INLINE static T total(Sums sums) {
+    if constexpr (Pack<T, step>::lanes == 1) {
+      return sums;
+    } else {
+      return fold_lanes<T, Pack<T, step>::lanes>(sums, Add());
+    }
+  }
+
+  HWY_INLINE void prefetch_streams(i64 i) const {
+    prefetch_values(i);
+    prefetch_columns(i);
   }
 
   /// The sum of a run of entries.
+  template <Cache cache>
   HWY_INLINE T dot(i64 begin, i64 end) const {
-    constexpr i64 step = 8;
-    constexpr i64 lanes = Pack<T, step>::lanes;
     T sum{};
-    prefetch_values(begin);
-    prefetch_columns(begin);
+    prefetch_streams(begin);
     if (end - begin >= step) {
-      typename Pack<T, step>::Type sums[std::min<i64>(step / lanes, 2)]{};
-      for (; begin + step <= end; begin += step) {
-        prefetch_values(begin + step);
-        prefetch_columns(begin + step);
-        prefetch_x<step>(begin);
-#pragma GCC unroll 8
-        for (i64 i = 0; i < step / lanes; ++i) sums[i % 2] += terms<step>(begin + i * lanes);
+      Sums sums = terms<cache, step, step>(begin);
+      for (begin += step; begin + 2 * step <= end; begin += 2 * step) {
+        prefetch_streams(begin + step);
+        sums += terms<cache, step, 2 * step>(begin);
       }
-      if constexpr (lanes < step) sums[0] += sums[1];
-      if constexpr (lanes == 1) {
-        sum = sums[0];
-      } else {
-        sum = fold_lanes<T, lanes>(sums[0], Add());
-      }
+      if (begin + step <= end) sums += terms<cache, step, step>(std::exchange(begin, begin + step));
+      sum = total(sums);
     }
 #pragma GCC unroll 1
-    for (; begin < end; ++begin) {
-      prefetch_x<1>(begin);
-      sum += terms<1>(begin);
-    }
+    for (; begin < end; ++begin) sum += terms<cache, 1>(begin);
     return sum;
+  }
+
+  /// The same in whole steps, with the products past `end` masked out, so that short rows of uneven
+  /// length take the same branches. It reads up to a step of values past `end`.
+  template <Cache cache>
+  HWY_INLINE T padded_dot(i64 begin, i64 end) const {
+    using Bits = Vector<u32, sizeof(Sums) / sizeof(u32)>;
+    static constexpr auto masks = [] {
+      std::array<u8, 2 * step * sizeof(T)> bytes{};
+      std::fill_n(bytes.begin(), bytes.size() / 2, 0xFF);
+      return bytes;
+    }();
+    Sums sums{};
+    prefetch_streams(begin);
+    for (; end - begin > step; begin += step) {
+      prefetch_streams(begin + step);
+      sums += terms<cache, step, step>(begin);
+    }
+#pragma GCC unroll 4
+    for (i64 i = 0; i < step; i += Pack<T, step>::lanes) {
+      const Sums last = terms<cache, step>(begin + i);
+      const Bits kept = load_vector<Bits>(&last) &
+                        load_vector<Bits>(&masks[(step - (end - begin) + i) * sizeof(T)]);
+      sums += load_vector<Sums>(&kept);
+    }
+    return total(sums);
   }
 
   const T* values;

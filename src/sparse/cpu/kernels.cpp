@@ -1,7 +1,7 @@
 #include "sparse/cpu/kernels.hpp"
 
 #include <algorithm>
-#include <bit>
+#include <array>
 #include <cstring>
 #include <utility>
 

@@ -12,6 +12,8 @@ namespace sennit::sparse {
 /// Far enough, in entries, for an element of `x` to come from memory: 48 was half as fast on road
 /// networks.
 inline constexpr i64 gather_distance = 256;
+/// A block of plain CSR whose `x` is prefetched needs this many more values after its own.
+inline constexpr i64 padded_step = 4;
 /// The most entries, and rows, in a block of plain CSR.
 inline constexpr i64 plain_block_entries = 4096;
 inline constexpr i64 longest_stencil = 128;

@@ -1,6 +1,7 @@
 #include "sparse/cpu/operands.hpp"
 
 #include "sennit/creation.hpp"
+#include "sparse/cpu/kernels.hpp"
 #include "sparse/indices.hpp"
 
 namespace sennit::sparse {
@@ -17,7 +18,7 @@ WorkingValues::WorkingValues(const Array& stored, const Product& product)
 const std::byte* WorkingValues::of(const RowBlock& block) {
   const std::byte* first = stored_ + block.first_entry * stored_size_;
   if (!convert_) return first;
-  converted_.resize(static_cast<std::size_t>(block.entries * size_of(working_)));
+  converted_.resize(static_cast<std::size_t>((block.entries + padded_step) * size_of(working_)));
   (*convert_)(first, converted_.data(), block.entries);
   if (conjugates_) {
     visit_working_type(working_, [&]<class T>(T) {

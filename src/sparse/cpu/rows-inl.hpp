@@ -3,99 +3,22 @@
 HWY_BEFORE_NAMESPACE();
 namespace sennit::sparse::HWY_NAMESPACE {
 
-/// A loop for each row would mispredict its end. So the products are made in one loop that knows no
-/// rows, and then a batch of rows adds them up in the same number of masked steps.
-template <class T, class Column>
-class RowSummer {
- public:
-  RowSummer(const BlockEntries& entries, Range span)
-      : entries_(entries), made_(span.begin), end_(span.end) {}
-
-  HWY_INLINE void sum(std::span<const u16> ends, T* sums) {
-    i64 begin = made_;
-    i64 row = 0;
-    for (; row + lanes <= std::ssize(ends); row += lanes) {
-      make_products(ends[row + lanes - 1] + lead);
-      store_vector(sums + row, sum_batch(begin, &ends[row]));
-      begin = ends[row + lanes - 1];
-    }
-    make_products(end_);
-    for (; row < std::ssize(ends); begin = ends[row++])
-      sums[row] = fold_lanes<T, lanes>(add_run(V{}, begin, ends[row]), Add());
+/// Rows whose `x` is prefetched are those of graphs, and their lengths cannot be foreseen.
+template <Cache x_into, class T, class Column>
+HWY_NOINLINE void sum_each_row(const Entries<T, Column> entries, i64 begin,
+                               std::span<const u16> ends, T* HWY_RESTRICT sums) {
+  for (const i64 end : ends) {
+    *sums++ = x_into != Cache::none ? entries.template padded_dot<x_into>(begin, end)
+                                    : entries.template dot<x_into>(begin, end);
+    begin = end;
   }
-
- private:
-  using V = Vector<T>;
-  static constexpr i64 lanes = lanes_of<T>;
-  /// The products stay this far ahead, so that their stores have landed when they are read.
-  static constexpr i64 lead = 32;
-  static constexpr i64 most_steps = 8;
-
-  HWY_INLINE void make_products(i64 until) {
-    until = std::min(until, end_);
-    for (; made_ < until && made_ + lanes <= end_; made_ += lanes) {
-      entries_.prefetch_values(made_);
-      entries_.prefetch_columns(made_);
-      entries_.template prefetch_x<lanes>(made_);
-      store_vector(products_ + made_, entries_.template terms<lanes>(made_));
-    }
-#pragma GCC unroll 1
-    for (; made_ < until; ++made_) products_[made_] = entries_.template terms<1>(made_);
-  }
-
-  HWY_INLINE V part(i64 first, i64 end) const {
-    return first_lanes<T>(load_vector<V>(products_ + first), end - first, 0);
-  }
-
-  HWY_INLINE V add_run(V sums, i64 begin, i64 end) const {
-    for (; begin < end; begin += lanes) sums += part(begin, end);
-    return sums;
-  }
-
-  HWY_INLINE V sum_batch(i64 begin, const u16* ends) const {
-    const auto begin_of = [&](i64 row) -> i64 { return row == 0 ? begin : ends[row - 1]; };
-    i64 longest = 0;
-    V sums[lanes];
-#pragma GCC unroll 16
-    for (i64 row = 0; row < lanes; ++row) {
-      sums[row] = part(begin_of(row), ends[row]);
-      longest = std::max(longest, ends[row] - begin_of(row));
-    }
-    // Rows far above the mean go on alone.
-    const i64 together =
-        std::min({longest, (ends[lanes - 1] - begin) / lanes + lanes, most_steps * lanes});
-    i64 done = lanes;
-    for (; done < together; done += lanes) {
-#pragma GCC unroll 16
-      for (i64 row = 0; row < lanes; ++row) sums[row] += part(begin_of(row) + done, ends[row]);
-    }
-    if (longest > done) {
-#pragma GCC unroll 16
-      for (i64 row = 0; row < lanes; ++row)
-        sums[row] = add_run(sums[row], begin_of(row) + done, ends[row]);
-    }
-    return fold_lanes_of_each<T>(sums, Add());
-  }
-
-  const Entries<T, Column> entries_;
-  i64 made_;
-  const i64 end_;
-  alignas(cpu::cache_line) T products_[plain_block_entries + (most_steps + 1) * lanes];
-};
+}
 
 template <class T, class Column>
-void sum_rows(const BlockEntries& block, i64 begin, std::span<const u16> ends,
-              std::byte* untyped_sums) {
-  constexpr i64 long_row = 96;
-  T* sums = reinterpret_cast<T*>(untyped_sums);
-  if constexpr (std::is_floating_point_v<T>) {
-    if (std::ssize(ends) >= 4 && ends.back() - begin < long_row * std::ssize(ends)) {
-      RowSummer<T, Column> summer(block, {begin, ends.back()});
-      return summer.sum(ends, sums);
-    }
-  }
-  const Entries<T, Column> entries(block);
-  for (const i64 end : ends) *sums++ = entries.dot(std::exchange(begin, end), end);
+void sum_rows(const BlockEntries& block, i64 begin, std::span<const u16> ends, std::byte* sums) {
+  visit_cache(block.x_into, [&]<Cache x_into>() HWY_ATTR {
+    sum_each_row<x_into>(Entries<T, Column>(block), begin, ends, reinterpret_cast<T*>(sums));
+  });
 }
 
 /// A few rows' values are transposed, so that each diagonal multiplies adjacent elements of `x`.
@@ -141,7 +64,9 @@ void sum_stencil(const BlockEntries& block, i64 begin, i64 rows, i64 length, std
 
 template <class T, class Column>
 void sum_piece(const BlockEntries& block, i64 count, std::byte* sum) {
-  store_vector(sum, Entries<T, Column>(block).dot(0, count));
+  visit_cache(block.x_into, [&]<Cache x_into>() HWY_ATTR {
+    store_vector(sum, Entries<T, Column>(block).template dot<x_into>(0, count));
+  });
 }
 
 }  // namespace sennit::sparse::HWY_NAMESPACE

@@ -8,14 +8,13 @@ struct SliceSums {
   using V = typename Pack<T, slice_rows>::Type;
   static constexpr i64 lanes = Pack<T, slice_rows>::lanes;
 
+  template <Cache x_into>
   HWY_INLINE void add_scattered(const Entries<T, Offset>& entries, Range places) {
     for (i64 place = places.begin; place < places.end; place += slice_rows) {
-      entries.prefetch_values(place);
-      entries.prefetch_columns(place);
-      entries.template prefetch_x<slice_rows>(place);
+      entries.prefetch_streams(place);
 #pragma GCC unroll 8
       for (i64 i = 0; i < slice_rows; i += lanes)
-        sums[i / lanes] += entries.template terms<slice_rows>(place + i);
+        sums[i / lanes] += entries.template terms<x_into, slice_rows>(place + i);
     }
   }
 
@@ -51,11 +50,9 @@ struct SliceSums {
   V sums[slice_rows / lanes]{};
 };
 
-template <class T, class Offset>
-void sum_slices(const BlockEntries& block, std::span<const SortedRow> sorted,
-                std::byte* untyped_sums) {
-  const Entries<T, Offset> entries(block);
-  T* HWY_RESTRICT const row_sums = reinterpret_cast<T*>(untyped_sums);
+template <Cache x_into, class T, class Offset>
+HWY_NOINLINE void sum_each_slice(const Entries<T, Offset> entries,
+                                 std::span<const SortedRow> sorted, T* HWY_RESTRICT row_sums) {
   const SortedRow* rows = sorted.data();
   const SortedRow* const end = rows + sorted.size();
   const Offset* diagonals = entries.columns;
@@ -67,7 +64,7 @@ void sum_slices(const BlockEntries& block, std::span<const SortedRow> sorted,
     const Range places{place, place + interleaved * slice_rows};
     SliceSums<T, Offset> slice;
     if (!rows[0].flag) {
-      slice.add_scattered(entries, places);
+      slice.template add_scattered<x_into>(entries, places);
     } else {
       if (!rows[1].flag) {
         diagonals = entries.columns + place;
@@ -81,11 +78,18 @@ void sum_slices(const BlockEntries& block, std::span<const SortedRow> sorted,
 #pragma GCC unroll 1
     for (const SortedRow& each : std::span(rows, slice_rows)) {
       const i64 first = std::exchange(place, place + each.length - interleaved);
-      row_sums[each.row] += entries.dot(first, place);
+      row_sums[each.row] += entries.template dot<x_into>(first, place);
     }
   }
   for (; rows < end; place += rows++->length)
-    row_sums[rows->row] = entries.dot(place, place + rows->length);
+    row_sums[rows->row] = entries.template dot<x_into>(place, place + rows->length);
+}
+
+template <class T, class Offset>
+void sum_slices(const BlockEntries& block, std::span<const SortedRow> rows, std::byte* sums) {
+  visit_cache(block.x_into, [&]<Cache x_into>() HWY_ATTR {
+    sum_each_slice<x_into>(Entries<T, Offset>(block), rows, reinterpret_cast<T*>(sums));
+  });
 }
 
 }  // namespace sennit::sparse::HWY_NAMESPACE

@@ -73,7 +73,7 @@ Survey::Survey(const Structure& structure, const Partition& blocks)
       const auto* columns = all + block.first_entry;
       found.columns = span_of(reinterpret_cast<const std::byte*>(columns), block.entries);
       const bool has_more =
-          block.first_entry + block.entries + gather_distance <= structure.entries();
+          block.first_entry + block.entries + padded_step + gather_distance <= structure.entries();
       found.x_into = has_more ? cache_for_plain_x(columns, block) : cpu::Cache::none;
       found.runs = find_stencil_runs(columns, block, ends);
     });
