@@ -24,6 +24,7 @@ from bench import (
     selection,
     solves,
     sorting,
+    threads,
 )
 from bench.run import Run
 from bench.timing import Stopwatch
@@ -62,6 +63,8 @@ SUITES = {
         dense.dense,
         sorting.scans,
         sorting.sorts,
+        threads.threads,
+        overheads.small_calls,
     )
 }
 

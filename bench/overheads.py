@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 import os
+import statistics
 import subprocess
 import sys
 import tempfile
+import timeit
 from collections.abc import Callable, Iterator
 from functools import partial
 from importlib import import_module
@@ -55,6 +58,30 @@ def calls(run: Run) -> Iterator[Table]:
             check_same(name, out, sn.copy(_VIEWS[kind](source.to("cpu")), dtype=target))
             add(peer, partial(b.copy_, a) if peer == "PyTorch" else partial(xp.copyto, b, a))
     yield table
+
+
+def small_calls(run: Run) -> Iterator[Table]:
+    """Operators, sums and copies of float64, as people write them."""
+    table = Table("small_calls", "microseconds a call", higher_is_better=False)
+    statements = ("a + b", "a * 2.5", "a.__iadd__(b)", "xp.add(a, b, out=b)", "a.sum()", "a.copy()")
+    for length, statement in run.each(itertools.product((50, 1000), statements)):
+        libraries = {"Sennit": sn, **_libraries(run)}
+        contenders = {name: (xp, xp) for name, xp in libraries.items()}
+        if "xp" in statement and "NumPy" in libraries:
+            contenders["Sennit on NumPy"] = (sn, libraries["NumPy"])
+        timers = {}
+        for name, (xp, owner) in contenders.items():
+            a, b = (owner.from_dlpack(sn.zeros(length, device=run.device)) for _ in range(2))
+            text = statement.replace("copy", "clone") if name == "PyTorch" else statement
+            timers[name] = timeit.Timer(text, globals={"xp": xp, "a": a, "b": b})
+        # The contenders take turns, since a shared host's speed drifts.
+        rounds = [
+            [each.timeit(2000) for each in timers.values()] for _ in range(5 * run.watch.rounds)
+        ]
+        for name, seconds in zip(timers, zip(*rounds, strict=True), strict=True):
+            table.add(f"{statement} of {length}", name, 1e6 * statistics.median(seconds) / 2000)
+    yield table
+    yield from (table.relative_to(peer) for peer in _libraries(run))
 
 
 def allocating(run: Run) -> Iterator[Table]:

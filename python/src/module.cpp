@@ -7,6 +7,7 @@
 #include "bindings.hpp"
 #include "cli/commands.hpp"
 #include "cli/timing.hpp"
+#include "cpu/threads.hpp"
 #include "gpu/cuda/libraries.hpp"
 #include "gpu/gpu.hpp"
 
@@ -50,6 +51,12 @@ void bind_hooks(nb::module_& module) {
       },
       "arguments"_a);
   module.def("_forgo_avx512", [] { hwy::DisableTargets(HWY_AVX2 - 1); });
+  // For benchmarks, while no work is running. It returns the count before.
+  module.def("_set_threads", [](int count) {
+    const int before = cpu::thread_count();
+    cpu::set_thread_count(count);
+    return before;
+  });
   module.def("_restart_peak", [](const Device& device) {
     return device.backend() == Backend::cpu ? 0 : gpu::gpu_of(device).pool().restart_peak();
   });

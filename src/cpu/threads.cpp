@@ -52,6 +52,19 @@ bool spin_until(FunctionRef<bool()> done) {
   return done();
 }
 
+/// The kernel likes to wake a thread on its waker's core, and takes milliseconds to part two that
+/// spin.
+void leave_core(int core) {
+  cpu_set_t allowed;
+  if (core < 0 || ::sched_getcpu() != core ||
+      ::sched_getaffinity(0, sizeof(allowed), &allowed) != 0)
+    return;
+  cpu_set_t others = allowed;
+  CPU_CLR(core, &others);
+  if (CPU_COUNT(&others) > 0 && ::sched_setaffinity(0, sizeof(others), &others) == 0)
+    ::sched_setaffinity(0, sizeof(allowed), &allowed);
+}
+
 class Pool {
  public:
   explicit Pool(int threads) : threads_(threads), shares_(threads) {}
@@ -76,6 +89,7 @@ class Pool {
     if (workers_.empty()) start_workers();
     Job job(count, std::span(shares_).first(shares), task);
     job_ = &job;
+    callers_core_ = ::sched_getcpu();
     announce(threads);
     job.work(0);
     // A worker that comes later finds no job, so a sleeping one delays nothing.
@@ -139,6 +153,7 @@ class Pool {
       }
       seen = announcement_;
       if (thread >= static_cast<int>(seen % announcement_step)) continue;
+      leave_core(callers_core_);
       ++inside_;
       if (Job* job = job_) job->work(thread);
       --inside_;
@@ -156,6 +171,7 @@ class Pool {
   alignas(cache_line) std::atomic<u64> announcement_ = 0;
   std::atomic<bool> stopping_ = false;
   std::atomic<Job*> job_ = nullptr;
+  std::atomic<int> callers_core_ = -1;
   alignas(cache_line) std::atomic<int> inside_ = 0;
 };
 

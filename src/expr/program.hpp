@@ -1,6 +1,7 @@
 // One pass over memory, as the back ends get it.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -67,8 +68,9 @@ struct Program {
 
 /// What a pass over one tile of a larger job on the CPU cannot tell from its own size.
 struct TileHints {
-  /// From each input to the part of it that is worth prefetching, in bytes, or 0.
-  std::array<i64, max_operands> ahead{};
+  /// From each input to the part of it that is worth prefetching, in bytes, or 0. Without these,
+  /// the pass prefetches as any other.
+  std::optional<std::array<i64, max_operands>> ahead;
   /// Whether each output should go around the caches.
   std::array<bool, max_operands> streams{};
 };

@@ -224,13 +224,32 @@ void shuffle(std::span<const ShuffleStep> steps, const std::byte* src, i64 src_p
   }
 }
 
+template <i64 chunk>
+HWY_INLINE void pack_in_chunks(const std::byte* src, i64 src_pitch, std::byte* buffer,
+                               i64 row_bytes, i64 rows) {
+  for (i64 row = 0; row < rows; ++row, src += src_pitch, buffer += row_bytes) {
+    std::memcpy(buffer, src, chunk);
+    std::memcpy(buffer + row_bytes - chunk, src + row_bytes - chunk, chunk);
+  }
+}
+
+/// Each row as two overlapping moves.
+void pack_rows(const std::byte* src, i64 src_pitch, std::byte* buffer, i64 row_bytes, i64 rows) {
+  if (row_bytes <= 32) return pack_in_chunks<16>(src, src_pitch, buffer, row_bytes, rows);
+  if (row_bytes <= 64) return pack_in_chunks<32>(src, src_pitch, buffer, row_bytes, rows);
+  if (row_bytes <= 128) return pack_in_chunks<64>(src, src_pitch, buffer, row_bytes, rows);
+  pack_in_chunks<128>(src, src_pitch, buffer, row_bytes, rows);
+}
+
 }  // namespace
 
 const Kernels* select_kernels(i64 size) {
   static constexpr Kernels by_size[] = {
-      {copy_strided<1>, transpose<u8>, shuffle},  {copy_strided<2>, transpose<u16>, shuffle},
-      {copy_strided<4>, transpose<u32>, shuffle}, {copy_strided<8>, transpose<u64>, shuffle},
-      {copy_strided<16>, transpose_any, shuffle},
+      {copy_strided<1>, transpose<u8>, shuffle, pack_rows},
+      {copy_strided<2>, transpose<u16>, shuffle, pack_rows},
+      {copy_strided<4>, transpose<u32>, shuffle, pack_rows},
+      {copy_strided<8>, transpose<u64>, shuffle, pack_rows},
+      {copy_strided<16>, transpose_any, shuffle, pack_rows},
   };
   return &by_size[size == 1 ? 0 : size == 2 ? 1 : size == 4 ? 2 : size == 8 ? 3 : 4];
 }

@@ -40,6 +40,9 @@ struct Kernels {
   /// Runs all the steps `count` times, moving on by the pitches.
   void (*shuffle)(std::span<const ShuffleStep> steps, const std::byte* src, i64 src_pitch,
                   std::byte* buffer, i64 pitch, i64 count);
+  /// Lays rows of 16 to 256 bytes end to end.
+  void (*pack_rows)(const std::byte* src, i64 src_pitch, std::byte* buffer, i64 row_bytes,
+                    i64 rows);
 };
 
 /// A size whose `transpose` takes cells of any size and any pitch, and writes nothing past them.

@@ -8,9 +8,9 @@ namespace sennit::copying {
 namespace {
 
 constexpr i64 buffer_bytes = 1024;
+constexpr i64 short_row_bytes = 4 * KiB;
 // The hardware's prefetcher takes over within a row of this size, but cannot guess the next one.
 constexpr i64 prefetched_row_bytes = 4 * KiB;
-constexpr i64 prefetch_distance = 8 * KiB;
 
 class RowCopier {
  public:
@@ -22,12 +22,25 @@ class RowCopier {
         src_size_(move.src_size()),
         src_step_(move.src.strides.back()),
         out_step_(move.out.strides.back()),
-        inside_{move.before(inner_), move.before(inner_) + move.src_length(inner_)} {}
+        inside_{move.before(inner_), move.before(inner_) + move.src_length(inner_)},
+        prefetches_(streaming && std::abs(src_step_) <= cpu::cache_line &&
+                    move.src_length(inner_) * std::abs(src_step_) >= stream_prefetch_distance) {
+    const i64 length = move.shape[inner_];
+    const bool is_whole = inside_.begin >= 0 && inside_.end <= length;
+    if (!move.is_padded(inner_) || move.padding.mode == PadMode::constant || !is_whole ||
+        src_step_ != src_size_ || length * src_size_ > short_row_bytes)
+      return;
+    for (const Range border : {Range{0, inside_.begin}, Range{inside_.end, length}}) {
+      for (i64 column = border.begin; column < border.end; ++column)
+        repeated_.emplace_back(column * src_size_, move.src_position(inner_, column) * src_size_);
+    }
+  }
 
   void copy(const Cursor& row, Range columns) {
     std::byte* out = at_address(move_.out.offset + row.out());
     if (!move_.has_source || row.in_border()) return fill(out, columns);
     const std::byte* src = at_address(move_.src.offset + row.src());
+    if (!repeated_.empty()) return copy_with_borders(out, src, columns);
     const i64 begin = std::clamp(inside_.begin, columns.begin, columns.end);
     const i64 end = std::clamp(inside_.end, begin, columns.end);
     if (columns.begin < begin) copy_border(out, src, {columns.begin, begin});
@@ -47,9 +60,25 @@ class RowCopier {
     const i64 most = buffer_bytes / src_size_;
     for (i64 done = 0; done < count; done += most) {
       const i64 now = std::min(most, count - done);
+      if (prefetches_) {
+        const i64 ahead =
+            src_step_ > 0 ? stream_prefetch_distance : now * src_step_ - stream_prefetch_distance;
+        cpu::prefetch(cpu::address_of(src, done * src_step_ + ahead), now * std::abs(src_step_));
+      }
       kernels_.copy_strided(src + done * src_step_, src_step_, buffer_, src_size_, now);
       writer_.write(out + done * out_step_, buffer_, now);
     }
+  }
+
+  /// A short row is put together first, since three writes would cost more than the extra copy.
+  void copy_with_borders(std::byte* out, const std::byte* src, Range columns) {
+    std::memcpy(buffer_ + inside_.begin * src_size_, src,
+                static_cast<std::size_t>(inside_.size() * src_size_));
+    visit_size(src_size_, [&](auto size) {
+      for (const auto& [to, from] : repeated_) std::memcpy(buffer_ + to, src + from, size);
+    });
+    writer_.write(out + columns.begin * out_step_, buffer_ + columns.begin * src_size_,
+                  columns.size());
   }
 
   void copy_border(std::byte* out, const std::byte* src, Range columns) {
@@ -74,7 +103,11 @@ class RowCopier {
   i64 src_step_;
   i64 out_step_;
   Range inside_;
-  alignas(cpu::cache_line) std::byte buffer_[buffer_bytes];
+  bool prefetches_;
+  /// For a short row whose borders repeat the source: where each of their elements goes, and is
+  /// from.
+  std::vector<std::pair<i64, i64>> repeated_;
+  alignas(cpu::cache_line) std::byte buffer_[short_row_bytes];
 };
 
 void copy_elements(const Move& move, bool streaming, Range elements) {
@@ -90,7 +123,7 @@ void copy_elements(const Move& move, bool streaming, Range elements) {
       move.inner() > 0 && move.out.strides[move.inner() - 1] > length * move.out_size();
   std::optional<Cursor> ahead;
   if (streaming && lead > 0 && std::abs(step) <= cpu::cache_line) {
-    ahead.emplace(move, outer, first_row + std::min<i64>(prefetch_distance / lead, 96));
+    ahead.emplace(move, outer, first_row + std::min<i64>(stream_prefetch_distance / lead, 96));
   }
   for (i64 start = first_row * length; start < elements.end; start += length, row.advance()) {
     if (ahead) {

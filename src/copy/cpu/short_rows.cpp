@@ -93,6 +93,8 @@ class ShortRowCopier {
   void gather(const std::byte* src, i64 rows) {
     const i64 group = shuffle_.rows;
     const i64 pitch = length_ * move_.src_size();
+    if (move_.padded == 0 && move_.src.strides.back() == move_.src_size() && pitch >= window)
+      return kernels_for(1).pack_rows(src, src_pitch_, gathered_, pitch, rows);
     const auto shuffle = kernels_for(1).shuffle;
     shuffle(shuffle_.steps, src, group * src_pitch_, gathered_, group * pitch, rows / group);
     if (rows % group == 0) return;

@@ -244,14 +244,17 @@ class TileCopier {
   void fetch_rows(i64 end) {
     const i64 bytes = upcoming_->columns.size() * grid_.cell_bytes;
     const i64* offsets = upcoming_->row_offsets.at;
-    const auto fetch = [&](i64 row, i64 count) {
-      const i64 start = upcoming_->src + offsets[row];
+    const auto fetch = [&](i64 row, i64 count, i64 shift = 0) {
+      const i64 start = upcoming_->src + offsets[row] + shift;
       cpu::prefetch(start - start % cache_line, count + start % cache_line);
     };
     if (upcoming_->stage != nullptr) {
       constexpr i64 ahead = 12;
       for (; fetched_rows_ < end; ++fetched_rows_) {
-        if (fetched_rows_ + ahead < upcoming_->gathered_rows) fetch(fetched_rows_ + ahead, bytes);
+        // After the last row come the first ones of the tile beside this one.
+        const i64 row = fetched_rows_ + ahead;
+        const i64 rows = upcoming_->gathered_rows;
+        if (row < 2 * rows) row < rows ? fetch(row, bytes) : fetch(row - rows, bytes, bytes);
         std::memcpy(upcoming_->stage + staged_rows_[fetched_rows_],
                     at_address(upcoming_->src + offsets[fetched_rows_]),
                     static_cast<std::size_t>(bytes));

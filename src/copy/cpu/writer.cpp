@@ -27,7 +27,7 @@ void Writer::write_converted(std::byte* out, const std::byte* src, i64 count) {
     // Blocks end on the output's cache lines, so that none has to be held back.
     const i64 room = block_bytes - reinterpret_cast<i64>(out) % cpu::cache_line;
     const i64 now = std::min(count, room / out_size_);
-    if (streamer_) cpu::prefetch(cpu::address_of(src, 6 * KiB), now * src_size_);
+    if (streamer_) cpu::prefetch(cpu::address_of(src, stream_prefetch_distance), now * src_size_);
     converter_(src, block, now);
     store(out, block, now);
     src += now * src_size_;

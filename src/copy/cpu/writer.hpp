@@ -11,6 +11,9 @@
 
 namespace sennit::copying {
 
+/// How far ahead a source that is read in order is prefetched. At 4 KiB, Zen 5 still waited for it.
+inline constexpr i64 stream_prefetch_distance = 16 * KiB;
+
 class Writer {
  public:
   Writer(const Move& move, bool streaming);

@@ -39,14 +39,6 @@ i64 distance_ahead(const Pass& pass, int operand, i64 columns, int next_axis) {
   return ceil_div(prefetch_distance, row_bytes) * strides[next_axis];
 }
 
-/// An output that is also an input has just been read into the cache.
-bool is_also_input(const Pass& pass, int operand) {
-  for (int k = 0; k < pass.program.inputs(); ++k) {
-    if (pass.at[k].offset == pass.at[operand].offset) return true;
-  }
-  return false;
-}
-
 /// Whether every piece of an output starts a cache line.
 bool has_aligned_pieces(const Pass& pass, int operand, int row_axis, i64 piece_rows) {
   i64 bits = pass.at[operand].offset;
@@ -88,17 +80,16 @@ BlockLayout::BlockLayout(const Pass& pass, int row_axis, i64 block_columns, int 
                          !is_complex(pass.program.operand_types[k]);
 
     if (k < inputs) {
-      if (pass.tile != nullptr) {
-        ahead[k] = pass.tile->ahead[k];
+      if (pass.tile != nullptr && pass.tile->ahead) {
+        ahead[k] = (*pass.tile->ahead)[k];
       } else if (cpu::outgrows_near_caches(traffic)) {
         ahead[k] = distance_ahead(pass, k, columns, next_axis == none ? row_axis : next_axis);
       }
       access.is_far = ahead[k] != 0;
       continue;
     }
-    access.is_far = pass.tile != nullptr
-                        ? pass.tile->streams[k]
-                        : traffic > cpu::limits().cache_bytes && !is_also_input(pass, k);
+    access.is_far = streams[k] =
+        pass.tile != nullptr ? pass.tile->streams[k] : is_worth_streaming(pass, k, traffic);
     if (access.is_far && columns * size < least_ragged_streamed_row &&
         !has_aligned_pieces(pass, k, row_axis, piece_rows))
       access.is_adjacent = false;
@@ -109,6 +100,16 @@ void BlockLayout::divert(int operand, i64 size) {
   column_strides[operand] = size;
   row_strides[operand] = columns * size;
   variant.operands[operand] = {Level::element, true, false};
+}
+
+bool is_worth_streaming(const Pass& pass, int output, i64 traffic) {
+  if (traffic <= cpu::limits().cache_bytes || !cpu::outgrows_near_caches(bytes_of(pass, output)))
+    return false;
+  // An output that is also an input has just been read into the cache.
+  for (int k = 0; k < pass.program.inputs(); ++k) {
+    if (pass.at[k].offset == pass.at[output].offset) return false;
+  }
+  return true;
 }
 
 Offsets origins_of(const Pass& pass) {

@@ -39,9 +39,12 @@ struct BlockLayout {
   /// From an input's element to one that will be needed soon, or 0 if none is prefetched.
   Offsets ahead;
   bool prefetches_gathers;
+  /// Whether each output goes around the caches, even one that is diverted first.
+  std::array<bool, max_operands> streams;
   Variant variant;
 };
 
+bool is_worth_streaming(const Pass& pass, int output, i64 traffic);
 Offsets origins_of(const Pass& pass);
 
 /// The axis for the rows, or `none`. It is the next one, unless that would make tiny blocks.

@@ -258,8 +258,8 @@ void Machine::execute(const Store& operation, Extents extents) {
 
 void Machine::write(int operand, const std::byte* values, i64 size, Walk to, Extents extents) {
   const auto sink = static_cast<std::size_t>(operand - program_.inputs());
-  if (!layout_.variant.operands[operand].is_far || sink >= streamers_.size() ||
-      !to.is_dense(extents, size))
+  if (!layout_.streams[operand] || extents.size() * size < cpu::cache_line ||
+      sink >= streamers_.size() || !to.is_dense(extents, size))
     return copy_rectangle({cpu::address_of(values), extents.columns * size, size}, to, extents,
                           size);
   if (!streamers_[sink]) streamers_[sink].emplace();

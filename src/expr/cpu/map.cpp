@@ -79,10 +79,14 @@ void map_in_slabs(const Pass& pass, int operand) {
       std::max(512 / size, cpu::limits().cache_bytes / 8 / (whole.nbytes() / shape[axis]));
   shape[axis] = std::min(height, shape[axis]);
   const Array scratch = empty(shape, type, Device());
+  TileHints hints;
+  for (int k = pass.program.inputs(); k < pass.program.operands(); ++k)
+    hints.streams[k] = is_worth_streaming(pass, k, traffic_of(pass));
   for (i64 first = 0; first < pass.shape[axis]; first += height) {
     const Array slab = whole.slice(axis, {first, first + height});
     const Array turned = copy(slab, scratch.slice(axis, {0, slab.shape(axis)}));
     Pass part = pass;
+    if (pass.tile == nullptr) part.tile = &hints;
     part.shape[axis] = slab.shape(axis);
     for (int k = 0; k < pass.program.operands(); ++k)
       part.at[k].offset += first * pass.at[k].strides[axis];

@@ -27,7 +27,7 @@ struct Cutting {
       : column_axis(pass.shape.size() - 1),
         row_axis(choose_row_axis(pass)),
         folds_rows(pass.is_reduced(column_axis)) {
-    const i64 capacity = most_terms(bytes_per_element) / (folds_rows ? 1 : 2);
+    const i64 capacity = most_terms(bytes_per_element);
     const i64 length = pass.shape.back();
     block.columns = std::min(length, capacity);
     if (2 * length > capacity) row_axis = none;

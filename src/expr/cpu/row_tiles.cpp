@@ -72,6 +72,7 @@ class Tiles {
     std::vector<i64> read_later;
     for (i64 i = std::ssize(steps_) - 1; i >= 0; --i) {
       const Pass& pass = steps_[i].pass;
+      hints_[i].ahead.emplace();
       if (steps_[i].guard.slot != none) continue;
       for (int k = 0; k < pass.program.operands(); ++k) {
         if (pass.arrays[k] == nullptr || pass.shape != shape_) continue;
@@ -81,7 +82,7 @@ class Tiles {
           hints_[i].streams[k] =
               !is_read_later && 2 * elements * pass.size(k) > cpu::limits().cache_bytes;
         } else if (!is_read_later && pass.at[k].strides[order_[0]] == pass.size(k)) {
-          hints_[i].ahead[k] = tile_[next_axis] * pass.at[k].strides[next_axis];
+          (*hints_[i].ahead)[k] = tile_[next_axis] * pass.at[k].strides[next_axis];
           read_later.push_back(address);
         }
       }

@@ -34,6 +34,7 @@ std::vector<StencilRun> find_stencil_runs(const Column* columns, const RowBlock&
                                           const u16* ends) {
   // A shorter run saves less than it costs to break off the rows around it.
   constexpr i64 least_rows = 2 * slice_rows;
+  constexpr i64 least_entries = 256;
   const auto begin_of = [&](i64 row) -> i64 { return row == 0 ? 0 : ends[row - 1]; };
   const auto continues = [&](i64 row) {
     const i64 begin = ends[row - 1];
@@ -50,7 +51,7 @@ std::vector<StencilRun> find_stencil_runs(const Column* columns, const RowBlock&
     i64 first = probe - 1;
     while (first > taken && continues(first)) --first;
     while (probe < block.rows && continues(probe)) ++probe;
-    if (probe - first < least_rows) continue;
+    if (probe - first < least_rows || begin_of(probe) - begin_of(first) < least_entries) continue;
     runs.push_back({static_cast<u16>(first), static_cast<u16>(probe - first),
                     static_cast<u16>(begin_of(first)),
                     static_cast<u16>(ends[first] - begin_of(first))});
