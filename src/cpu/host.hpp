@@ -19,6 +19,10 @@ struct Limits {
 
 Limits& limits();
 
+/// Work is counted in bytes that come from memory. Arrays near `task_bytes` are in the cache, where
+/// a plain loop over them is this many times as fast, and a second thread would only slow it down.
+inline constexpr i64 cached_speedup = 4;
+
 /// Whether reading this much is worth prefetching for.
 inline bool outgrows_near_caches(i64 bytes) { return bytes > limits().cache_bytes / 32; }
 

@@ -141,7 +141,8 @@ void copy_elements(const Move& move, bool streaming, Range elements) {
 }  // namespace
 
 void copy_rows(const Move& move, bool streaming) {
-  cpu::parallel_ranges(product(move.shape), move.traffic(),
+  const bool is_plain = move.conversion.is_identity() && move.src.strides.back() == move.src_size();
+  cpu::parallel_ranges(product(move.shape), move.traffic() / (is_plain ? cpu::cached_speedup : 1),
                        [&](Range elements) { copy_elements(move, streaming, elements); });
 }
 

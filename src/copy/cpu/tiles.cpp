@@ -288,7 +288,7 @@ void copy_tiles(const Move& given, const CpuTiles& tiles, bool streaming) {
   for (const i64 axis : tiles.src_axes) read_upwards(move, static_cast<int>(axis));
   const Grid grid(move, tiles, streaming);
   const i64 count = cells_in(move, tiles.other_axes) * grid.row_blocks() * grid.column_blocks();
-  cpu::parallel_ranges(count, move.traffic(), [&](Range indices) {
+  cpu::parallel_ranges(count, move.traffic() / 2, [&](Range indices) {
     TileCopier(move, tiles, grid, streaming).copy(indices);
   });
 }

@@ -137,11 +137,17 @@ i64 traffic_of(const Pass& pass) {
 }
 
 i64 work_of(const Pass& pass) {
-  i64 cost = 0;
-  for (int k = 0; k < pass.program.operands(); ++k)
-    cost += pass.at[k].strides.back() != 0 ? pass.size(k) : 0;
-  for (const Instruction& instruction : pass.program.code) cost += cost_of(instruction.op) / 2;
-  return product(pass.shape) * std::max<i64>(cost, 1);
+  i64 quick_bytes = 1;
+  i64 slow_bytes = 0;
+  for (int k = 0; k < pass.program.operands(); ++k) {
+    const i64 stride = pass.at[k].strides.back();
+    (stride == pass.size(k) ? quick_bytes : slow_bytes) += stride != 0 ? pass.size(k) : 0;
+  }
+  for (const Instruction& instruction : pass.program.code) {
+    if (is_slow(instruction.op) || instruction.op == Op::gather) slow_bytes += 8;
+    quick_bytes += cost_of(instruction.op) == 1 ? 1 : 0;
+  }
+  return product(pass.shape) * quick_bytes / cpu::cached_speedup + product(pass.shape) * slow_bytes;
 }
 
 }  // namespace sennit::expr::host

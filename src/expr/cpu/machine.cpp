@@ -248,6 +248,12 @@ void Machine::execute(const Count& operation, Extents extents) const {
 
 void Machine::execute(const Store& operation, Extents extents) {
   const Walk to = walk_of({operation.operand});
+  // A reduction's terms are read again at once, whatever becomes of its results.
+  if (program_.is_reduction(operation.operand)) {
+    std::memcpy(at_address(to.address), values_at(operation.real),
+                static_cast<std::size_t>(extents.size() * operation.size));
+    return;
+  }
   if (operation.imag == none)
     return write(operation.operand, values_at(operation.real), operation.size, to, extents);
   auto* const numbers = reinterpret_cast<std::byte*>(workspace_.interleaved.data());

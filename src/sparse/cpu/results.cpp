@@ -49,7 +49,7 @@ Results::Results(const Product& product, i64 blocks, i64 pieces)
 }
 
 i64 Results::work(i64 entries) const {
-  return (entries + product_.out.shape()[0]) * (size_ * product_.columns() + i64{sizeof(u32)});
+  return (entries + product_.out.shape()[0]) * (size_ * product_.columns() + i64{sizeof(u32)}) / 2;
 }
 
 void Results::write(const RowBlock& block, i64 index,
