@@ -167,9 +167,9 @@ struct Folding {
         store_vector(results + row, fold_row(values + row * length, length));
       return;
     }
-    switch (length == 3 || length <= lanes ? length : 0) {
+    if (length == 3) return fold_batches<3>(values, rows, length, results);
+    switch (length <= lanes ? length : 0) {
       case 2: return fold_batches<2>(values, rows, length, results);
-      case 3: return fold_batches<3>(values, rows, length, results);
       case 4: return fold_batches<std::min<i64>(4, lanes)>(values, rows, length, results);
       case 8: return fold_batches<std::min<i64>(8, lanes)>(values, rows, length, results);
       case 16: return fold_batches<lanes>(values, rows, length, results);

@@ -51,7 +51,7 @@ void combine(const Combination& terms, i64 count, std::byte* untyped_results) {
   const auto alpha = static_cast<Real>(terms.alpha);
   const auto beta = static_cast<Real>(terms.beta);
   const auto gamma = static_cast<Real>(terms.gamma);
-  count *= sizeof(T) / sizeof(Real);
+  if (!std::is_floating_point_v<T>) count *= 2;
 #ifndef __clang__
 #pragma GCC ivdep
 #endif

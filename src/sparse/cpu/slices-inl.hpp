@@ -87,7 +87,10 @@ HWY_NOINLINE void sum_each_slice(const Entries<T, Offset> entries,
 
 template <class T, class Offset>
 void sum_slices(const BlockEntries& block, std::span<const SortedRow> rows, std::byte* sums) {
-  visit_cache(block.x_into, [&]<Cache x_into>() HWY_ATTR {
+  // Few matrices have blocks that span 2^32 columns, so theirs are compiled only without
+  // prefetching.
+  visit_cache(block.x_into, [&]<Cache wanted>() HWY_ATTR {
+    constexpr Cache x_into = sizeof(Offset) == 8 ? Cache::none : wanted;
     sum_each_slice<x_into>(Entries<T, Offset>(block), rows, reinterpret_cast<T*>(sums));
   });
 }

@@ -1,6 +1,6 @@
 // Transposed products of plain CSR. The blocks are shared out into parts, each of which scatters
 // its terms over the columns that it touches. The parts' sums are then added up in order. The parts
-// depend on the structure alone, so the bits are the same on any number of threads.
+// depend on the structure and the shapes alone, so the bits are the same on any number of threads.
 #include <bit>
 
 #include "core/settings.hpp"
@@ -29,12 +29,13 @@ Range joined(Range a, Range b) {
 
 /// As many parts as can be had while their sums stay small beside the matrix. Those of a mesh
 /// hardly overlap, but each of a random graph's has a sum for every column.
-std::vector<ScatterPart> choose_parts(const Survey& survey, const Structure& structure) {
+std::vector<ScatterPart> choose_parts(const Survey& survey, const Structure& structure, i64 width) {
   constexpr i64 most_parts = 64;
   constexpr i64 least_blocks = 4;
   constexpr i64 entries_for_each_sum = 5;
   const i64 blocks = std::ssize(survey.findings);
-  const i64 most_sums = std::max(structure.entries() / entries_for_each_sum, 2 * structure.columns);
+  const i64 most_sums =
+      std::max(structure.entries() / entries_for_each_sum / width, 2 * structure.columns);
   std::vector<ScatterPart> parts;
   for (i64 count = std::clamp<i64>(std::bit_floor<u64>(blocks / least_blocks), 1, most_parts);;
        count /= 2) {
@@ -90,7 +91,7 @@ class TransposedProduct {
         values_(values),
         product_(product),
         width_(product.columns()),
-        parts_(choose_parts(survey_, pattern)),
+        parts_(choose_parts(survey_, pattern, width_)),
         sums_(scratch_array({parts_.back().first_sum + parts_.back().columns.size(), width_},
                             dtype_of<Wide<T>>(), Device())) {}
 
