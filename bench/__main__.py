@@ -55,6 +55,7 @@ SUITES = {
         everyday.everyday,
         solves.solves,
         multigrid.multigrid,
+        multigrid.small_multigrid,
         multigrid.right_sides,
         real_systems.real_systems,
         fitting.least_squares,

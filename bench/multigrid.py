@@ -129,6 +129,20 @@ def multigrid(run: Run) -> Iterator[Table]:
     yield from (steps, sizes, totals, totals.relative_to("PyAMG"))
 
 
+def small_multigrid(run: Run) -> Iterator[Table]:
+    """The systems' small size, which PyAMG solves in seconds."""
+    table = Table("small_multigrid", "milliseconds to set up and solve", higher_is_better=False)
+    for name in run.each(SYSTEMS):
+        system = SYSTEMS[name]("small")
+        problem = _Problem(run, system)
+        check_solution(name, system, problem.set_up().solve(problem.b).x.numpy())
+        rounds = [problem.time_each_step() for _ in range(run.watch.rounds)]
+        table.add(name, "Sennit", statistics.median(r["set-up"] + r["solve"] for r in rounds))
+        if run.watch.on_cpu and run.wants("PyAMG") and find_spec("pyamg"):
+            _add_pyamg(table, name, system)
+    yield from (table, table.relative_to("PyAMG"))
+
+
 def _add_pyamg(table: Table, name: str, system: System) -> None:
     solutions = []
     seconds = Work(lambda: solutions.append(pyamg_solver(system)()[0])).seconds(1)
