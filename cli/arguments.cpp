@@ -120,8 +120,9 @@ class CommandLine {
   void add_solve() {
     CLI::App& command = add(
         "solve", "Solve A x = b iteratively, or a rectangular system by least squares",
-        "  sennit solve a.mtx.gz\n  sennit solve a.mtx b.npy -o x.npy --method gmres --rtol 1e-10",
-        [&] { solve_.run(chosen()); });
+        "  sennit solve a.mtx.gz\n  sennit solve a.mtx b.npy -o x.npy --method gmres --rtol 1e-10\n"
+        "  mpirun -n 4 sennit solve a.mtx -o x.npy",
+        [&] { solve_.run([&] { return chosen(); }); });
     SolveOptions& options = solve_.options;
     command.add_option("A", solve_.matrix, "The matrix's file")->required();
     command.add_option("B", solve_.b, "The right-hand side's file; by default A times ones");
@@ -142,6 +143,8 @@ class CommandLine {
         ->capture_default_str();
     add_count(command, "--degree", options.degree, "For chebyshev")->capture_default_str();
     command.add_flag("--json", solve_.json, "Print the result as JSON");
+    command.add_flag("--alone", solve_.alone,
+                     "Solve in this process, even if it is part of an MPI job");
   }
 
   void add_bench() {
@@ -168,6 +171,11 @@ class CommandLine {
 
 }  // namespace
 
+void report(const std::exception& error) {
+  const bool lacks_memory = dynamic_cast<const std::bad_alloc*>(&error) != nullptr;
+  std::fprintf(stderr, "sennit: %s\n", lacks_memory ? "out of memory" : error.what());
+}
+
 int run(int argc, const char* const* argv) {
   // Both then show up as failed writes, which are reported and cleaned up after.
   std::signal(SIGPIPE, SIG_IGN);
@@ -176,12 +184,12 @@ int run(int argc, const char* const* argv) {
     const int status = CommandLine().run(argc, argv);
     if (std::fflush(stdout) != 0) fail_file("write", "standard output");
     return status;
-  } catch (const std::bad_alloc&) {
-    std::fputs("sennit: out of memory\n", stderr);
+  } catch (const AlreadyReported&) {
+    return 1;
   } catch (const std::exception& error) {
-    std::fprintf(stderr, "sennit: %s\n", error.what());
+    report(error);
+    return 1;
   }
-  return 1;
 }
 
 }  // namespace sennit::cli

@@ -4,12 +4,18 @@
 #include <optional>
 #include <string>
 
+#include "core/function_ref.hpp"
 #include "sennit/sennit.hpp"
 
 namespace sennit::cli {
 
 /// Parses the arguments, runs a subcommand and returns the exit status.
 int run(int argc, const char* const* argv);
+
+/// Prints why the command has failed.
+void report(const std::exception& error);
+/// Makes the command fail without a further message.
+struct AlreadyReported : std::exception {};
 
 /// The value of --device, if it was given.
 using DeviceChoice = std::optional<Device>;
@@ -57,8 +63,10 @@ struct SolveCommand {
   std::string preconditioner;
   SolveOptions options;
   bool json = false;
+  bool alone = false;
 
-  void run(const Device& device) const;
+  /// A rank knows its default GPU only once it has joined its job.
+  void run(FunctionRef<Device()> device) const;
 };
 
 struct BenchCommand {

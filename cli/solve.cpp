@@ -4,9 +4,10 @@
 #include <cmath>
 
 #include "cli/commands.hpp"
-#include "cli/reading.hpp"
 #include "cli/solver_choice.hpp"
+#include "cli/terminal.hpp"
 #include "core/fail.hpp"
+#include "distributed/access.hpp"
 #include "solve/access.hpp"
 #include "solve/checks.hpp"
 
@@ -98,10 +99,10 @@ bool has_stalled(const std::vector<double>& residuals) {
   return residuals.size() > window && residuals.back() > 0.7 * residuals[residuals.size() - window];
 }
 
-Attempt attempt_square(const SparseMatrix& a, const Array& b, const SolverChoice& choice,
+Attempt attempt_square(const System& system, const Array& b, const SolverChoice& choice,
                        SolveOptions options) {
   Attempt attempt{to_string(choice.method), to_string(choice.preconditioner), choice.reason};
-  const StatusLine status;
+  const StatusLine status(system.speaks());
   options.method = choice.method;
   options.preconditioner = choice.preconditioner;
   const bool may_give_up =
@@ -111,8 +112,8 @@ Attempt attempt_square(const SparseMatrix& a, const Array& b, const SolverChoice
     return watch(iteration, residual) || (may_give_up && has_stalled(attempt.residuals));
   };
   const auto start = Clock::now();
-  Solver solver(a, options);
-  synchronize(a.device());
+  Solver solver = system.with_matrix([&](const auto& a) { return Solver(a, options); });
+  synchronize(b.device());
   attempt.set_up_seconds = seconds_since(start);
   attempt.solution = solver.solve(b);
   attempt.solve_seconds = seconds_since(start) - attempt.set_up_seconds;
@@ -125,20 +126,22 @@ Attempt attempt_square(const SparseMatrix& a, const Array& b, const SolverChoice
   return attempt;
 }
 
-Attempt attempt_least_squares(const SparseMatrix& a, const Array& b, const SolveOptions& options,
+Attempt attempt_least_squares(const System& system, const Array& b, const SolveOptions& options,
                               std::string reason) {
   Attempt attempt{"lsmr", "none", std::move(reason)};
-  const StatusLine status;
+  const StatusLine status(system.speaks());
   const auto start = Clock::now();
-  attempt.solution = lstsq(
-      a, b,
-      {.rtol = options.rtol, .maxiter = options.maxiter, .callback = attempt.watcher(status)});
+  attempt.solution = system.with_matrix([&](const auto& a) {
+    return lstsq(
+        a, b,
+        {.rtol = options.rtol, .maxiter = options.maxiter, .callback = attempt.watcher(status)});
+  });
   attempt.solve_seconds = seconds_since(start);
   return attempt;
 }
 
 /// Tries the choices in turn, until one converges or uses up the iterations that the user allowed.
-std::vector<Attempt> attempt_each(const SparseMatrix& a, const Array& b,
+std::vector<Attempt> attempt_each(const System& system, const Array& b,
                                   const std::vector<SolverChoice>& choices,
                                   const SolveOptions& options) {
   std::vector<Attempt> attempts;
@@ -147,7 +150,7 @@ std::vector<Attempt> attempt_each(const SparseMatrix& a, const Array& b,
     if (is_indefinite && choice.method == Method::cg) continue;
     if (is_indefinite) choice.reason = "CG found the matrix not positive definite";
     const SolveStatus status =
-        attempts.emplace_back(attempt_square(a, b, choice, options)).solution.status;
+        attempts.emplace_back(attempt_square(system, b, choice, options)).solution.status;
     if (status == SolveStatus::converged ||
         (options.maxiter && status == SolveStatus::iteration_limit))
       break;
@@ -157,9 +160,9 @@ std::vector<Attempt> attempt_each(const SparseMatrix& a, const Array& b,
 }
 
 /// With a method or a preconditioner given, the other is the simplest that suits the matrix.
-std::vector<SolverChoice> choices_for(const SparseMatrix& a, const std::string& method,
+std::vector<SolverChoice> choices_for(const System& system, const std::string& method,
                                       const std::string& preconditioner) {
-  std::vector<SolverChoice> choices = choose_solvers(a);
+  std::vector<SolverChoice> choices = choose_solvers(system);
   if (method.empty() && preconditioner.empty()) return choices;
   const Preconditioner chosen = preconditioner.empty() ? choices.back().preconditioner
                                                        : named<Preconditioner>(preconditioner);
@@ -181,10 +184,8 @@ void print_json(const Device& device, const Attempt& best, const std::vector<Att
       best.set_up_seconds, best.solve_seconds, attempts.size());
 }
 
-void print_report(const SparseMatrix& a, const Attempt& best,
-                  const std::vector<Attempt>& attempts) {
-  fmt::print("matrix  {} {} with {} entries, on {}\n", to_string(a.dtype()), to_string(a.shape()),
-             a.nnz(), to_string(a.device()));
+void print_report(const System& system, const Attempt& best, const std::vector<Attempt>& attempts) {
+  fmt::print("matrix  {}\n", system.describe());
   for (const Attempt& each : attempts) {
     if (&each == &best) continue;
     fmt::print("tried   {}, preconditioner {}: {} after {} iterations and {}\n", each.method,
@@ -200,32 +201,28 @@ void print_report(const SparseMatrix& a, const Attempt& best,
              format_seconds(best.solve_seconds));
 }
 
-}  // namespace
-
-void SolveCommand::run(const Device& device) const {
-  const SparseMatrix a = read_matrix(matrix).to(device);
+void solve_and_report(const SolveCommand& command, const System& system) {
+  const auto& [matrix, b, output, method, preconditioner, options, json, alone] = command;
+  const Dims shape = system.shape();
   const bool is_least_squares =
-      method == "lsmr" || (method.empty() && preconditioner.empty() && a.shape(0) != a.shape(1));
-  if (!is_least_squares) solving::check_square("solve", a);
+      method == "lsmr" || (method.empty() && preconditioner.empty() && shape[0] != shape[1]);
+  if (!is_least_squares) solving::check_square("solve", shape);
   if (is_least_squares && !preconditioner.empty())
     fail("solve: lsmr scales the columns itself, and takes no preconditioner");
-  Array rhs = b.empty() ? matmul(a, ones({a.shape(1)}, a.dtype(), device)) : load(b).to(device);
-  // Matrix Market stores a vector as one column.
-  if (rhs.ndim() == 2 && rhs.shape(1) == 1) rhs = rhs.reshape({-1});
+  const Array rhs = system.right_hand_side(b);
 
   const std::vector<Attempt> attempts =
       is_least_squares
           ? std::vector{attempt_least_squares(
-                a, rhs, options, method.empty() ? "the matrix is not square" : "as asked")}
-          : attempt_each(a, rhs, choices_for(a, method, preconditioner), options);
+                system, rhs, options, method.empty() ? "the matrix is not square" : "as asked")}
+          : attempt_each(system, rhs, choices_for(system, method, preconditioner), options);
   const Attempt& best = *std::ranges::min_element(
       attempts, {}, [](const Attempt& each) { return each.solution.residual; });
   const Solution& solution = best.solution;
-  if (!output.empty()) save(output, solution.x);
-  if (json) {
-    print_json(device, best, attempts);
-  } else {
-    print_report(a, best, attempts);
+  if (!output.empty()) system.save_solution(output, solution.x);
+  if (system.speaks() && json) print_json(rhs.device(), best, attempts);
+  if (system.speaks() && !json) {
+    print_report(system, best, attempts);
     if (!output.empty()) fmt::print("wrote   {}\n", output);
     plot(best.residuals);
   }
@@ -236,6 +233,33 @@ void SolveCommand::run(const Device& device) const {
                   ? fmt::format("{} needs a Hermitian matrix; try --method gmres or bicgstab",
                                 best.method == "cg" ? "CG" : "MINRES")
                   : std::string(advice(solution.status)));
+}
+
+/// The job that this process is a rank of, if all of its ranks were given the same files.
+std::optional<distributed::Communicator> find_job(const SolveCommand& command) {
+  if (command.alone || !distributed::mpi::was_launched_as_job()) return std::nullopt;
+  const distributed::Communicator job;
+  const distributed::RanksPtr ranks = detail::DistributedAccess::ranks(job);
+  const std::string files = fmt::format("{}\n{}\n{}", command.matrix, command.b, command.output);
+  const bool is_one_task = together(ranks, [&] { return is_same_on_all(ranks, files); });
+  return is_one_task ? std::optional(job) : std::nullopt;
+}
+
+}  // namespace
+
+void SolveCommand::run(FunctionRef<Device()> device) const {
+  const std::optional<distributed::Communicator> job = find_job(*this);
+  const auto work = [&] { solve_and_report(*this, System(matrix, device(), job)); };
+  if (!job) return work();
+  const distributed::RanksPtr ranks = detail::DistributedAccess::ranks(*job);
+  try {
+    together(ranks, work);
+  } catch (const std::exception& error) {
+    if (job->rank() == 0) report(error);
+    // The launcher ends the job when a rank exits with an error, so they wait for the report.
+    together(ranks, [] {});
+    throw AlreadyReported();
+  }
 }
 
 }  // namespace sennit::cli

@@ -15,19 +15,31 @@ constexpr double well_dominated = 0.9;
 constexpr double least_opposing_share = 0.75;
 
 struct MatrixTraits {
-  explicit MatrixTraits(const SparseMatrix& a) {
-    const solving::Space space{a.shape(0), 1, sparse::working_type(a.dtype()), a.device()};
+  explicit MatrixTraits(const System& system) {
+    const distributed::SplitMatrix& a = system.own_rows();
+    const solving::Space space{a.rows(), 1, sparse::working_type(a.dtype()), a.device(), a.ranks()};
+    const auto count = [&](const Expr& holds) {
+      return distributed::total(a.ranks(), sum(holds).item<i64>());
+    };
     is_hermitian = solving::seems_hermitian(
-        [&](const Array& x, const Array& out) { matmul(a, x, out); }, space);
-    const Array diagonal = astype(a.diagonal(), space.type);
-    has_zero_diagonal = any(diagonal == 0).item<bool>();
-    has_positive_diagonal = all(real(diagonal) > 0).item<bool>();
+        [&](const Array& x, const Array& out) {
+          system.with_matrix([&](const auto& matrix) { matmul(matrix, x, out); });
+        },
+        space);
+    const i64 rows = system.shape()[0];
+    const Array diagonal = astype(a.block().diagonal(), space.type);
+    has_zero_diagonal = count(diagonal == 0) > 0;
+    has_positive_diagonal = count(real(diagonal) > 0) == rows;
     if (has_zero_diagonal) return;
-    const Array others = a.abs().sum(1) / abs(diagonal) - 1;
-    const Array signed_others = real(a.sum(1) / diagonal) - 1;
-    is_dominated = all(others <= well_dominated).item<bool>();
-    const Expr opposing_share = where(others > 0, (others - signed_others) / (2 * others), 1);
-    is_like_diffusion = (mean(opposing_share) >= least_opposing_share).item<bool>();
+    const SparseMatrix entries = a.all_entries();
+    const Array others = entries.abs().sum(1) / abs(diagonal) - 1;
+    const Array signed_others = real(entries.sum(1) / diagonal) - 1;
+    is_dominated = count(others <= well_dominated) == rows;
+    const Array opposing_shares =
+        sum(where(others > 0, (others - signed_others) / (2 * others), 1));
+    space.complete({&opposing_shares, 1});
+    is_like_diffusion =
+        opposing_shares.item<double>() >= least_opposing_share * static_cast<double>(rows);
   }
 
   bool is_hermitian;
@@ -39,11 +51,12 @@ struct MatrixTraits {
 
 }  // namespace
 
-std::vector<SolverChoice> choose_solvers(const SparseMatrix& a) {
+std::vector<SolverChoice> choose_solvers(const System& system) {
   using enum Method;
   using enum Preconditioner;
-  if (a.shape(0) == 0) return {{gmres, none, "the matrix is empty"}};
-  const MatrixTraits traits(a);
+  const i64 rows = system.shape()[0];
+  if (rows == 0) return {{gmres, none, "the matrix is empty"}};
+  const MatrixTraits traits(system);
   const bool may_be_definite = traits.is_hermitian && traits.has_positive_diagonal;
   const Method method = may_be_definite ? cg : gmres;
   const std::string reason = traits.has_zero_diagonal ? "the diagonal has a zero"
@@ -51,13 +64,13 @@ std::vector<SolverChoice> choose_solvers(const SparseMatrix& a) {
                              : traits.is_hermitian ? "the diagonal is not positive"
                                                    : "the matrix is not Hermitian";
   const Preconditioner simplest = traits.has_zero_diagonal ? none : jacobi;
-  const bool is_small = a.shape(0) < least_rows_to_set_up;
+  const bool is_small = rows < least_rows_to_set_up;
 
   std::vector<SolverChoice> choices;
   if (is_small || traits.is_dominated) choices.push_back({method, simplest, reason, 1000});
   if (!is_small && traits.is_like_diffusion) choices.push_back({method, multigrid, reason, 300});
   choices.push_back({method, ilu, reason, 3000});
-  if (may_be_definite) choices.push_back({cg, jacobi, reason, 10 * a.shape(0)});
+  if (may_be_definite) choices.push_back({cg, jacobi, reason, 10 * rows});
   if (!traits.is_hermitian) choices.push_back({bicgstab, ilu, reason, 3000});
   choices.push_back({traits.is_hermitian ? minres : gmres, simplest, reason});
   return choices;

@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "sennit/solve.hpp"
+#include "cli/system.hpp"
 
 namespace sennit::cli {
 
@@ -16,6 +16,6 @@ struct SolverChoice {
 };
 
 /// The choices for a square matrix, best first. The last needs the least of the matrix.
-std::vector<SolverChoice> choose_solvers(const SparseMatrix& a);
+std::vector<SolverChoice> choose_solvers(const System& system);
 
 }  // namespace sennit::cli

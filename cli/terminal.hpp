@@ -27,7 +27,8 @@ inline std::string format_seconds(double seconds) {
 /// A line on standard error that each update replaces. It is shown only on a terminal.
 class StatusLine {
  public:
-  StatusLine() = default;
+  explicit StatusLine(bool is_wanted = true)
+      : on_terminal_(is_wanted && ::isatty(STDERR_FILENO) != 0) {}
   ~StatusLine() { show(""); }
   StatusLine(const StatusLine&) = delete;
   StatusLine& operator=(const StatusLine&) = delete;
@@ -37,7 +38,7 @@ class StatusLine {
   }
 
  private:
-  bool on_terminal_ = ::isatty(STDERR_FILENO) != 0;
+  bool on_terminal_;
 };
 
 }  // namespace sennit::cli

@@ -24,6 +24,14 @@ foreach(shard RANGE 1 ${shards})
                        ENVIRONMENT "GTEST_TOTAL_SHARDS=${shards};GTEST_SHARD_INDEX=${index}")
 endforeach()
 
+find_program(SENNIT_MPIEXEC mpiexec.mpich)
+if(SENNIT_MPIEXEC AND NOT CMAKE_CROSSCOMPILING)
+  add_test(NAME suite_on_ranks COMMAND ${SENNIT_MPIEXEC} -n 3 $<TARGET_FILE:sennit_tests> --gtest_filter=OnRanks.*)
+  # MPI is not built for the sanitizers: it leaks, and its hooks into mmap upset them.
+  set_tests_properties(suite_on_ranks PROPERTIES ENVIRONMENT "LSAN_OPTIONS=detect_leaks=0;UCX_MEM_EVENTS=no"
+                       FAIL_REGULAR_EXPRESSION SKIPPED TIMEOUT 300)
+endif()
+
 # As a driver, since preloading cannot catch the calls of a library that opens the loader itself.
 find_library(SENNIT_OCLGRIND oclgrind-rt-icd PATH_SUFFIXES oclgrind)
 if(SENNIT_OCLGRIND)

@@ -45,6 +45,12 @@ class SENNIT_API DeviceError : public Error {
   using Error::Error;
 };
 
+/// Another rank of a distributed call was interrupted, as by Ctrl-C in Python.
+class SENNIT_API Interrupted : public Error {
+ public:
+  using Error::Error;
+};
+
 /// A file that the system could not open, read or write.
 class SENNIT_API FileError : public Error {
  public:

@@ -6,6 +6,7 @@
 #include "sennit/creation.hpp"
 #include "sennit/device.hpp"
 #include "sennit/dims.hpp"
+#include "sennit/distributed.hpp"
 #include "sennit/dtype.hpp"
 #include "sennit/error.hpp"
 #include "sennit/expr.hpp"

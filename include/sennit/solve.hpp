@@ -7,6 +7,7 @@
 #include <string>
 #include <variant>
 
+#include "sennit/distributed.hpp"
 #include "sennit/sparse.hpp"
 
 namespace sennit {
@@ -117,6 +118,9 @@ class SENNIT_API Solver {
  public:
   /// Keeps its own copy of the values, and optimises it once it has been used enough to pay.
   explicit Solver(const SparseMatrix& a, SolveOptions options = {});
+  /// Across ranks, each vector is this rank's part, and every number in a result is the same on
+  /// all.
+  explicit Solver(const distributed::Matrix& a, SolveOptions options = {});
   /// The size, type and device are each right-hand side's.
   explicit Solver(LinearFunction a, SolveOptions options = {});
 
@@ -142,6 +146,7 @@ class SENNIT_API Solver {
 };
 
 SENNIT_API Solution solve(const SparseMatrix& a, const Array& b, SolveOptions options = {});
+SENNIT_API Solution solve(const distributed::Matrix& a, const Array& b, SolveOptions options = {});
 SENNIT_API Solution solve(LinearFunction a, const Array& b, SolveOptions options = {});
 
 struct LstsqOptions {
@@ -157,6 +162,8 @@ struct LstsqOptions {
 
 /// Minimises |b - a x|^2 + damp^2 |x|^2 by LSMR, for a vector `b` or for each of its columns.
 SENNIT_API Solution lstsq(const SparseMatrix& a, const Array& b, const LstsqOptions& options = {});
+SENNIT_API Solution lstsq(const distributed::Matrix& a, const Array& b,
+                          const LstsqOptions& options = {});
 /// The same for a matrix of so many columns that is given as functions for itself and its conjugate
 /// transpose.
 SENNIT_API Solution lstsq(LinearFunction a, LinearFunction adjoint, std::int64_t columns,
@@ -167,7 +174,7 @@ enum class Which : std::uint8_t { smallest, largest };
 
 struct EigshOptions {
   /// The positive definite matrix of a generalised problem, a x = lambda M x.
-  std::variant<std::monostate, SparseMatrix, LinearFunction> M = {};
+  std::variant<std::monostate, SparseMatrix, LinearFunction, distributed::Matrix> M = {};
   Which which = Which::smallest;
   /// By default none. One that is made from the matrix suits only the smallest eigenvalues.
   PreconditionerChoice preconditioner = {};
@@ -196,6 +203,8 @@ struct Eigenpairs {
 
 /// `k` eigenpairs at one end of a Hermitian matrix's spectrum, by LOBPCG.
 SENNIT_API Eigenpairs eigsh(const SparseMatrix& a, std::int64_t k,
+                            const EigshOptions& options = {});
+SENNIT_API Eigenpairs eigsh(const distributed::Matrix& a, std::int64_t k,
                             const EigshOptions& options = {});
 /// A function needs `x0`, which gives the size, type and device.
 SENNIT_API Eigenpairs eigsh(LinearFunction a, std::int64_t k, const EigshOptions& options);

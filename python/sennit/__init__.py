@@ -5,6 +5,7 @@ import typing as _typing
 
 from sennit import _core, _hints
 from sennit import _methods as _methods
+from sennit import distributed as distributed
 from sennit import random as random
 from sennit import sparse as sparse
 from sennit._core import *

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from sennit import _core, random
+from sennit import _core, distributed, random
 from sennit._operators import as_operator, as_preconditioner, is_function
 from sennit._types import ArrayLike
 
@@ -63,6 +63,10 @@ def eigsh(
         x0 = _core.asarray(guess, _core.result_type(getattr(a, "dtype", None) or "float64", 1.0))
     elif device is None and x0 is not None:
         device = _core.asarray(x0).device
-    mass = None if M is None else as_operator(M, device)
-    chosen = as_preconditioner(preconditioner)
-    return Eigenpairs(*_core._eigsh(matrix, k, mass, which, chosen, x0, rtol, maxiter, callback))
+
+    def find_pairs() -> tuple[Any, ...]:
+        mass = None if M is None else as_operator(M, device)
+        chosen = as_preconditioner(preconditioner)
+        return _core._eigsh(matrix, k, mass, which, chosen, x0, rtol, maxiter, callback)
+
+    return Eigenpairs(*distributed._run(distributed._comm_of(a), find_pairs))

@@ -5,10 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from sennit import _core
-from sennit._operators import CallersFunction, is_function
+from sennit import _core, distributed
+from sennit._operators import CallersFunction, as_operator, is_function
 from sennit._solve import Solution
-from sennit._sparse import csr
 from sennit._types import ArrayLike
 
 
@@ -45,7 +44,8 @@ def lstsq(
     options = (damp, x0, rtol, maxiter, callback)
     pair = _function_pair(a)
     if pair is None:
-        return Solution(*_core._lstsq(csr(a), b, *options))
+        comm = distributed._comm_of(a)
+        return Solution(*distributed._run(comm, lambda: _core._lstsq(as_operator(a), b, *options)))
     forward, adjoint = map(CallersFunction, pair)
     rhs = _core.asarray(b)
     if hasattr(a, "shape") and rhs.shape[:1] != a.shape[:1]:

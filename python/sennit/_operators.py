@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from sennit import _core
+from sennit import _core, distributed
 from sennit._sparse import csr, is_sparse
 from sennit._types import ArrayLike
 
@@ -73,8 +73,10 @@ def is_function(given: object) -> bool:
     return callable(given) and not is_sparse(given)
 
 
-def as_operator(given: Any, device: _core.Device | None = None) -> _core.SparseMatrix | Function:
-    """Another library's matrix goes to `device`."""
+def as_operator(given: Any, device: _core.Device | None = None) -> Any:
+    """The form that the extension takes. Another library's matrix goes to `device`."""
+    if isinstance(given, distributed.Matrix):
+        return given._matrix
     if is_function(given):
         return CallersFunction(given)
     return given if isinstance(given, _core.SparseMatrix) else csr(given, device=device)
@@ -92,6 +94,8 @@ def as_preconditioner(given: Any) -> str | tuple[object, ...] | Function:
         return "chebyshev", given.degree
     if isinstance(given, Ilu):
         return "ilu"
+    if isinstance(given, distributed.Matrix):
+        return given.__matmul__
     if is_sparse(given):
         return csr(given).__matmul__
     if callable(given):

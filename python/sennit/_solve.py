@@ -10,7 +10,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from sennit import _core
+from sennit import _core, distributed
 from sennit._operators import Multigrid, as_operator, as_preconditioner, is_function
 from sennit._sparse import values_for_update
 from sennit._types import ArrayLike
@@ -85,17 +85,21 @@ class Solver:
         if preconditioner is _BY_DEFAULT and is_function(m):
             preconditioner = "none"
         self._functions: list[Callable[..., Any]] = []
-        self._solver = _core._make_solver(
-            self._lend(as_operator(m)),
-            method,
-            self._lend(as_preconditioner(preconditioner)),
-            rtol,
-            atol,
-            maxiter,
-            restart,
-            self._lend(callback),
-            block_size,
-            degree,
+        self._comm = distributed._comm_of(m)
+        self._solver = distributed._run(
+            self._comm,
+            lambda: _core._make_solver(
+                self._lend(as_operator(m)),
+                method,
+                self._lend(as_preconditioner(preconditioner)),
+                rtol,
+                atol,
+                maxiter,
+                restart,
+                self._lend(callback),
+                block_size,
+                degree,
+            ),
         )
         self._warn(self._solver.warning())
 
@@ -121,7 +125,7 @@ class Solver:
 
         The preconditioner gets new values too, and keeps its patterns and aggregates.
         """
-        self._solver.update_values(values_for_update(data))
+        distributed._run(self._comm, lambda: self._solver.update_values(values_for_update(data)))
         self._has_advised = False
         self._warn(self._solver.warning())
 
@@ -136,7 +140,10 @@ class Solver:
 
         The first guess is x0, else the solver's, else zero.
         """
-        solution = Solution(*self._solver.solve(b, out, self._x0 if x0 is None else x0))
+        guess = self._x0 if x0 is None else x0
+        solution = Solution(
+            *distributed._run(self._comm, lambda: self._solver.solve(b, out, guess))
+        )
         if not self._has_advised and solution.status not in ("converged", "stopped"):
             self._warn(self._advice(solution))
             self._has_advised = True

@@ -1,4 +1,5 @@
 // Matrix products.
+#include <nanobind/stl/complex.h>
 #include <nanobind/stl/filesystem.h>
 
 #include "array/dense/cblas.hpp"
@@ -92,8 +93,17 @@ Anything traced_matmul(nb::handle first, nb::handle second, nb::handle out,
       out);
 }
 
+bool is_distributed(nb::handle operand) {
+  static const nb::handle type = helper("distributed", "Matrix").release();
+  return operand.type().is(type);
+}
+
 Anything any_matmul(nb::handle first, nb::handle second, nb::handle out = nb::none(),
                     const MatmulOptions& options = {}) {
+  if (is_distributed(first) || is_distributed(second)) {
+    return helper("distributed", "_matmul")(first, second, out, to_complex(options.alpha),
+                                            to_complex(options.beta));
+  }
   if (is_tracing()) return traced_matmul(first, second, out, options);
   const bool second_is_sparse = is_sparse_matrix(second);
   if (!is_sparse_matrix(first)) {

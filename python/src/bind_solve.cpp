@@ -38,8 +38,15 @@ std::optional<Array> optional_input(Call& call, nb::handle given) {
   return given.is_none() ? std::nullopt : std::optional(call.input(given));
 }
 
-/// Also lets Python handle signals, so that Ctrl-C stops a solve.
-std::function<bool(i64, double)> to_callback(nb::handle function) {
+bool is_shared_out(nb::handle a) {
+  return nb::isinstance<distributed::Matrix>(a) &&
+         nb::cast<const distributed::Matrix&>(a).communicator().size() > 1;
+}
+
+/// Also lets Python handle signals, so that Ctrl-C stops a solve with the matrix `a`. Ranks look
+/// for signals as they wait, and a callback would cost them a message in each iteration.
+SolveCallback to_callback(nb::handle function, nb::handle a) {
+  if (function.is_none() && is_shared_out(a)) return nullptr;
   using Clock = std::chrono::steady_clock;
   return [held = shared(function), checked = Clock::now()](i64 iteration, double residual) mutable {
     if (held.get() == Py_None && Clock::now() - checked < std::chrono::milliseconds(50))
@@ -52,6 +59,17 @@ std::function<bool(i64, double)> to_callback(nb::handle function) {
     const nb::object answer = nb::handle(held.get())(iteration, residual);
     return !PyLong_CheckExact(answer.ptr()) && static_cast<bool>(nb::bool_(answer));
   };
+}
+
+/// Runs `with_matrix` as the call's work if `a` is a matrix of either kind, or else `otherwise`.
+template <class WithMatrix, class Otherwise>
+auto run_for(Call& call, nb::handle a, const WithMatrix& with_matrix, const Otherwise& otherwise) {
+  const auto run = [&](const auto& matrix) {
+    return call.run([&] { return with_matrix(matrix); });
+  };
+  if (nb::isinstance<SparseMatrix>(a)) return run(call.input(nb::cast<const SparseMatrix&>(a)));
+  return nb::isinstance<distributed::Matrix>(a) ? run(nb::cast<const distributed::Matrix&>(a))
+                                                : otherwise();
 }
 
 /// A name, a function, or a name with that preconditioner's options.
@@ -82,12 +100,12 @@ Solver make_solver(const Anything& a, const std::string& method, const Anything&
       atol,
       maxiter,
       restart,
-      to_callback(callback),
+      to_callback(callback, a),
       block_size,
       degree};
-  if (!nb::isinstance<SparseMatrix>(a)) return Solver(to_function(a), options);
-  const auto& matrix = call.input(nb::cast<const SparseMatrix&>(a));
-  return call.run([&] { return Solver(matrix, options); });
+  return run_for(
+      call, a, [&](const auto& matrix) { return Solver(matrix, options); },
+      [&] { return Solver(to_function(a), options); });
 }
 
 nb::tuple fields_of(const Solution& solution, nb::handle out = nb::none()) {
@@ -110,15 +128,16 @@ nb::tuple least_squares(const Anything& a, const ArrayLike& given, double damp, 
                         const Anything& callback) {
   Call call;
   const Array b = call.input(given);
-  const LstsqOptions options{damp, optional_input(call, x0), rtol, maxiter, to_callback(callback)};
-  if (nb::isinstance<SparseMatrix>(a)) {
-    const auto& matrix = call.input(nb::cast<const SparseMatrix&>(a));
-    return fields_of(call.run([&] { return lstsq(matrix, b, options); }));
-  }
-  const LinearFunction forward = to_function(a[0]);
-  const LinearFunction adjoint = to_function(a[1]);
-  const i64 columns = to_integer("the number of columns", a[2]);
-  return fields_of(call.run([&] { return lstsq(forward, adjoint, columns, b, options); }));
+  const LstsqOptions options{damp, optional_input(call, x0), rtol, maxiter,
+                             to_callback(callback, a)};
+  const auto with_functions = [&] {
+    const LinearFunction forward = to_function(a[0]);
+    const LinearFunction adjoint = to_function(a[1]);
+    const i64 columns = to_integer("the number of columns", a[2]);
+    return call.run([&] { return lstsq(forward, adjoint, columns, b, options); });
+  };
+  return fields_of(run_for(
+      call, a, [&](const auto& matrix) { return lstsq(matrix, b, options); }, with_functions));
 }
 
 nb::tuple eigenpairs(const Anything& a, i64 k, const Anything& mass, const std::string& which,
@@ -132,18 +151,19 @@ nb::tuple eigenpairs(const Anything& a, i64 k, const Anything& mass, const std::
                        optional_input(call, x0),
                        rtol,
                        maxiter,
-                       to_callback(callback)};
+                       to_callback(callback, a)};
   if (nb::isinstance<SparseMatrix>(mass)) {
     options.M = call.input(nb::cast<const SparseMatrix&>(mass));
+  } else if (nb::isinstance<distributed::Matrix>(mass)) {
+    options.M = nb::cast<distributed::Matrix>(mass);
   } else if (!mass.is_none()) {
     options.M = to_function(mass);
   }
-  const auto run = [&](const auto& matrix) {
-    return call.run([&] { return eigsh(matrix, k, options); });
-  };
-  const Eigenpairs pairs = nb::isinstance<SparseMatrix>(a)
-                               ? run(call.input(nb::cast<const SparseMatrix&>(a)))
-                               : run(to_function(a));
+  const auto find_pairs = [&](const auto& matrix) { return eigsh(matrix, k, options); };
+  const Eigenpairs pairs = run_for(call, a, find_pairs, [&] {
+    const LinearFunction function = to_function(a);
+    return call.run([&] { return find_pairs(function); });
+  });
   return nb::make_tuple(pairs.values, pairs.vectors, pairs.converged, to_string(pairs.status),
                         pairs.iterations, pairs.residuals);
 }

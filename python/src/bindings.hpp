@@ -23,6 +23,7 @@ void bind_solve(nb::module_& module);
 void bind_sparse(nb::module_& module);
 void bind_matrix_products(nb::class_<SparseMatrix>& matrix);
 void bind_sparse_algebra(nb::module_& module, nb::class_<SparseMatrix>& matrix);
+void bind_distributed(nb::module_& module);
 void bind_files(nb::module_& module);
 
 }  // namespace sennit::python

@@ -1,10 +1,8 @@
 #include "kept_plans.hpp"
 
-#define XXH_INLINE_ALL
-#include <xxhash.h>
-
 #include <unordered_map>
 
+#include "core/key_hash.hpp"
 #include "numpy_arrays.hpp"
 
 namespace sennit::python {
@@ -15,13 +13,6 @@ bool is_plain_array(nb::handle operand) {
   return nb::isinstance<Array>(operand) || is_numpy_array(operand) ||
          (!is_list(operand) && !is_host_number(operand) && !nb::isinstance<Traced>(operand));
 }
-
-struct KeyHash {
-  using is_transparent = void;
-  std::size_t operator()(std::string_view key) const noexcept {
-    return XXH3_64bits(key.data(), key.size());
-  }
-};
 
 }  // namespace
 

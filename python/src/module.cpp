@@ -37,6 +37,8 @@ void translate(const std::exception_ptr& thrown, void* /*payload*/) {
     raise(PyExc_MemoryError, error);
   } catch (const DeviceError& error) {
     raise(helper("_types", "DeviceError"), error);
+  } catch (const Interrupted& error) {
+    raise(PyExc_KeyboardInterrupt, error);
   }
 }
 
@@ -101,6 +103,7 @@ NB_MODULE(_core, module) {
   bind_selection(module);
   bind_sorting(module);
   bind_sparse(module);
+  bind_distributed(module);
   bind_solve(module);
   bind_files(module);
   bind_hooks(module);

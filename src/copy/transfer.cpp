@@ -72,7 +72,7 @@ void upload(const Array& src, const Array& out, double scale) {
   });
 }
 
-void download(const Array& src, const Array& out, double scale) {
+void download(const Array& src, const Array& out, double scale, FunctionRef<void()> meanwhile) {
   gpu::Gpu& gpu = gpu::gpu_of(src);
   gpu.check_not_capturing("copy to the host");
   gpu::Driver& driver = gpu.driver();
@@ -100,6 +100,7 @@ void download(const Array& src, const Array& out, double scale) {
     });
     in_flight.push_back({buffer.busy_until, packed, piece});
   });
+  meanwhile();
   while (!in_flight.empty()) unpack_oldest();
 }
 

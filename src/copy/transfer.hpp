@@ -2,6 +2,7 @@
 // link carries another.
 #pragma once
 
+#include "core/function_ref.hpp"
 #include "sennit/array.hpp"
 
 namespace sennit::copying {
@@ -12,6 +13,8 @@ bool crosses_directly(const Array& on_gpu, const Array& on_host);
 
 /// For arrays of one shape, of which the GPU's has adjacent elements.
 void upload(const Array& src, const Array& out, double scale);
-void download(const Array& src, const Array& out, double scale);
+/// `meanwhile` can queue more work behind the transfer, which the call does not wait for.
+void download(
+    const Array& src, const Array& out, double scale, FunctionRef<void()> meanwhile = [] {});
 
 }  // namespace sennit::copying

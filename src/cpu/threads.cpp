@@ -22,6 +22,7 @@ namespace sennit::cpu {
 namespace {
 
 constexpr int max_threads = 1024;
+std::atomic<int> thread_limit = max_threads;
 
 int default_thread_count() {
   if (const std::string text = setting("SENNIT_THREADS"); !text.empty()) {
@@ -75,7 +76,7 @@ class Pool {
     for (std::thread& worker : workers_) worker.join();
   }
 
-  int threads() const { return threads_; }
+  int threads() const { return std::min<int>(threads_, thread_limit); }
 
   /// With one share, the tasks start in order. A brief job is not worth waking a thread for.
   void run(i64 count, int threads, int shares, bool is_brief, FunctionRef<void(i64)> task) {
@@ -117,14 +118,14 @@ class Pool {
   void start_workers() {
     // A thread inherits its parent's cores, of which OpenMP may have left only one.
     const std::vector<cpu_set_t> cores =
-        cores_for_threads(threads_, allowed_cores(), ::sched_getcpu());
+        cores_for_threads(threads(), allowed_cores(), ::sched_getcpu());
     // Signals are for the program's own threads.
     sigset_t all;
     sigset_t previous;
     sigfillset(&all);
     ::pthread_sigmask(SIG_SETMASK, &all, &previous);
     try {
-      for (int thread = 1; thread < threads_; ++thread) {
+      for (int thread = 1; thread < threads(); ++thread) {
         std::thread& worker = workers_.emplace_back([this, thread] { serve(thread); });
         ::pthread_setaffinity_np(worker.native_handle(), sizeof(cpu_set_t), &cores[thread]);
       }
@@ -145,7 +146,7 @@ class Pool {
   void serve(int thread) {
     for (u64 seen = 0; !stopping_;) {
       const auto announced = [&] { return announcement_ != seen || stopping_; };
-      if (!spin_until(announced)) {
+      if (thread >= threads() || !spin_until(announced)) {
         std::unique_lock lock(mutex_);
         ++sleeping_;
         wake_.wait(lock, announced);
@@ -191,6 +192,10 @@ Pool& pool() {
 }  // namespace
 
 int thread_count() { return pool().threads(); }
+
+void limit_threads(int count) {
+  if (setting("SENNIT_THREADS").empty()) thread_limit = std::max(count, 1);
+}
 
 void set_thread_count(int count) { delete current_pool.exchange(new Pool(count)); }
 

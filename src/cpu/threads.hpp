@@ -8,6 +8,8 @@ namespace sennit::cpu {
 
 /// SENNIT_THREADS, else as many as the affinity mask and the control groups' quotas allow.
 int thread_count();
+/// Leaves the other cores to other processes from now on, unless SENNIT_THREADS is set.
+void limit_threads(int count);
 /// For tests. Call while no work is running.
 void set_thread_count(int count);
 

@@ -1,6 +1,7 @@
 // A sparse matrix as a file has it.
 #pragma once
 
+#include "core/function_ref.hpp"
 #include "sennit/sparse.hpp"
 
 namespace sennit::io {
@@ -13,5 +14,9 @@ struct FileEntries {
   /// Whether the file calls itself a vector. It is then one column.
   bool is_vector = false;
 };
+
+/// Takes a file's entries a piece at a time, in their order. There is at least one piece, which may
+/// be empty. It lasts only for the call. `done` is the fraction of the entries that came before it.
+using PieceTaker = FunctionRef<void(const FileEntries& piece, double done)>;
 
 }  // namespace sennit::io

@@ -16,7 +16,10 @@ namespace sennit {
 namespace {
 
 namespace fs = std::filesystem;
+using io::Ending;
+using io::ending_of;
 using io::FileEntries;
+using io::Format;
 
 Array converted(const Array& array, const LoadOptions& options) {
   if (!options.dtype || *options.dtype == array.dtype()) return array;
@@ -46,6 +49,9 @@ Array to_dense(const fs::path& path, const FileEntries& file) {
   return file.is_vector ? flat : flat.reshape(file.shape);
 }
 
+/// A zip archive starts with "PK".
+bool starts_archive(io::FileInput& input) { return input.peek() == 'P'; }
+
 std::variant<Array, FileEntries> read_archive(const fs::path& path, const LoadOptions& options) {
   const io::NpzReader archive(path);
   if (options.name) return archive.read(*options.name, {.untyped = options.dtype});
@@ -59,14 +65,9 @@ std::variant<Array, FileEntries> read_archive(const fs::path& path, const LoadOp
   return archive.read(names[0], {.untyped = options.dtype});
 }
 
-enum class Format : u8 { npy, npz, mtx };
+}  // namespace
 
-struct Ending {
-  Format format;
-  bool gzipped;
-};
-
-Ending ending_of(const fs::path& path, const SaveOptions& options = {}) {
+io::Ending io::ending_of(const fs::path& path, const SaveOptions& options) {
   std::string name = path.filename().string();
   for (char& c : name) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
   if (name.ends_with(".npz")) return {Format::npz, false};
@@ -81,17 +82,30 @@ Ending ending_of(const fs::path& path, const SaveOptions& options = {}) {
   return {name.ends_with(".npy") ? Format::npy : Format::mtx, gzipped};
 }
 
-}  // namespace
-
 std::variant<Array, FileEntries> io::read_file(const fs::path& path, const LoadOptions& options,
                                                Progress progress) {
   FileInput input(path, std::move(progress));
-  // A zip archive starts with "PK".
-  if (input.peek() == 'P') return read_archive(path, options);
+  if (starts_archive(input)) return read_archive(path, options);
   if (options.name) input.refuse("only a .npz archive has arrays with names");
-  if (input.peek() == static_cast<u8>(npy_magic[0]))
-    return read_npy(input, {.untyped = options.dtype});
+  if (starts_npy(input)) return read_npy(input, {.untyped = options.dtype});
   return read_mtx(input);
+}
+
+void io::read_matrix_in_pieces(const fs::path& path, std::optional<DType> dtype, PieceTaker take) {
+  const LoadOptions options{dtype};
+  FileInput input(path);
+  std::optional<Array> dense;
+  if (starts_archive(input)) {
+    const NpzReader archive(path);
+    if (holds_sparse_matrix(archive)) return read_scipy_matrix_in_pieces(archive, dtype, take);
+    dense = std::get<Array>(read_archive(path, options));
+  } else {
+    dense =
+        starts_npy(input) ? read_npy(input, {.untyped = dtype}) : read_mtx_in_pieces(input, take);
+  }
+  if (!dense) return;
+  const SparseMatrix matrix = as_matrix(converted(*dense, options), path, options);
+  take({matrix.to_coo(), matrix.shape()}, 0);
 }
 
 std::variant<Array, SparseMatrix> io::load_as_stored(const fs::path& path,

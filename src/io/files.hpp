@@ -20,6 +20,19 @@ std::variant<Array, FileEntries> read_file(const std::filesystem::path& path,
 Array as_dense(const std::variant<Array, FileEntries>& contents, const std::filesystem::path& path,
                const LoadOptions& options);
 
+/// Gives `take` the entries of the matrix that `load_sparse` would read.
+void read_matrix_in_pieces(const std::filesystem::path& path, std::optional<DType> dtype,
+                           PieceTaker take);
+
+enum class Format : u8 { npy, npz, mtx };
+
+struct Ending {
+  Format format;
+  bool gzipped;
+};
+
+/// How `save` writes a file of this name.
+Ending ending_of(const std::filesystem::path& path, const SaveOptions& options = {});
 /// Whether `save` would write this name in a format that can hold a sparse matrix.
 bool names_sparse_format(const std::filesystem::path& path);
 void save_entries(const std::filesystem::path& path, const Coo& entries, const Dims& shape);

@@ -159,23 +159,18 @@ void cut_into_slices(std::string_view block, std::vector<TextSlice<T>>& slices) 
   }
 }
 
+/// Gives `take` the parsed slices of each block, and the number of entries before them.
 template <class T>
-Coo read_entries(Text& text, const MtxHeader& header) {
-  const i64 room =
-      header.is_dense || header.symmetry == Symmetry::general ? header.entries : 2 * header.entries;
-  const Dims index_shape{header.is_dense ? 0 : room};
-  const Coo all{empty({room}, dtype_of<T>(), Device()), empty(index_shape, DType::int32, Device()),
-                empty(index_shape, DType::int32, Device())};
+void parse_blocks(Text& text, const MtxHeader& header,
+                  FunctionRef<void(std::span<const TextSlice<T>>, i64)> take) {
   std::vector<TextSlice<T>> slices(static_cast<std::size_t>(std::min(4 * cpu::thread_count(), 64)));
-  std::vector<i64> starts(slices.size());
   i64 entries = 0;
-  i64 stored = 0;
   for (std::string_view block;
        !(block = text.next(std::ssize(slices) * slice_bytes, entries)).empty();) {
     cut_into_slices(block, slices);
     cpu::parallel_for(std::ssize(slices), [&](i64 i) { slices[i].parse(header); });
-    for (std::size_t i = 0; i < slices.size(); ++i) {
-      const TextSlice<T>& slice = slices[i];
+    const i64 before = entries;
+    for (const TextSlice<T>& slice : slices) {
       if (slice.error) text.refuse(slice.lines, slice.error->cause);
       if (entries + slice.entries > header.entries) {
         text.refuse(slice.lines_before(header.entries - entries),
@@ -183,22 +178,54 @@ Coo read_entries(Text& text, const MtxHeader& header) {
                                 header.entries, header.entries + 1));
       }
       entries += slice.entries;
-      starts[i] = std::exchange(stored, stored + std::ssize(slice.values));
       text.pass(slice.lines);
     }
+    take(slices, before);
+  }
+  if (entries < header.entries) {
+    text.refuse(-1, fmt::format("the header promises {} entries, but the file ends after {}",
+                                header.entries, entries));
+  }
+}
+
+template <class T>
+Coo read_entries(Text& text, const MtxHeader& header) {
+  const i64 room =
+      header.is_dense || header.symmetry == Symmetry::general ? header.entries : 2 * header.entries;
+  const Dims index_shape{header.is_dense ? 0 : room};
+  const Coo all{empty({room}, dtype_of<T>(), Device()), empty(index_shape, DType::int32, Device()),
+                empty(index_shape, DType::int32, Device())};
+  i64 stored = 0;
+  parse_blocks<T>(text, header, [&](std::span<const TextSlice<T>> slices, i64 /*before*/) {
+    std::vector<i64> starts;
+    for (const TextSlice<T>& slice : slices)
+      starts.push_back(std::exchange(stored, stored + std::ssize(slice.values)));
     cpu::parallel_for(std::ssize(slices), [&](i64 i) {
       std::ranges::copy(slices[i].values, all.data.data<T>() + starts[i]);
       if (header.is_dense) return;
       std::ranges::copy(slices[i].rows, all.row.data<i32>() + starts[i]);
       std::ranges::copy(slices[i].columns, all.col.data<i32>() + starts[i]);
     });
-  }
-  if (entries < header.entries) {
-    text.refuse(-1, fmt::format("the header promises {} entries, but the file ends after {}",
-                                header.entries, entries));
-  }
+  });
   const Slice used{0, stored};
   return {all.data[used], all.row[used], all.col[used]};
+}
+
+template <class T>
+void hand_out_entries(Text& text, const MtxHeader& header, PieceTaker take) {
+  const auto hand_out = [&](const TextSlice<T>& slice, double done) {
+    take({{asarray(slice.values), asarray(slice.rows), asarray(slice.columns)},
+          {header.rows, header.columns}},
+         done);
+  };
+  hand_out({}, 0);
+  parse_blocks<T>(text, header, [&](std::span<const TextSlice<T>> slices, i64 before) {
+    for (const TextSlice<T>& slice : slices) {
+      if (slice.entries > 0)
+        hand_out(slice, static_cast<double>(before) / static_cast<double>(header.entries));
+      before += slice.entries;
+    }
+  });
 }
 
 /// The values run down the columns, and with a symmetry only through the lower triangle.
@@ -220,7 +247,8 @@ Array to_dense(const Array& values, const MtxHeader& header) {
   return dense;
 }
 
-void check_promise(const Input& input, const MtxHeader& header, i64 value_size) {
+void check_promise(const Input& input, const MtxHeader& header, i64 value_size,
+                   bool keeps_entries) {
   const auto entries = static_cast<double>(header.entries);
   const double stored = entries * (header.symmetry == Symmetry::general ? 1 : 2);
   // Sorting by row holds the entries twice, and a product needs a vector each way.
@@ -233,31 +261,50 @@ void check_promise(const Input& input, const MtxHeader& header, i64 value_size) 
   const double least_text = std::max(2 * entries - MiB, 0.0);
   input.check_promise(
       fmt::format("{} x {} with {} entries", header.rows, header.columns, header.entries),
-      least_text, memory);
+      least_text, keeps_entries ? memory : 0);
 }
 
 template <class T>
 std::variant<Array, FileEntries> read_body(Input& input, Text& text, const MtxHeader& header) {
-  check_promise(input, header, sizeof(T));
+  check_promise(input, header, sizeof(T), true);
   const Coo entries = read_entries<T>(text, header);
   if (header.is_dense) return to_dense<T>(entries.data, header);
   return FileEntries{entries, {header.rows, header.columns}, header.is_vector};
 }
 
-}  // namespace
-
-std::variant<Array, FileEntries> read_mtx(Input& input) {
+/// Reads the header, and calls `read_rest(text, header, value)` with a value of the file's type.
+template <class Reader>
+auto after_header(Input& input, const Reader& read_rest) {
   Text text(input);
   MtxHeader header;
   text.parse_line(&Words::find_word, "banner", [&](Words& words) { header = parse_banner(words); });
   text.parse_line(&Words::find_data, "size line",
                   [&](Words& words) { parse_sizes(words, header); });
   switch (header.field) {
-    case Field::complex: return read_body<std::complex<double>>(input, text, header);
-    case Field::integer: return read_body<i64>(input, text, header);
-    case Field::unsigned_integer: return read_body<u64>(input, text, header);
-    default: return read_body<double>(input, text, header);
+    case Field::complex: return read_rest(text, header, std::complex<double>());
+    case Field::integer: return read_rest(text, header, i64());
+    case Field::unsigned_integer: return read_rest(text, header, u64());
+    default: return read_rest(text, header, double());
   }
+}
+
+}  // namespace
+
+std::variant<Array, FileEntries> read_mtx(Input& input) {
+  return after_header(input, [&]<class T>(Text& text, const MtxHeader& header, T /*value*/) {
+    return read_body<T>(input, text, header);
+  });
+}
+
+std::optional<Array> read_mtx_in_pieces(Input& input, PieceTaker take) {
+  return after_header(
+      input,
+      [&]<class T>(Text& text, const MtxHeader& header, T /*value*/) -> std::optional<Array> {
+        if (header.is_dense) return std::get<Array>(read_body<T>(input, text, header));
+        check_promise(input, header, sizeof(T), false);
+        hand_out_entries<T>(text, header, take);
+        return std::nullopt;
+      });
 }
 
 }  // namespace sennit::io

@@ -45,39 +45,63 @@ void swap_bytes(const Array& array) {
   for (std::byte* part = bytes_of(array); part < end; part += size) std::reverse(part, part + size);
 }
 
+std::string with_magic(std::string header) {
+  constexpr std::size_t prefix = npy_magic.size() + 4;
+  header.append(63 - (prefix + header.size()) % 64, ' ') += '\n';
+  return std::string(npy_magic) + '\1' + '\0' + static_cast<char>(header.size() % 256) +
+         static_cast<char>(header.size() / 256) + header;
+}
+
 std::span<char> chars_of(const Array& array) {
   return {reinterpret_cast<char*>(bytes_of(array)), static_cast<std::size_t>(array.nbytes())};
 }
 
 }  // namespace
 
-Array read_npy(Input& input, const NpyTypes& types) {
-  const NpyHeader header = read_header(input, types);
-  const i64 bytes = product(header.shape) * size_of(header.type);
-  const std::string promise = fmt::format("{} of shape {} in {} bytes", to_string(header.type),
-                                          to_string(header.shape), bytes);
-  input.check_promise(promise, static_cast<double>(bytes), static_cast<double>(bytes));
+NpyReader::NpyReader(Input& input, const NpyTypes& types)
+    : input_(input), header_(read_header(input, types)) {
+  input.check_promise(promise(), static_cast<double>(bytes()), 0);
+}
+
+std::string NpyReader::promise() const {
+  return fmt::format("{} of shape {} in {} bytes", to_string(header_.type),
+                     to_string(header_.shape), bytes());
+}
+
+Array NpyReader::all() {
+  input_.check_promise(promise(), static_cast<double>(bytes()), static_cast<double>(bytes()));
+  return read(header_.shape);
+}
+
+Array NpyReader::next_rows(i64 count) {
+  Dims shape = header_.shape;
+  shape[0] = std::min(count, shape[0] - rows_read_);
+  rows_read_ += shape[0];
+  return read(shape);
+}
+
+Array NpyReader::read(const Dims& shape) {
   Array array =
-      empty(header.shape, header.type, Device(), header.fortran_order ? Order::fortran : Order::c);
-  if (const i64 got = input.read(chars_of(array)); got < bytes) {
-    input.refuse("the header promises {}, but only {} follow", promise, got);
-  }
-  input.finish();
-  if (header.big_endian) swap_bytes(array);
+      empty(shape, header_.type, Device(), header_.fortran_order ? Order::fortran : Order::c);
+  const i64 got = input_.read(chars_of(array));
+  bytes_read_ += got;
+  if (got < array.nbytes())
+    input_.refuse("the header promises {}, but only {} follow", promise(), bytes_read_);
+  if (bytes_read_ == bytes()) input_.finish();
+  if (header_.big_endian) swap_bytes(array);
   return array;
+}
+
+std::string npy_preamble(DType type, const Dims& shape) {
+  return with_magic(format_npy_header(type, shape));
 }
 
 NpyFile::NpyFile(const Array& array, bool is_text)
     : elements_(on_cpu(array) && array.is_contiguous()
                     ? array
-                    : copy(array, empty(array.shape(), array.dtype(), Device()))) {
-  constexpr std::size_t prefix = npy_magic.size() + 4;
-  std::string text = is_text ? format_npy_text_header(array.size())
-                             : format_npy_header(array.dtype(), array.shape());
-  text.append(63 - (prefix + text.size()) % 64, ' ') += '\n';
-  header_ = std::string(npy_magic) + '\1' + '\0' + static_cast<char>(text.size() % 256) +
-            static_cast<char>(text.size() / 256) + text;
-}
+                    : copy(array, empty(array.shape(), array.dtype(), Device()))),
+      header_(is_text ? with_magic(format_npy_text_header(array.size()))
+                      : npy_preamble(array.dtype(), array.shape())) {}
 
 std::array<std::string_view, 2> NpyFile::parts() const {
   const std::span<char> payload = chars_of(elements_);

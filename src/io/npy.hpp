@@ -11,7 +11,40 @@ namespace sennit::io {
 
 inline constexpr std::string_view npy_magic = "\x93NUMPY";
 
-Array read_npy(Input& input, const NpyTypes& types = {});
+inline bool starts_npy(FileInput& input) { return input.peek() == static_cast<u8>(npy_magic[0]); }
+
+/// Reads a .npy file in steps. Its input must outlive it.
+class NpyReader {
+ public:
+  explicit NpyReader(Input& input, const NpyTypes& types = {});
+
+  const NpyHeader& header() const { return header_; }
+  /// Whether the file holds one row after another, as `next_rows` needs.
+  bool has_rows() const {
+    return header_.shape.size() == 1 || (header_.shape.size() > 1 && !header_.fortran_order);
+  }
+  /// At most so many more rows. Reading the last compares the file's checksum.
+  Array next_rows(i64 count);
+  /// The whole array, if no row has been read.
+  Array all();
+
+ private:
+  Array read(const Dims& shape);
+  i64 bytes() const { return product(header_.shape) * size_of(header_.type); }
+  std::string promise() const;
+
+  Input& input_;
+  NpyHeader header_;
+  i64 rows_read_ = 0;
+  i64 bytes_read_ = 0;
+};
+
+inline Array read_npy(Input& input, const NpyTypes& types = {}) {
+  return NpyReader(input, types).all();
+}
+
+/// What comes before the elements of a row-major array in a .npy file.
+std::string npy_preamble(DType type, const Dims& shape);
 
 /// The bytes of a .npy file.
 class NpyFile {

@@ -112,10 +112,9 @@ std::vector<std::string> NpzReader::names() const {
   return names;
 }
 
-Array NpzReader::read(const std::string& name, const NpyTypes& types) const {
+std::unique_ptr<Input> NpzReader::open(const std::string& name) const {
   if (!has(name)) fail("{}: there is no array {}, only {}", path_, io::quoted(name), list_names());
-  MemberInput input(archive_.get(), members_.at(name), path_, name);
-  return read_npy(input, types);
+  return std::make_unique<MemberInput>(archive_.get(), members_.at(name), path_, name);
 }
 
 std::string NpzReader::list_names() const {

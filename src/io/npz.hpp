@@ -19,7 +19,11 @@ class NpzReader {
   /// The first few of them, for a message.
   std::string list_names() const;
   bool has(const std::string& name) const { return members_.contains(name); }
-  Array read(const std::string& name, const NpyTypes& types = {}) const;
+  /// The bytes of an array's .npy file. Several may be open at once.
+  std::unique_ptr<Input> open(const std::string& name) const;
+  Array read(const std::string& name, const NpyTypes& types = {}) const {
+    return read_npy(*open(name), types);
+  }
 
   const std::string& path() const { return path_; }
 

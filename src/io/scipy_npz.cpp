@@ -2,6 +2,7 @@
 
 #include "io/text.hpp"
 #include "primitives/compaction.hpp"
+#include "primitives/search.hpp"
 #include "sennit/creation.hpp"
 #include "sennit/maths.hpp"
 #include "sennit/views.hpp"
@@ -10,23 +11,54 @@
 namespace sennit::io {
 namespace {
 
-/// Its errors lack the file's name, unless they come from reading a member.
+Array read_integers(const NpzReader& archive, const std::string& name, int rank) {
+  Array array = archive.read(name);
+  if (array.ndim() != rank || !is_integer(array.dtype())) {
+    fail("{} must be integers on {} axes, not {} of shape {}", name, rank, to_string(array.dtype()),
+         to_string(array.shape()));
+  }
+  return array;
+}
+
+Dims read_shape(const NpzReader& archive) {
+  const Array lengths = read_integers(archive, "shape", 1);
+  if (lengths.size() != 2) fail("the sparse array has {} axes, but a matrix has 2", lengths.size());
+  const Dims shape{lengths[0].item<i64>(), lengths[1].item<i64>()};
+  sparse::check_matrix_shape("shape", shape);
+  return shape;
+}
+
+std::string read_format(const NpzReader& archive) {
+  const Array codes = archive.read("format", {.allows_text = true});
+  if (codes.size() != 3 || !is_integer(codes.dtype()))
+    fail("the format is not a name of 3 letters");
+  const std::vector<u8> letters = codes.to_vector<u8>();
+  return {letters.begin(), letters.end()};
+}
+
+/// Puts the archive's name in front of an error that lacks it.
+template <class Work>
+auto naming_archive(const NpzReader& archive, const Work& work) {
+  try {
+    return work();
+  } catch (const ValueError& error) {
+    if (std::string_view(error.what()).starts_with(archive.path())) throw;
+    fail("{}: {}", archive.path(), error.what());
+  }
+}
+
 class MatrixReader {
  public:
   MatrixReader(const NpzReader& archive, std::optional<DType> untyped)
-      : archive_(archive), data_(archive.read("data", {.untyped = untyped})) {}
+      : archive_(archive),
+        data_(archive.read("data", {.untyped = untyped})),
+        shape_(read_shape(archive)) {}
 
-  FileEntries read() {
-    const Array shape = integers("shape", 1);
-    if (shape.size() != 2) fail("the sparse array has {} axes, but a matrix has 2", shape.size());
-    shape_ = {shape[0].item<i64>(), shape[1].item<i64>()};
-    sparse::check_matrix_shape("shape", shape_);
-    return {sparse::validated(entries(), shape_, Device()), shape_};
-  }
+  FileEntries read() const { return {sparse::validated(entries(), shape_, Device()), shape_}; }
 
  private:
   Coo entries() const {
-    const std::string format = format_name();
+    const std::string format = read_format(archive_);
     if (format == "csr") return compressed(data_, shape_);
     if (format == "csc") {
       const Coo transposed = compressed(data_, reversed(shape_));
@@ -38,21 +70,8 @@ class MatrixReader {
     fail("the format {} is not one of csr, csc, coo, bsr and dia", io::quoted(format));
   }
 
-  std::string format_name() const {
-    const Array codes = archive_.read("format", {.allows_text = true});
-    if (codes.size() != 3 || !is_integer(codes.dtype()))
-      fail("the format is not a name of 3 letters");
-    const std::vector<u8> letters = codes.to_vector<u8>();
-    return {letters.begin(), letters.end()};
-  }
-
   Array integers(const std::string& name, int rank) const {
-    Array array = archive_.read(name);
-    if (array.ndim() != rank || !is_integer(array.dtype())) {
-      fail("{} must be integers on {} axes, not {} of shape {}", name, rank,
-           to_string(array.dtype()), to_string(array.shape()));
-    }
-    return array;
+    return read_integers(archive_, name, rank);
   }
 
   void check_data_rank(int rank) const {
@@ -117,6 +136,88 @@ class MatrixReader {
   Dims shape_;
 };
 
+/// Reads the formats that keep their entries in vectors, a piece at a time.
+class PieceReader {
+ public:
+  PieceReader(const NpzReader& archive, std::optional<DType> untyped, const std::string& format)
+      : shape_(read_shape(archive)),
+        is_compressed_(format != "coo"),
+        is_by_columns_(format == "csc"),
+        data_(archive, "data", {.untyped = untyped}),
+        major_(archive, is_compressed_ ? "indptr" : "row"),
+        minor_(archive, is_compressed_ ? "indices" : "col") {}
+
+  /// If they do not, the reader of whole matrices says what is wrong.
+  bool members_fit() const {
+    const Dims& entries = data_.reader.header().shape;
+    const auto fits = [](const Member& member, const Dims& shape) {
+      return member.reader.header().shape == shape && is_integer(member.reader.header().type);
+    };
+    return entries.size() == 1 && fits(minor_, entries) &&
+           fits(major_, is_compressed_ ? Dims{shape_[is_by_columns_ ? 1 : 0] + 1} : entries);
+  }
+
+  void read(PieceTaker take) {
+    const Array none = empty({0}, DType::int64, Device());
+    hand_out(none, take);
+    if (!is_compressed_) {
+      while (done_ < room()) hand_out(major_.reader.next_rows(piece_length), take);
+      return;
+    }
+    if (major_.reader.next_rows(1).item<i64>() != 0) fail("indptr must start at 0");
+    for (i64 first = 0; first < shape_[is_by_columns_ ? 1 : 0]; first += piece_length) {
+      const std::vector<i64> ends = major_.reader.next_rows(piece_length).to_vector<i64>();
+      if (ends.front() < done_ || !std::ranges::is_sorted(ends)) fail("indptr falls");
+      if (ends.back() > room())
+        fail("indptr reaches {}, but there are {} entries", ends.back(), room());
+      while (done_ < ends.back()) {
+        const Array entries =
+            arange(done_, std::min(done_ + piece_length, ends.back()), 1, DType::int64, Device());
+        hand_out(primitives::search_sorted(asarray(ends), entries, true) + first, take);
+      }
+    }
+    // Any room after the last entry counts towards the checksums.
+    for (Member* member : {&data_, &minor_}) {
+      while (member->reader.next_rows(piece_length).size() > 0) continue;
+    }
+  }
+
+ private:
+  static constexpr i64 piece_length = 64 * KiB;
+
+  struct Member {
+    Member(const NpzReader& archive, const std::string& name, const NpyTypes& types = {})
+        : input(archive.open(name)), reader(*input, types) {}
+
+    std::unique_ptr<Input> input;
+    NpyReader reader;
+  };
+
+  i64 room() const { return data_.reader.header().shape[0]; }
+
+  /// `major` has the next entries' rows, or their columns if the file goes by columns.
+  void hand_out(const Array& major, PieceTaker take) {
+    Coo piece{data_.reader.next_rows(major.size()), major, minor_.reader.next_rows(major.size())};
+    if (is_by_columns_) std::swap(piece.row, piece.col);
+    try {
+      piece = sparse::validated(piece, shape_, Device());
+    } catch (const ValueError& error) {
+      fail("counting from entry {}: {}", done_, error.what());
+    }
+    take({piece, shape_},
+         static_cast<double>(done_) / static_cast<double>(std::max<i64>(room(), 1)));
+    done_ += major.size();
+  }
+
+  Dims shape_;
+  bool is_compressed_;
+  bool is_by_columns_;
+  Member data_;
+  Member major_;
+  Member minor_;
+  i64 done_ = 0;
+};
+
 }  // namespace
 
 bool holds_sparse_matrix(const NpzReader& archive) {
@@ -124,12 +225,19 @@ bool holds_sparse_matrix(const NpzReader& archive) {
 }
 
 FileEntries read_scipy_matrix(const NpzReader& archive, std::optional<DType> untyped) {
-  try {
-    return MatrixReader(archive, untyped).read();
-  } catch (const ValueError& error) {
-    if (std::string_view(error.what()).starts_with(archive.path())) throw;
-    fail("{}: {}", archive.path(), error.what());
-  }
+  return naming_archive(archive, [&] { return MatrixReader(archive, untyped).read(); });
+}
+
+void read_scipy_matrix_in_pieces(const NpzReader& archive, std::optional<DType> untyped,
+                                 PieceTaker take) {
+  naming_archive(archive, [&] {
+    const std::string format = read_format(archive);
+    if (format == "csr" || format == "csc" || (format == "coo" && !archive.has("coords"))) {
+      PieceReader pieces(archive, untyped, format);
+      if (pieces.members_fit()) return pieces.read(take);
+    }
+    take(MatrixReader(archive, untyped).read(), 0);
+  });
 }
 
 void write_scipy_matrix(const std::filesystem::path& path, const Csr& arrays, const Dims& shape,

@@ -10,6 +10,9 @@ bool holds_sparse_matrix(const NpzReader& archive);
 
 /// Reads the formats csr, csc, coo, bsr and dia.
 FileEntries read_scipy_matrix(const NpzReader& archive, std::optional<DType> untyped);
+/// The same, but csr, csc and coo are never held whole.
+void read_scipy_matrix_in_pieces(const NpzReader& archive, std::optional<DType> untyped,
+                                 PieceTaker take);
 
 /// Writes the format csr.
 void write_scipy_matrix(const std::filesystem::path& path, const Csr& arrays, const Dims& shape,

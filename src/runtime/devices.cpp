@@ -1,5 +1,8 @@
 // Finding devices. This is the one place that names the back ends.
+#include "runtime/devices.hpp"
+
 #include <algorithm>
+#include <atomic>
 #include <charconv>
 #include <map>
 #include <mutex>
@@ -96,6 +99,18 @@ Device device_at(Backend backend, std::size_t index, std::string_view name) {
   fail("there is no device '{}'; the last is {}", name, to_string(found.devices.back()));
 }
 
+std::atomic<int> gpu_turn = 0;
+
+/// The GPU that this process takes, of those that are the same model as `first`.
+Device in_turn(const Device& first) {
+  if (gpu_turn == 0 || first.backend() == Backend::cpu) return first;
+  std::vector<Device> alike;
+  std::ranges::copy_if(
+      found_for(first.backend()).usable, std::back_inserter(alike),
+      [&](const Device& each) { return each.description() == first.description(); });
+  return alike[gpu_turn % alike.size()];
+}
+
 Device choose_default() {
   if (const std::string name = setting("SENNIT_DEVICE"); !name.empty()) {
     try {
@@ -107,7 +122,7 @@ Device choose_default() {
   for (const Backend backend : {Backend::cuda, Backend::opencl}) {
     for (const Device& each : found_for(backend).usable) {
       // Arrays are float64 unless told otherwise.
-      if (gpu::gpu_of(each).is_real_gpu() && each.has_float64()) return each;
+      if (gpu::gpu_of(each).is_real_gpu() && each.has_float64()) return in_turn(each);
     }
   }
   return {};
@@ -132,7 +147,7 @@ Device device(std::string_view name) {
     if (name.substr(0, colon) == to_string(backend) && error == std::errc() &&
         end == number.end()) {
       const std::vector<Device>& usable = found_for(backend).usable;
-      if (colon == std::string_view::npos && !usable.empty()) return usable[0];
+      if (colon == std::string_view::npos && !usable.empty()) return in_turn(usable[0]);
       return device_at(backend, index, name);
     }
   }
@@ -140,9 +155,14 @@ Device device(std::string_view name) {
 }
 
 Device default_device() {
-  static const Device chosen = choose_default();
-  return chosen;
+  static const Device at_first = choose_default();
+  if (gpu_turn == 0) return at_first;
+  thread_local std::pair<int, Device> latest;
+  if (latest.first != gpu_turn) latest = {gpu_turn, choose_default()};
+  return latest.second;
 }
+
+void take_gpu_in_turn(int turn) { gpu_turn = turn; }
 
 std::string unavailable_reason(Backend backend) {
   const Found& found = found_for(backend);

@@ -1,6 +1,7 @@
 // What the command and the Python package ask of a solver, beyond its public interface.
 #pragma once
 
+#include "distributed/ranks.hpp"
 #include "sennit/solve.hpp"
 
 namespace sennit::detail {
@@ -8,6 +9,7 @@ namespace sennit::detail {
 struct SolverAccess {
   /// Tests the matrix, or the function, with two random vectors like the last right-hand side.
   static bool seems_hermitian(const Solver& solver);
+  static distributed::RanksPtr ranks(const Solver& solver);
 };
 
 }  // namespace sennit::detail

@@ -5,10 +5,27 @@
 
 namespace sennit::solving {
 
-void check_square(std::string_view operation, const SparseMatrix& a) {
-  if (a.shape(0) == a.shape(1)) return;
-  fail("{}: the matrix has shape {}, and must be square{}", operation, to_string(a.shape()),
+void check_square(std::string_view operation, const Dims& shape) {
+  if (shape[0] == shape[1]) return;
+  fail("{}: the matrix has shape {}, and must be square{}", operation, to_string(shape),
        operation == "solve" ? "; for least squares, use lstsq" : "");
+}
+
+void check_square(std::string_view operation, const distributed::Matrix& a) {
+  check_square(operation, a.shape());
+  if (a.row_range() != a.column_range())
+    fail("{}: the matrix's columns must be shared out as its rows are; leave out csr's columns",
+         operation);
+}
+
+std::string describe_limits(std::optional<double> rtol, std::optional<i64> maxiter) {
+  return fmt::format("rtol {} and maxiter {}", rtol ? fmt::to_string(*rtol) : "unset",
+                     maxiter ? fmt::to_string(*maxiter) : "unset");
+}
+
+std::string describe_columns(const Space& space, bool has_guess) {
+  return fmt::format("{} columns of {}{}", space.columns, to_string(space.type),
+                     has_guess ? " from a first guess" : "");
 }
 
 void check_limits(std::string_view operation, std::optional<double> rtol,
@@ -17,7 +34,7 @@ void check_limits(std::string_view operation, std::optional<double> rtol,
   if (maxiter.value_or(0) < 0) fail("{}: maxiter cannot be {}", operation, *maxiter);
 }
 
-Space space_of(std::string_view operation, const Array& b, const SparseMatrix* a) {
+Space space_of(std::string_view operation, const Array& b, const SplitMatrix* a) {
   if (b.ndim() != 1 && b.ndim() != 2) {
     fail(
         "{}: b must be a vector, or a matrix with a right-hand side in each column, not of shape "
@@ -26,9 +43,9 @@ Space space_of(std::string_view operation, const Array& b, const SparseMatrix* a
   }
   DType type = is_floating(b.dtype()) || a != nullptr ? b.dtype() : DType::float64;
   if (a != nullptr) {
-    if (b.shape(0) != a->shape(0)) {
-      fail("{}: the matrix has {} rows, but b has {} {}", operation, a->shape(0), b.shape(0),
-           b.ndim() == 1 ? "elements" : "rows");
+    if (b.shape(0) != a->rows()) {
+      fail("{}: the matrix has {} rows{}, but b has {} {}", operation, a->rows(),
+           a->ranks() ? " on this rank" : "", b.shape(0), b.ndim() == 1 ? "elements" : "rows");
     }
     if (b.device() != a->device()) {
       fail("{}: the matrix is on {}, but b is on {}", operation, to_string(a->device()),
@@ -36,7 +53,8 @@ Space space_of(std::string_view operation, const Array& b, const SparseMatrix* a
     }
     type = result_type(type, a->dtype());
   }
-  return {b.shape(0), b.ndim() == 1 ? 1 : b.shape(1), sparse::working_type(type), b.device()};
+  return {b.shape(0), b.ndim() == 1 ? 1 : b.shape(1), sparse::working_type(type), b.device(),
+          a != nullptr ? a->ranks() : nullptr};
 }
 
 void check_vector(std::string_view operation, std::string_view name, const Array& vector,

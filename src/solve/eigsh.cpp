@@ -1,10 +1,10 @@
 // eigsh: the checks, and the loop that decides when LOBPCG has finished.
 #include "core/conversion.hpp"
 #include "core/fail.hpp"
+#include "distributed/access.hpp"
 #include "solve/checks.hpp"
 #include "solve/methods/lobpcg.hpp"
 #include "solve/progress.hpp"
-#include "sparse/state.hpp"
 
 namespace sennit {
 namespace solving {
@@ -27,17 +27,33 @@ void check_hermitian(std::string_view name, MatrixOperator& matrix, const Space&
        name);
 }
 
-std::unique_ptr<Operator> mass_operator(const EigshOptions& options, const Space& space) {
+/// Nothing if M is not a matrix.
+std::optional<SplitMatrix> mass_matrix(const EigshOptions& options, const Space& space) {
+  std::optional<SplitMatrix> mass;
+  if (const auto* matrix = std::get_if<SparseMatrix>(&options.M)) mass = *matrix;
+  if (const auto* matrix = std::get_if<distributed::Matrix>(&options.M)) {
+    if (detail::DistributedAccess::ranks(*matrix) == space.ranks)
+      mass = detail::DistributedAccess::split(*matrix);
+  }
+  const bool is_matrix = mass || std::holds_alternative<distributed::Matrix>(options.M);
+  if (!is_matrix) return std::nullopt;
+  if (!mass || mass->ranks() != space.ranks)
+    fail("eigsh: the matrix and M must both be distributed, on one communicator, or neither");
+  if (mass->block().shape() != Dims{space.rows, space.rows})
+    fail("eigsh: the matrix has {} rows{}, but M has shape {}", space.rows,
+         space.ranks ? " on this rank" : "", to_string(mass->block().shape()));
+  if (mass->device() != space.device)
+    fail("eigsh: the matrix is on {}, but M is on {}", to_string(space.device),
+         to_string(mass->device()));
+  return mass;
+}
+
+std::unique_ptr<Operator> mass_operator(const EigshOptions& options,
+                                        const std::optional<SplitMatrix>& matrix,
+                                        const Space& space) {
   if (const auto* function = std::get_if<LinearFunction>(&options.M))
     return std::make_unique<FunctionOperator>(*function);
-  const auto* matrix = std::get_if<SparseMatrix>(&options.M);
-  if (matrix == nullptr) return nullptr;
-  if (matrix->shape() != Dims{space.rows, space.rows})
-    fail("eigsh: the matrix has {} rows, but M has shape {}", space.rows,
-         to_string(matrix->shape()));
-  if (matrix->device() != space.device)
-    fail("eigsh: the matrix is on {}, but M is on {}", to_string(space.device),
-         to_string(matrix->device()));
+  if (!matrix) return nullptr;
   auto mass = std::make_unique<MatrixOperator>(*matrix);
   check_hermitian("M", *mass, space);
   return mass;
@@ -84,13 +100,22 @@ SolveStatus iterate(Lobpcg& method, i64 k, double rtol, Progress& progress) {
 Eigenpairs find_eigenpairs(Operator& a, MatrixOperator* matrix, Space space, i64 k,
                            const EigshOptions& options) {
   check_limits("eigsh", options.rtol, options.maxiter);
-  if (k < 1 || k > std::min(space.rows, most_pairs))
+  distributed::check_same(
+      space.ranks, "eigsh",
+      fmt::format("the {} {} pairs, {}, {}", k,
+                  options.which == Which::smallest ? "smallest" : "largest",
+                  options.M.index() == 0                              ? "no M"
+                  : std::holds_alternative<LinearFunction>(options.M) ? "a function M"
+                                                                      : "a matrix M",
+                  describe_limits(options.rtol, options.maxiter)));
+  const i64 rows = space.global_rows();
+  if (k < 1 || k > std::min(rows, most_pairs))
     fail("eigsh: k must be from 1 to {} for a matrix of {} rows, not {}",
-         std::min(space.rows, most_pairs), space.rows, k);
-  if (const auto* mass = std::get_if<SparseMatrix>(&options.M))
-    space.type = result_type(space.type, mass->dtype());
-  space.type = sparse::working_type(space.type);
-  space.columns = columns_for(k, space.rows);
+         std::min(rows, most_pairs), rows, k);
+  const std::optional<SplitMatrix> given_mass = mass_matrix(options, space);
+  space.type =
+      sparse::working_type(given_mass ? result_type(space.type, given_mass->dtype()) : space.type);
+  space.columns = columns_for(k, rows);
   if (const std::optional<Array>& x0 = options.x0) {
     if (x0->ndim() < 1 || x0->ndim() > 2 || x0->shape(0) != space.rows)
       fail("eigsh: x0 must have {} rows and a column for each guess, not shape {}", space.rows,
@@ -98,7 +123,7 @@ Eigenpairs find_eigenpairs(Operator& a, MatrixOperator* matrix, Space space, i64
     check_convertible("eigsh", x0->dtype(), space.type);
   }
   if (matrix != nullptr) check_hermitian("the matrix", *matrix, space);
-  const std::unique_ptr<Operator> mass = mass_operator(options, space);
+  const std::unique_ptr<Operator> mass = mass_operator(options, given_mass, space);
   const auto preconditioner =
       make_preconditioner("eigsh", options.preconditioner, matrix, Symmetry::made_definite);
   if (options.which == Which::largest && !preconditioner->is_elementwise() &&
@@ -113,8 +138,8 @@ Eigenpairs find_eigenpairs(Operator& a, MatrixOperator* matrix, Space space, i64
              ? "the matrices or x0 have a NaN or an infinity, or values whose products overflow"
              : "M must be positive definite");
   }
-  Progress progress(1, options.maxiter.value_or(std::max<i64>(10 * space.rows, 100)),
-                    options.callback);
+  Progress progress(1, options.maxiter.value_or(std::max<i64>(10 * rows, 100)), options.callback,
+                    space.ranks);
   const SolveStatus status =
       iterate(method, k, options.rtol.value_or(space.default_rtol()), progress);
 
@@ -135,9 +160,20 @@ Eigenpairs find_eigenpairs(Operator& a, MatrixOperator* matrix, Space space, i64
 
 Eigenpairs eigsh(const SparseMatrix& a, i64 k, const EigshOptions& options) {
   using namespace solving;
-  check_square("eigsh", a);
+  check_square("eigsh", a.shape());
   MatrixOperator matrix(a);
   return find_eigenpairs(matrix, &matrix, {a.shape(0), k, a.dtype(), a.device()}, k, options);
+}
+
+Eigenpairs eigsh(const distributed::Matrix& a, i64 k, const EigshOptions& options) {
+  using namespace solving;
+  const RanksPtr ranks = detail::DistributedAccess::ranks(a);
+  return together(ranks, [&] {
+    check_square("eigsh", a);
+    MatrixOperator matrix(detail::DistributedAccess::split(a));
+    return find_eigenpairs(matrix, &matrix,
+                           {matrix.matrix().rows(), k, a.dtype(), a.device(), ranks}, k, options);
+  });
 }
 
 Eigenpairs eigsh(LinearFunction a, i64 k, const EigshOptions& options) {

@@ -1,6 +1,7 @@
 // lstsq: the checks, the scaling, and the loop that recomputes the residual.
 #include "core/conversion.hpp"
 #include "core/fail.hpp"
+#include "distributed/access.hpp"
 #include "solve/checks.hpp"
 #include "solve/methods/lsmr.hpp"
 #include "sparse/construct.hpp"
@@ -22,39 +23,46 @@ void check_options(const LstsqOptions& options, const Space& domain, const Dims&
 
 /// One over each column's norm. A wide matrix's columns all get the same factor, since any other
 /// would change which of its many solutions is found.
-Array column_scales(const SparseMatrix& adjoint, double damp) {
-  const auto [pattern, values] = sparse::canonical_form(adjoint);
+Array column_scales(const SplitMatrix& adjoint, bool is_wide, double damp) {
+  const auto [pattern, values] = sparse::canonical_form(adjoint.all_entries());
   const Expr sizes = abs(sparse::as_plain(values, sparse::working_type(values.dtype())));
-  const Array unit =
-      power_of_two_below(values.size() > 0 ? maximum(max(sizes), damp)
-                                           : Expr(ones({}, sizes.dtype(), values.device())));
+  const Array unit = power_of_two_below(maximum(greatest_size(sizes), damp));
   const Array norms =
       hypot(sqrt(sparse::make_matrix({pattern, square(sizes / unit)}).sum(1)) * unit, damp);
-  const Expr used = adjoint.shape(0) > adjoint.shape(1) && damp == 0
-                        ? max(norms, {.keepdims = true})
-                        : Expr(norms);
+  const Array used =
+      is_wide && damp == 0 ? greatest_size(adjoint.ranks(), norms).reshape({1}) : norms;
   return expand_dims(where(used > 0, 1 / used, 1), 1);
+}
+
+/// The norm of a column over all the ranks, with no square out of range.
+double norm_of(const Expr& column, const RanksPtr& ranks) {
+  const Array own = copy(vector_norm(column).reshape({1}), empty({1}, DType::float64, Device()));
+  return vector_norm(distributed::joined_parts(ranks, own)).item<double>();
 }
 
 /// One step of the power method, which is within a small factor of the 2-norm.
 double estimate_norm(const LeastSquaresSystem& system) {
+  const RanksPtr& ranks = system.range.ranks;
   const Array v = random_vector(system.domain.with_columns(1), 0) * system.scales;
   const Array u = system.range.with_columns(1).vector();
   const Array back = empty_like(v);
   system.a.apply(v, u);
   system.adjoint.apply(u, back);
-  const Expr length = hypot(vector_norm(u), system.damp * vector_norm(v));
-  const auto norm =
-      ratio(vector_norm((back + system.damp * system.damp * v) * system.scales), length)
-          .item<double>();
-  return norm > 0 ? norm : 1;
+  const double of_u = norm_of(u, ranks);
+  const double length = std::hypot(of_u, system.damp * norm_of(v, ranks));
+  const double norm =
+      norm_of((back + system.damp * system.damp * v) * system.scales, ranks) / length;
+  return length > 0 && norm > 0 ? norm : 1;
 }
 
 /// Runs LSMR from each recomputed residual that is still too large.
 Solution iterate(const LeastSquaresSystem& system, const LstsqOptions& options) {
   const double rtol = options.rtol.value_or(system.domain.default_rtol());
-  const i64 most = std::max<i64>(10 * std::min(system.range.rows, system.domain.rows), 100);
-  Progress progress(system.domain.columns, options.maxiter.value_or(most), options.callback);
+  const std::vector<i64> lengths =
+      distributed::totals(system.range.ranks, {system.range.rows, system.domain.rows});
+  const i64 most = std::max<i64>(10 * std::ranges::min(lengths), 100);
+  Progress progress(system.domain.columns, options.maxiter.value_or(most), options.callback,
+                    system.range.ranks);
   Lsmr method(system);
   std::vector<double> least(system.domain.columns, HUGE_VAL);
   for (int idle_runs = 0;; ++idle_runs) {
@@ -90,18 +98,24 @@ Solution iterate(const LeastSquaresSystem& system, const LstsqOptions& options) 
 Solution least_squares(Operator& a, Operator& adjoint, const Space& range, i64 unknowns,
                        const Array& b, const LstsqOptions& options,
                        FunctionRef<Expr()> find_scales) {
-  const Space domain{unknowns, range.columns, range.type, range.device};
+  const Space domain{unknowns, range.columns, range.type, range.device, range.ranks};
   Dims shape = b.shape();
   shape[0] = unknowns;
   check_options(options, domain, shape);
   const Array x = zeros(shape, domain.type, domain.device);
-  if (b.size() == 0 || unknowns == 0)
-    return {x, true, SolveStatus::converged, 0, any(b != 0).item<bool>() ? 1.0 : 0.0};
+  distributed::check_same(
+      range.ranks, "lstsq",
+      fmt::format("{}, damp {}, {}", describe_columns(range, options.x0.has_value()), options.damp,
+                  describe_limits(options.rtol, options.maxiter)));
+  if (std::ranges::min(distributed::totals(range.ranks, {b.size(), unknowns})) == 0) {
+    const bool has_residual = distributed::on_any_rank(range.ranks, any(b != 0).item<bool>());
+    return {x, true, SolveStatus::converged, 0, has_residual ? 1.0 : 0.0};
+  }
 
   a.adapt(range);
   adjoint.adapt(domain);
   const Array given = copy(as_columns(b), range.vector());
-  const Array sizes = max(abs(given), {.axis = 0});
+  const Array sizes = greatest_size(range.ranks, abs(given));
   const Array unit = where(isfinite(sizes), power_of_two_below(sizes), 1);
   LeastSquaresSystem system{range,         domain,       a, adjoint,
                             find_scales(), options.damp, 1, copy(given / unit, given),
@@ -114,16 +128,28 @@ Solution least_squares(Operator& a, Operator& adjoint, const Space& range, i64 u
   return solution;
 }
 
+Solution least_squares(const SplitMatrix& a, const Dims& shape, const Array& b,
+                       const LstsqOptions& options) {
+  const Space range = space_of("lstsq", b, &a);
+  MatrixOperator forward(a);
+  MatrixOperator adjoint(a.transposed(true));
+  return least_squares(forward, adjoint, range, a.block().shape(1), b, options, [&] {
+    return column_scales(adjoint.matrix(), shape[1] > shape[0], options.damp);
+  });
+}
+
 }  // namespace
 }  // namespace solving
 
 Solution lstsq(const SparseMatrix& a, const Array& b, const LstsqOptions& options) {
-  using namespace solving;
-  const Space range = space_of("lstsq", b, &a);
-  MatrixOperator forward(a);
-  MatrixOperator adjoint(sparse::make_matrix(sparse::plain_form(a.H())));
-  return least_squares(forward, adjoint, range, a.shape(1), b, options,
-                       [&] { return column_scales(adjoint.matrix(), options.damp); });
+  return solving::least_squares(a, a.shape(), b, options);
+}
+
+Solution lstsq(const distributed::Matrix& a, const Array& b, const LstsqOptions& options) {
+  using detail::DistributedAccess;
+  return together(DistributedAccess::ranks(a), [&] {
+    return solving::least_squares(DistributedAccess::split(a), a.shape(), b, options);
+  });
 }
 
 Solution lstsq(LinearFunction a, LinearFunction adjoint, i64 columns, const Array& b,

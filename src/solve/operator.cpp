@@ -2,12 +2,9 @@
 
 #include "core/fail.hpp"
 #include "core/settings.hpp"
-#include "sparse/state.hpp"
 
 namespace sennit::solving {
 namespace {
-
-using detail::SparseAccess;
 
 /// With fewer entries, a GPU's product takes about as long as its launch in either format.
 constexpr i64 least_entries_to_optimize = 2'000'000;
@@ -18,12 +15,8 @@ i64 products_before_optimizing(const SparseMatrix& a) {
   return a.nnz() >= least_entries_to_optimize ? 64 : 1000;
 }
 
-sparse::Product product_of(const SparseMatrix& a, const Array& x, const Array& out) {
-  return {x, out, out.dtype(), 1, 0, SparseAccess::conjugated(a)};
-}
-
-void multiply(const SparseMatrix& a, const sparse::Product& product) {
-  if (product.out.size() > 0) SparseAccess::state(a).multiply(product, SparseAccess::transposed(a));
+sparse::Product product_of(const Array& x, const Array& out) {
+  return {x, out, out.dtype(), 1, 0, false};
 }
 
 }  // namespace
@@ -43,46 +36,50 @@ void Operator::apply_and_dot(const Array& x, const Array& out, const Array& with
 
 void MatrixOperator::adapt(const Space& space) {
   Operator::adapt(space);
-  dot_terms_ = {};
+  dot_terms_ = boundary_terms_ = {};
   add_terms_ = {};
 }
 
 void MatrixOperator::apply(const Array& x, const Array& out, const Epilogue& epilogue) {
   count_product();
-  sparse::Product product = product_of(matrix_, x, out);
+  sparse::Product product = product_of(x, out);
   product.alpha = epilogue.alpha;
   product.beta = epilogue.beta;
   product.addend = epilogue.addend;
   product.gamma = epilogue.gamma;
-  multiply(matrix_, product);
+  matrix_.multiply(product);
 }
 
 void MatrixOperator::apply_and_dot(const Array& x, const Array& out, const Array& with,
                                    const Array& result) {
   if (out.shape(1) > 1 || out.size() == 0) return Operator::apply_and_dot(x, out, with, result);
   count_product();
-  sparse::Product product = product_of(matrix_, x, out);
+  sparse::Product product = product_of(x, out);
   product.dot_with = &with;
   product.dot_terms = &dot_terms_;
-  multiply(matrix_, product);
-  if (!add_terms_) add_terms_ = Step(space(), {}, {{result, sum(dot_terms_, {.keepdims = true})}});
+  matrix_.multiply(product, &boundary_terms_);
+  if (!add_terms_) {
+    const Expr own = sum(dot_terms_, {.keepdims = true});
+    add_terms_ = Step(space(), {},
+                      {{result, boundary_terms_.size() > 0 ? own + sum(boundary_terms_) : own}});
+  }
   add_terms_.into(0, result)();
 }
 
 void MatrixOperator::expect_many_products() {
-  if (matrix_.device().backend() == Backend::cpu || matrix_.nnz() >= least_entries_to_optimize)
+  if (block().device().backend() == Backend::cpu || block().nnz() >= least_entries_to_optimize)
     optimize();
   keep_format();
 }
 
 void MatrixOperator::count_product() {
-  if (!keeps_format_ && ++products_ == products_before_optimizing(matrix_)) optimize();
+  if (!keeps_format_ && ++products_ == products_before_optimizing(block())) optimize();
 }
 
 void MatrixOperator::optimize() {
-  if (matrix_.is_optimized()) return;
+  if (block().is_optimized()) return;
   try {
-    matrix_ = matrix_.optimize();
+    matrix_.optimize();
     add_terms_ = {};
   } catch (const MemoryError& error) {
     log("solve: the matrix stays plain: {}", error.what());
@@ -122,7 +119,7 @@ bool seems_hermitian(FunctionRef<void(const Array& x, const Array& out)> apply,
   apply(u, au);
   apply(v, av);
   const Array scale = space.real_scalar();
-  Step(space, {}, {{scale, max(abs(av), {.axis = 0})}}, expr::Op::maximum)();
+  Step(space, {}, {{scale, greatest_size(abs(av))}}, expr::Op::maximum)();
   const Array difference = space.scalar();
   const Array size = space.real_scalar();
   Step(space, {},

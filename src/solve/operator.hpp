@@ -1,9 +1,12 @@
 // Linear maps, as the methods see them.
 #pragma once
 
+#include "distributed/split_matrix.hpp"
 #include "solve/space.hpp"
 
 namespace sennit::solving {
+
+using distributed::SplitMatrix;
 
 class Operator {
  public:
@@ -39,7 +42,7 @@ struct Epilogue {
 /// A matrix that the solver owns. It is optimised once it has been used enough to pay for that.
 class MatrixOperator final : public Operator {
  public:
-  explicit MatrixOperator(SparseMatrix matrix) : matrix_(std::move(matrix)) {}
+  explicit MatrixOperator(SplitMatrix matrix) : matrix_(std::move(matrix)) {}
 
   void adapt(const Space& space) override;
   void apply(const Array& x, const Array& out) override { apply(x, out, {}); }
@@ -47,7 +50,9 @@ class MatrixOperator final : public Operator {
   void apply_and_dot(const Array& x, const Array& out, const Array& with,
                      const Array& result) override;
 
-  const SparseMatrix& matrix() const { return matrix_; }
+  const SplitMatrix& matrix() const { return matrix_; }
+  /// The whole matrix, or across ranks the block of this rank's rows and columns.
+  const SparseMatrix& block() const { return matrix_.block(); }
   /// Keeps the present format for good, so that later products repeat their bits.
   void keep_format() { keeps_format_ = true; }
   /// The same, but first optimises a matrix that gains from that, if there is memory for it.
@@ -57,10 +62,11 @@ class MatrixOperator final : public Operator {
   void count_product();
   void optimize();
 
-  SparseMatrix matrix_;
+  SplitMatrix matrix_;
   i64 products_ = 0;
   bool keeps_format_ = false;
   Array dot_terms_;
+  Array boundary_terms_;
   Step add_terms_;
 };
 

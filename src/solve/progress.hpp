@@ -33,8 +33,11 @@ class Progress {
     std::vector<Milestone> milestones{};
   };
 
-  Progress(i64 count, i64 limit, const SolveCallback& callback)
-      : columns(count), limit_(limit), callback_(callback) {}
+  Progress(i64 count, i64 limit, const SolveCallback& callback, const RanksPtr& ranks)
+      : columns(count),
+        limit_(limit),
+        callback_(callback),
+        watching_ranks_(distributed::on_any_rank(ranks, callback != nullptr) ? ranks : nullptr) {}
 
   i64 iterations() const { return iterations_; }
   i64 left() const { return stopped_ ? 0 : limit_ - iterations_; }
@@ -54,9 +57,11 @@ class Progress {
 
   void count_iteration() {
     ++iterations_;
-    if (stopped_ || !callback_) return;
+    if (stopped_) return;
     stopped_ =
+        callback_ &&
         callback_(iterations_, std::ranges::max_element(columns, {}, &Column::latest)->latest);
+    if (watching_ranks_) stopped_ = distributed::on_any_rank(watching_ranks_, stopped_);
   }
 
   std::vector<Column> columns;
@@ -64,6 +69,8 @@ class Progress {
  private:
   i64 limit_;
   const SolveCallback& callback_;
+  /// Set if any rank has a callback, which may stop them all.
+  RanksPtr watching_ranks_;
   i64 iterations_ = 0;
   bool stopped_ = false;
 };

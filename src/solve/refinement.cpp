@@ -22,7 +22,8 @@ class Refinement {
       columns_[j].tolerance = std::max(options_.rtol.value_or(space_.default_rtol()),
                                        options_.atol / (of_b[j].scale * of_b[j].norm));
     }
-    Progress progress(space_.columns, options_.maxiter.value_or(10 * unknowns_), options_.callback);
+    Progress progress(space_.columns, options_.maxiter.value_or(10 * unknowns_), options_.callback,
+                      space_.ranks);
     iterate(progress);
     Solution solution{.x = {},
                       .converged = true,
@@ -164,7 +165,8 @@ class Refinement {
     // The matrix may have been optimised meanwhile, which changes the rounding, so there is slack.
     again.columns_[j].tolerance = 1.25 * milestone.estimate;
     const SolveCallback no_callback;
-    Progress progress(space_.columns, milestone.iteration + milestone.iteration / 4, no_callback);
+    Progress progress(space_.columns, milestone.iteration + milestone.iteration / 4, no_callback,
+                      nullptr);
     work_.measure(false);
     again.iterate(progress);
     again.go_back_to_best(j);

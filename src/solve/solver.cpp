@@ -4,15 +4,18 @@
 #include "core/conversion.hpp"
 #include "core/fail.hpp"
 #include "core/overlap.hpp"
+#include "distributed/access.hpp"
 #include "solve/access.hpp"
 #include "solve/checks.hpp"
 #include "solve/refinement.hpp"
-#include "sparse/state.hpp"
 
 namespace sennit {
 namespace {
 
+using detail::DistributedAccess;
+using distributed::together;
 using solving::Space;
+using solving::SplitMatrix;
 
 SolveOptions checked(SolveOptions options, Preconditioner by_default) {
   if (options.preconditioner.index() == 0) options.preconditioner = by_default;
@@ -39,10 +42,14 @@ solving::Symmetry symmetry_for(Method method) {
 
 class Solver::State {
  public:
-  State(const SparseMatrix& a, SolveOptions options)
-      : options_(checked(std::move(options), Preconditioner::jacobi)) {
-    solving::check_square("solve", a);
-    auto own = std::make_unique<solving::MatrixOperator>(detail::SparseAccess::clone(a));
+  State(const SplitMatrix& a, SolveOptions options)
+      : ranks(a.ranks()), options_(checked(std::move(options), Preconditioner::jacobi)) {
+    distributed::check_same(
+        ranks, "solve",
+        fmt::format("{}, restart {}, atol {}, {}", to_string(options_.method), options_.restart,
+                    options_.atol, solving::describe_limits(options_.rtol, options_.maxiter)));
+    size_ = distributed::totals(ranks, {a.rows(), a.entries(), a.nbytes()});
+    auto own = std::make_unique<solving::MatrixOperator>(a.clone());
     matrix_ = own.get();
     a_ = std::move(own);
     make_preconditioner();
@@ -61,9 +68,9 @@ class Solver::State {
     work_.reset();
     // If the new values are refused, the next call starts again from nothing.
     std::unique_ptr<solving::Preconditioner> kept = std::move(m_);
-    if (!kept) return make_preconditioner();
+    if (distributed::on_any_rank(ranks, !kept)) return make_preconditioner();
     kept->set_up();
-    m_ = std::move(kept);
+    adopt(std::move(kept));
   }
 
   Solution solve(const Array& b, const std::optional<Output>& out,
@@ -74,9 +81,14 @@ class Solver::State {
     const auto result = [&] {
       return out ? Array(*out) : empty(b.shape(), space.type, space.device);
     };
-    if (b.size() == 0) return {result(), true, SolveStatus::converged};
-    if (!m_) make_preconditioner();
-    if (!has_work_for(space)) {
+    if (ranks)
+      distributed::check_same(ranks, "solve", solving::describe_columns(space, x0.has_value()));
+    // A failed call may have left only some of the ranks ready.
+    const std::vector<i64> counts =
+        distributed::totals(ranks, {b.size(), m_ ? 0 : 1, has_work_for(space) ? 0 : 1});
+    if (counts[0] == 0) return {result(), true, SolveStatus::converged};
+    if (counts[1] > 0) make_preconditioner();
+    if (counts[1] + counts[2] > 0) {
       work_.reset();
       work_.emplace(space, *a_, *m_, options_);
     }
@@ -90,29 +102,31 @@ class Solver::State {
 
   bool seems_hermitian() {
     const ExclusiveUse use(*this);
-    return !work_ ||
+    return distributed::on_any_rank(ranks, !work_) ||
            solving::seems_hermitian([&](const Array& x, const Array& out) { a_->apply(x, out); },
                                     work_->space().with_columns(1));
   }
 
   std::string describe() {
     const std::scoped_lock lock(mutex_);
-    if (!m_) make_preconditioner();
+    if (!m_ && !ranks) make_preconditioner();
     const std::string matrix =
-        matrix_ == nullptr
-            ? "a function"
-            : fmt::format("a {} matrix of {} rows and {} entries, in {} bytes",
-                          to_string(matrix_->matrix().dtype()), matrix_->matrix().shape(0),
-                          matrix_->matrix().nnz(), matrix_->matrix().nbytes());
-    const std::optional<std::string> caution = m_->warning();
+        matrix_ == nullptr ? "a function"
+                           : fmt::format("a {} matrix of {} rows and {} entries, in {} bytes{}",
+                                         to_string(matrix_->matrix().dtype()), size_[0], size_[1],
+                                         ranks ? size_[2] : matrix_->matrix().nbytes(),
+                                         ranks ? fmt::format(" on {} ranks", ranks->size()) : "");
     return fmt::format("{} on {}\npreconditioner: {}{}", to_string(options_.method), matrix,
-                       m_->describe(), caution ? "\nwarning: " + *caution : "");
+                       m_ ? m_->describe() : "not set up",
+                       warning_ ? "\nwarning: " + *warning_ : "");
   }
 
   std::optional<std::string> warning() {
     const std::scoped_lock lock(mutex_);
-    return m_ ? m_->warning() : std::nullopt;
+    return m_ ? warning_ : std::nullopt;
   }
+
+  const solving::RanksPtr ranks;
 
  private:
   /// Waits for other threads, and refuses a callback that comes back into its own solver.
@@ -128,8 +142,15 @@ class Solver::State {
   };
 
   void make_preconditioner() {
-    m_ = solving::make_preconditioner("solve", options_.preconditioner, matrix_,
-                                      symmetry_for(options_.method));
+    work_.reset();
+    m_.reset();
+    adopt(solving::make_preconditioner("solve", options_.preconditioner, matrix_,
+                                       symmetry_for(options_.method)));
+  }
+
+  void adopt(std::unique_ptr<solving::Preconditioner> ready) {
+    warning_ = distributed::first_text(ranks, ready->warning());
+    m_ = std::move(ready);
   }
 
   bool has_work_for(const Space& space) const {
@@ -162,31 +183,48 @@ class Solver::State {
   /// The same operator, unless that is a function.
   solving::MatrixOperator* matrix_ = nullptr;
   std::unique_ptr<solving::Preconditioner> m_;
+  std::optional<std::string> warning_;
+  /// The rows, entries and bytes of the matrix on all the ranks.
+  std::vector<i64> size_;
   std::optional<solving::Work> work_;
   std::recursive_mutex mutex_;
   bool busy_ = false;
 };
 
-Solver::Solver(const SparseMatrix& a, SolveOptions options)
-    : state_(std::make_shared<State>(a, std::move(options))) {}
+Solver::Solver(const SparseMatrix& a, SolveOptions options) {
+  solving::check_square("solve", a.shape());
+  state_ = std::make_shared<State>(a, std::move(options));
+}
+Solver::Solver(const distributed::Matrix& a, SolveOptions options)
+    : state_(together(DistributedAccess::ranks(a), [&] {
+        solving::check_square("solve", a);
+        return std::make_shared<State>(DistributedAccess::split(a), std::move(options));
+      })) {}
 Solver::Solver(LinearFunction a, SolveOptions options)
     : state_(std::make_shared<State>(std::move(a), std::move(options))) {}
 
 bool detail::SolverAccess::seems_hermitian(const Solver& solver) {
-  return solver.state_->seems_hermitian();
+  return together(ranks(solver), [&] { return solver.state_->seems_hermitian(); });
 }
 
-void Solver::update_values(const Array& data) { state_->update_values(data); }
+solving::RanksPtr detail::SolverAccess::ranks(const Solver& solver) { return solver.state_->ranks; }
+
+void Solver::update_values(const Array& data) {
+  together(state_->ranks, [&] { state_->update_values(data); });
+}
 
 std::string Solver::describe() const { return state_->describe(); }
 std::optional<std::string> Solver::warning() const { return state_->warning(); }
 
 Solution Solver::solve(const Array& b, const std::optional<Output>& out,
                        const std::optional<Array>& x0) {
-  return state_->solve(b, out, x0);
+  return together(state_->ranks, [&] { return state_->solve(b, out, x0); });
 }
 
 Solution solve(const SparseMatrix& a, const Array& b, SolveOptions options) {
+  return Solver(a, std::move(options)).solve(b);
+}
+Solution solve(const distributed::Matrix& a, const Array& b, SolveOptions options) {
   return Solver(a, std::move(options)).solve(b);
 }
 Solution solve(LinearFunction a, const Array& b, SolveOptions options) {

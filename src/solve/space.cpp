@@ -4,16 +4,9 @@
 
 namespace sennit::solving {
 
-i64 Space::global_rows() const {
-  if (!collective) return rows;
-  const Array count = full({1}, rows, DType::int64, device);
-  complete({&count, 1});
-  return count.item<i64>();
-}
-
 Step::Step(const Space& space, const std::vector<Assignment>& updates,
            const std::vector<Assignment>& folds, expr::Op fold)
-    : fold_count_(folds.size()), fold_(fold), collective_(space.collective) {
+    : fold_count_(folds.size()), fold_(fold), ranks_(space.ranks) {
   std::vector<Expr> values;
   for (const auto* assignments : {&updates, &folds}) {
     for (const auto& [target, value] : *assignments) {
@@ -27,7 +20,13 @@ Step::Step(const Space& space, const std::vector<Assignment>& updates,
 void Step::operator()(std::initializer_list<Array> arguments) {
   schedule_->run(
       {.arrays = {arguments.begin(), arguments.size()}, .out = targets_, .workspace = &workspace_});
-  if (collective_ && fold_count_ > 0) collective_(std::span(targets_).last(fold_count_), fold_);
+  if (ranks_) distributed::complete(ranks_, std::span(targets_).last(fold_count_), fold_);
+}
+
+Array greatest_size(const RanksPtr& ranks, const Expr& sizes) {
+  Array greatest = greatest_size(sizes);
+  distributed::complete(ranks, {&greatest, 1}, expr::Op::maximum);
+  return greatest;
 }
 
 Expr power_of_two_below(const Expr& x) {
@@ -36,8 +35,9 @@ Expr power_of_two_below(const Expr& x) {
 }
 
 Array random_vector(const Space& space, u64 seed) {
-  const Expr fractions =
-      expr::random_fractions({space.rows, space.columns}, {seed, 0}, DType::float32);
+  const Expr fractions = expr::random_fractions(
+      {space.rows, space.columns}, {seed, static_cast<u64>(distributed::rank_in(space.ranks))},
+      DType::float32);
   return copy(2 * fractions - 1, space.vector());
 }
 

@@ -1,9 +1,9 @@
 // The vectors of a solve, and the fused steps that work on them.
 #pragma once
 
-#include <functional>
 #include <limits>
 
+#include "distributed/collectives.hpp"
 #include "expr/schedule.hpp"
 #include "sennit/sennit.hpp"
 
@@ -11,24 +11,22 @@ namespace sennit::solving {
 
 using Complex = std::complex<double>;
 
-/// Combines each of these small arrays with its counterparts on the other ranks, in place and in
-/// one exchange. The fold adds or takes the maximum.
-using Collective = std::function<void(std::span<const Array> parts, expr::Op fold)>;
+using distributed::RanksPtr;
 
 /// A "vector" is a contiguous (rows, columns) array with a column for each right-hand side, and a
-/// "scalar" has an element for each column. With a collective, the rows are this rank's part.
+/// "scalar" has an element for each column. With ranks, the rows are this rank's part.
 struct Space {
   i64 rows;
   i64 columns;
   DType type;
   Device device;
-  Collective collective = nullptr;
+  RanksPtr ranks = nullptr;
 
   Array vector() const { return empty({rows, columns}, type, device); }
   Array scalar() const { return zeros({columns}, type, device); }
   Array real_scalar() const { return zeros({columns}, part_of(type), device); }
-  Space with_type(DType other) const { return {rows, columns, other, device, collective}; }
-  Space with_columns(i64 count) const { return {rows, count, type, device, collective}; }
+  Space with_type(DType other) const { return {rows, columns, other, device, ranks}; }
+  Space with_columns(i64 count) const { return {rows, count, type, device, ranks}; }
 
   bool is_single() const { return part_of(type) == DType::float32; }
   double epsilon() const { return is_single() ? 0x1p-23 : 0x1p-52; }
@@ -37,10 +35,10 @@ struct Space {
   /// large, so that the default tolerance never asks for less than their rounding.
   double least_resolved() const { return is_single() ? 0.05 : 1e-6; }
   /// The rows of all the ranks together.
-  i64 global_rows() const;
+  i64 global_rows() const { return distributed::total(ranks, rows); }
   /// Completes sums or maxima that each rank has taken over its own rows.
   void complete(std::span<const Array> parts, expr::Op fold = expr::Op::add) const {
-    if (collective && !parts.empty()) collective(parts, fold);
+    distributed::complete(ranks, parts, fold);
   }
 };
 
@@ -76,7 +74,7 @@ class Step {
   std::vector<Array> targets_;
   std::size_t fold_count_ = 0;
   expr::Op fold_ = expr::Op::add;
-  Collective collective_;
+  RanksPtr ranks_;
   expr::Workspace workspace_;
 };
 
@@ -85,14 +83,21 @@ inline Expr inner(const Expr& a, const Expr& b) { return sum(conj(a) * b, {.axis
 inline Expr real_inner(const Expr& a, const Expr& b) { return sum(real(conj(a) * b), {.axis = 0}); }
 inline Expr squared_norm(const Expr& x) { return real_inner(x, x); }
 
+/// The greatest of some sizes along the first axis. A rank without rows has 0.
+inline Expr greatest_size(const Expr& sizes) {
+  return sizes.shape()[0] > 0 ? max(sizes, {.axis = 0}) : sum(sizes, {.axis = 0});
+}
+/// The same over all the ranks.
+Array greatest_size(const RanksPtr& ranks, const Expr& sizes);
+
 /// `a / b`, or 0 where `b` is 0, so that a column which has finished stays finite.
 inline Expr ratio(const Expr& a, const Expr& b) { return where(b != 0, a / b, 0); }
 
 /// The power of two at or below `x`, within a range whose reciprocals the type holds too.
 Expr power_of_two_below(const Expr& x);
 
-/// A vector of random numbers between -1 and 1, which depend only on the seed and the space's
-/// shape.
+/// A vector of random numbers between -1 and 1, which depend only on the seed, the space's
+/// shape and the rank.
 Array random_vector(const Space& space, u64 seed);
 
 }  // namespace sennit::solving

@@ -3,7 +3,12 @@
 namespace sennit::solving {
 
 Work::Work(const Space& space, Operator& a, Preconditioner& m, const SolveOptions& options)
-    : system_{space, a, m, space.vector(), space.vector()},
+    : system_{space,
+              a,
+              m,
+              distributed::on_any_rank(space.ranks, m.is_costly()),
+              space.vector(),
+              space.vector()},
       scalars_(empty({3, space.columns}, part_of(space.type), space.device)),
       on_host_(empty(scalars_.shape(), DType::float64, Device())) {
   a.adapt(space);
@@ -19,7 +24,7 @@ Work::Work(const Space& space, Operator& a, Preconditioner& m, const SolveOption
   const Expr rest = b - r;
   const Expr scaled = r / scale;
   const Expr from = Step::argument(0, x);
-  subtract_ = Step(space, {{r, rest}}, {{scale, power_of_two_below(max(abs(rest), {.axis = 0}))}},
+  subtract_ = Step(space, {{r, rest}}, {{scale, power_of_two_below(greatest_size(abs(rest)))}},
                    expr::Op::maximum);
   rescale_ = Step(space, {{r, scaled}, {system_.d, 0}}, {{scalars_[1], squared_norm(scaled)}});
   add_ = Step(space, {{previous, where(scalars_[2] != 0, from + scale * system_.d, from)}});

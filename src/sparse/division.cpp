@@ -64,13 +64,14 @@ Division divide_rows(const Array& indptr, i64 capacity) {
   return division;
 }
 
-void find_row_ends(const Array& indptr, const RowBlock& block, u16* ends) {
+std::span<u16> find_row_ends(const Array& indptr, const RowBlock& block, Range rows, u16* ends) {
   visit_indices(indptr, [&](const auto* starts) {
-    for (i64 row = 0; row < block.rows; ++row) {
-      ends[row] = static_cast<u16>(starts[block.first_row + row + 1] - block.first_entry);
-    }
+    for (i64 row = rows.begin; row < rows.end; ++row)
+      ends[row - rows.begin] =
+          static_cast<u16>(starts[block.first_row + row + 1] - block.first_entry);
   });
-  ends[block.rows - 1] = static_cast<u16>(block.entries);
+  if (block.piece >= 0) ends[0] = static_cast<u16>(block.entries);
+  return {ends, static_cast<std::size_t>(rows.size())};
 }
 
 void restore_row_ends(const Array& indptr, const RowBlock& block, const u16* ends,

@@ -32,7 +32,10 @@ std::vector<RowSpan> find_spans_on_gpu(const Array& indptr, i64 capacity);
 Division divide_rows(const Array& indptr, i64 capacity);
 
 /// Where each of a block's rows ends, counted from the block's first entry.
-void find_row_ends(const Array& indptr, const RowBlock& block, u16* ends);
+std::span<u16> find_row_ends(const Array& indptr, const RowBlock& block, Range rows, u16* ends);
+inline std::span<u16> find_row_ends(const Array& indptr, const RowBlock& block, u16* ends) {
+  return find_row_ends(indptr, block, {0, block.rows}, ends);
+}
 
 /// The reverse, into an `indptr` that starts with 0. `long_rows` are a Partition's, on the CPU.
 void restore_row_ends(const Array& indptr, const RowBlock& block, const u16* ends,

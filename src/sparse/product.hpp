@@ -5,6 +5,7 @@
 
 #include "core/storage.hpp"
 #include "sennit/creation.hpp"
+#include "sennit/sparse.hpp"
 
 namespace sennit::sparse {
 
@@ -38,5 +39,11 @@ struct Product {
 
 /// The type that holds sums of values of `type`.
 inline DType working_type(DType type) { return result_type(type, DType::float32); }
+
+/// The type of a product's result, for these types of its operands.
+DType product_type(DType matrix, DType x, const MatmulOptions& options);
+/// Checks the operands of a product whose result has this shape, and returns its working type.
+DType check_product(const Dims& shape, DType matrix, const Device& device, const Array& x,
+                    const Array& out, const MatmulOptions& options);
 
 }  // namespace sennit::sparse

@@ -71,7 +71,7 @@ def python_signatures():
     yield from definitions(ast.parse((package / "_core.pyi").read_text()), "python ")
     for name in sn.__all__:
         value = getattr(sn, name)
-        if name in ("random", "sparse"):
+        if name in ("distributed", "random", "sparse"):
             for each in value.__all__:
                 yield from definitions(
                     ast.parse(source_of(getattr(value, each))), f"python {name}."
@@ -105,7 +105,7 @@ def test_the_public_surface_is_as_recorded():
 
 def test_includes_run_one_way():
     order = ["core", "cpu", "gpu", "runtime", "copy", "expr", "primitives", "array"]
-    order += ["sparse", "lazy", "solve", "io"]
+    order += ["sparse", "lazy", "distributed", "solve", "io"]
     for path in (ROOT / "src").rglob("*.*"):
         folder = path.relative_to(ROOT / "src").parts[0]
         for used in re.findall(r'#include "(?!sennit/)(\w+)/', path.read_text()):

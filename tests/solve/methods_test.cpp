@@ -2,7 +2,6 @@
 #include <numbers>
 
 #include "cli/workloads.hpp"
-#include "solve/refinement.hpp"
 #include "support/targets.hpp"
 
 namespace sennit::testing {
@@ -55,28 +54,6 @@ TEST_P(Methods, MultigridKeepsItsLevelsForNewValues) {
 TEST_P(Methods, SampleOfAMultigridCycle) {
   const Solution solution = solve(a, b, {.preconditioner = Multigrid{}, .maxiter = 1});
   EXPECT_LT(solution.residual, 0.1);
-}
-
-// Another rank is imagined to hold the same rows, so a sum that is not completed is out by half.
-TEST_P(Methods, CompleteEverySumAcrossRanks) {
-  if (!is_fast()) GTEST_SKIP() << "the methods are the same on every device";
-  for (const Method method : every_method) {
-    i64 exchanges = 0;
-    const auto add_twin = [&](std::span<const Array> parts, expr::Op fold) {
-      ++exchanges;
-      for (const Array& part : parts) copy(fold == expr::Op::add ? part + part : Expr(part), part);
-    };
-    const SolveOptions options{.method = method, .preconditioner = Preconditioner::jacobi};
-    solving::MatrixOperator matrix(a);
-    const auto jacobi = solving::make_preconditioner("solve", options.preconditioner, &matrix,
-                                                     solving::Symmetry::hermitian);
-    solving::Work work({b.size(), 1, float64, target(), add_twin}, matrix, *jacobi, options);
-    copy(expand_dims(b, 1), work.b);
-    const Solution shared = refine(work, options, std::nullopt);
-    EXPECT_TRUE(shared.converged) << to_string(method);
-    EXPECT_NEAR(shared.iterations, solve(a, b, options).iterations, 3) << to_string(method);
-    EXPECT_GT(exchanges, shared.iterations);
-  }
 }
 
 TEST_P(Methods, FitLeastSquares) {

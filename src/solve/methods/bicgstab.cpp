@@ -7,7 +7,7 @@ namespace {
 class BiCgStab final : public Recurrence {
  public:
   explicit BiCgStab(const System& system)
-      : Recurrence(system.space, system.m.is_costly()), system_(system) {
+      : Recurrence(system.space, system.is_costly), system_(system) {
     const Array& r = system.r;
     const Array& d = system.d;
     const Expr alpha = if_running(rho_ / shadow_v_);

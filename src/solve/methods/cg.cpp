@@ -7,8 +7,7 @@ namespace {
 
 class Cg final : public Recurrence {
  public:
-  explicit Cg(const System& system)
-      : Recurrence(system.space, system.m.is_costly()), system_(system) {
+  explicit Cg(const System& system) : Recurrence(system.space, system.is_costly), system_(system) {
     const Array& r = system.r;
     const Array& d = system.d;
     const Preconditioner& m = system.m;

@@ -85,7 +85,7 @@ class Gmres final : public KrylovMethod {
 
   i64 next_batch(const Progress& progress) const {
     if (on_cpu(w_)) return 1;
-    if (!system_.m.is_costly()) return 10;
+    if (!system_.is_costly) return 10;
     // A costly step is not worth wasting, and few gain more than a factor of 10.
     double decades = 1;
     for (std::size_t i = 0; i < problems_.size(); ++i) {

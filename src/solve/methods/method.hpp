@@ -10,6 +10,8 @@ struct System {
   Space space;
   Operator& a;
   Preconditioner& m;
+  /// Whether `m` is costly on any rank. They must all take batches of the same length.
+  bool is_costly;
   /// A method may overwrite `r`. It finds `d` zeroed.
   Array r;
   Array d;

@@ -8,7 +8,7 @@ namespace {
 class Minres final : public Recurrence {
  public:
   explicit Minres(const System& system)
-      : Recurrence(system.space, system.m.is_costly()), system_(system) {
+      : Recurrence(system.space, system.is_costly), system_(system) {
     const Array& r = system.r;
     const Array& d = system.d;
     const Expr z = system.m.result(v_);

@@ -15,14 +15,14 @@ class BlockJacobiPreconditioner final : public Preconditioner {
   BlockJacobiPreconditioner(MatrixOperator& a, i64 size) : a_(a), size_(size) {
     if (size < 1 || size > largest_block)
       fail("solve: block_size must be from 1 to {}, not {}", largest_block, size);
-    if (a.matrix().shape(0) > sparse::most_rowwise_entries)
-      fail("block_jacobi: {} rows are past the limit of {}", a.matrix().shape(0),
+    if (a.block().shape(0) > sparse::most_rowwise_entries)
+      fail("block_jacobi: {} rows are past the limit of {}", a.block().shape(0),
            sparse::most_rowwise_entries);
   }
 
   void set_up() override {
-    const i64 n = a_.matrix().shape(0);
-    const Device device = a_.matrix().device();
+    const i64 n = a_.block().shape(0);
+    const Device device = a_.block().device();
     const DType index = sparse::index_type(n + size_);
     const Dims shape{round_up(n, size_), size_};
     const Array rows = broadcast_to(expand_dims(arange(0, shape[0], 1, index, device), 1), shape);
@@ -32,7 +32,7 @@ class BlockJacobiPreconditioner final : public Preconditioner {
     };
 
     // The last block is filled up with the identity.
-    const auto [pattern, values] = sparse::canonical_form(a_.matrix());
+    const auto [pattern, values] = sparse::canonical_form(a_.block());
     const Array found =
         primitives::gather(values, sparse::locate(*pattern, inside(rows), inside(columns)));
     const DType type = sparse::working_type(values.dtype());
@@ -44,7 +44,7 @@ class BlockJacobiPreconditioner final : public Preconditioner {
       fail(
           "solve: the diagonal block at row {} is singular; use another block size, or the "
           "preconditioner none",
-          round_down(argmax(pivots == 0).item<i64>(), size_));
+          a_.matrix().first_column() + round_down(argmax(pivots == 0).item<i64>(), size_));
     }
     // The last block's missing columns hold zeros, and repeat the last column's index.
     const Slice entries{0, n * size_};

@@ -16,11 +16,13 @@ class ChebyshevPreconditioner final : public Preconditioner {
   // eigenvalues.
   void set_up() override {
     scales_ = inverse_diagonal(a_.matrix());
-    const auto [pattern, values] = sparse::plain_form(a_.matrix());
+    const auto [pattern, values] = sparse::plain_form(a_.matrix().all_entries());
     const SparseMatrix sizes = sparse::make_matrix({pattern, abs(values)});
     const Array roots = sqrt(abs(scales_));
-    const Expr by_rows = max(matmul(sizes, ones_like(roots)) * square(roots));
-    bound_ = minimum(by_rows, max(matmul(sizes, roots) * roots)).item<double>();
+    const Array of_columns = with_ghosts(a_.matrix().ghosts(), roots);
+    const Expr by_rows = matmul(sizes, ones_like(of_columns)) * square(roots);
+    const Array both = concat({by_rows, matmul(sizes, of_columns) * roots}, {.axis = 1});
+    bound_ = min(greatest_size(a_.matrix().ranks(), both)).item<double>();
   }
 
   void adapt(const Space& space) override {
@@ -50,7 +52,7 @@ class ChebyshevPreconditioner final : public Preconditioner {
   }
 
   Expr result(const Expr& /*r*/) const override { return z_; }
-  bool is_costly() const override { return keeps_gpu_busy(a_.matrix()); }
+  bool is_costly() const override { return keeps_gpu_busy(a_.block()); }
   std::string describe() const override { return fmt::format("chebyshev, of degree {}", degree_); }
 
  private:

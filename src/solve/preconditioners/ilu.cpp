@@ -1,6 +1,6 @@
 // ILU(0), as L D U with unit triangles, of the matrix scaled to a diagonal of size 1. The CPU
 // factors and solves exactly, row after row. A GPU makes fixed-point sweeps for both, after Chow
-// and Patel.
+// and Patel. Across ranks, each factors its own diagonal block.
 #include "primitives/compaction.hpp"
 #include "primitives/gather.hpp"
 #include "primitives/scan.hpp"
@@ -91,7 +91,7 @@ class IluPreconditioner final : public Preconditioner {
   }
 
   void set_up() override {
-    const CsrArrays a = with_whole_diagonal(rowwise_form("ilu", a_.matrix()).arrays());
+    const CsrArrays a = with_whole_diagonal(rowwise_form("ilu", a_.block()).arrays());
     const auto [diagonal, others] = sparse::measure_rows(a);
     // A small diagonal says nothing of its row's size, unless the matrix is definite.
     const Expr size = symmetry_ == Symmetry::hermitian ? where(diagonal != 0, abs(diagonal), others)
@@ -129,7 +129,7 @@ class IluPreconditioner final : public Preconditioner {
   }
 
   Expr result(const Expr& r) const override { return (lower_ ? Expr(x_) : r * scales_) * scales_; }
-  bool is_costly() const override { return sweeps_ > 4 || keeps_gpu_busy(a_.matrix()); }
+  bool is_costly() const override { return sweeps_ > 4 || keeps_gpu_busy(a_.block()); }
 
   std::string describe() const override {
     if (!shift_) return "ilu, reduced to a diagonal scaling";
@@ -214,13 +214,12 @@ class IluPreconditioner final : public Preconditioner {
     const Array z = space.vector();
     adapt(space);
     apply(probe / scales_, z);
-    return (vector_norm(matmul(a_.matrix(), z) * scales_) <= most_growth * vector_norm(probe))
+    return (vector_norm(matmul(a_.block(), z) * scales_) <= most_growth * vector_norm(probe))
         .item<bool>();
   }
 
   Space probe_space() const {
-    return {a_.matrix().shape(0), 1, sparse::working_type(a_.matrix().dtype()),
-            a_.matrix().device()};
+    return {a_.block().shape(0), 1, sparse::working_type(a_.block().dtype()), a_.block().device()};
   }
 
   MatrixOperator& a_;

@@ -35,13 +35,13 @@ class JacobiPreconditioner final : public Preconditioner {
 
 }  // namespace
 
-Array inverse_diagonal(const SparseMatrix& a) {
-  const Array diagonal = sparse::as_plain(a.diagonal(), sparse::working_type(a.dtype()));
+Array inverse_diagonal(const SplitMatrix& a) {
+  const Array diagonal = sparse::as_plain(a.block().diagonal(), sparse::working_type(a.dtype()));
   if (any(diagonal == 0).item<bool>()) {
     fail(
         "solve: the diagonal is zero in row {}, and this preconditioner divides by it; use "
         "block_jacobi or none, or ilu, or reorder the rows",
-        argmax(diagonal == 0).item<i64>());
+        a.first_column() + argmax(diagonal == 0).item<i64>());
   }
   return 1 / expand_dims(diagonal, 1);
 }

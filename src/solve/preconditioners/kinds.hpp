@@ -14,7 +14,7 @@ std::unique_ptr<Preconditioner> make_multigrid(MatrixOperator& a, const Multigri
                                                Symmetry symmetry);
 
 /// One over the diagonal, as a column. A zero there is refused.
-Array inverse_diagonal(const SparseMatrix& a);
+Array inverse_diagonal(const SplitMatrix& a);
 
 /// The matrix as the row kernels take it. One with too many entries for them is refused.
 sparse::Plain rowwise_form(std::string_view preconditioner, const SparseMatrix& a);

@@ -46,8 +46,27 @@ Options options_in(const PreconditionerChoice& choice) {
   return std::holds_alternative<Options>(choice) ? std::get<Options>(choice) : Options{};
 }
 
+/// What must be the same on all the ranks, in words.
+std::string describe_choice(const PreconditionerChoice& choice) {
+  if (std::holds_alternative<LinearFunction>(choice)) return "a function as the preconditioner";
+  const std::string name = "the preconditioner " + to_string(name_of(choice));
+  if (name_of(choice) == Name::chebyshev)
+    return fmt::format("{} of degree {}", name, options_in<Chebyshev>(choice).degree);
+  if (name_of(choice) != Name::multigrid) return name;
+  const auto [block_size, modes] = options_in<Multigrid>(choice);
+  return fmt::format("{}, with blocks of {} and {} given modes", name, block_size,
+                     !modes               ? 0
+                     : modes->ndim() == 2 ? modes->shape(1)
+                                          : 1);
+}
+
 std::unique_ptr<Preconditioner> make_for_matrix(const PreconditionerChoice& choice,
                                                 MatrixOperator& a, Symmetry symmetry) {
+  // These two work on each rank's own block, and so have nothing to do on a rank without rows.
+  if (a.matrix().rows() == 0 &&
+      (name_of(choice) == Name::block_jacobi || name_of(choice) == Name::ilu))
+    return std::make_unique<FunctionPreconditioner>(
+        [](const Array& /*x*/, const Array& /*out*/) {});
   switch (name_of(choice)) {
     case Name::block_jacobi: return make_block_jacobi(a, options_in<BlockJacobi>(choice));
     case Name::chebyshev: return make_chebyshev(a, options_in<Chebyshev>(choice));
@@ -73,9 +92,12 @@ void Preconditioner::apply(const Array& r, const Array& out) {
 std::unique_ptr<Preconditioner> make_preconditioner(std::string_view operation,
                                                     const PreconditionerChoice& choice,
                                                     MatrixOperator* a, Symmetry symmetry) {
+  const RanksPtr ranks = a != nullptr ? a->matrix().ranks() : nullptr;
+  distributed::check_same(ranks, operation, describe_choice(choice));
   if (const auto* function = std::get_if<LinearFunction>(&choice))
     return std::make_unique<FunctionPreconditioner>(*function);
-  if (name_of(choice) == Name::none || (a != nullptr && a->matrix().shape(0) == 0))
+  if (name_of(choice) == Name::none ||
+      (a != nullptr && distributed::total(ranks, a->matrix().rows()) == 0))
     return std::make_unique<NoPreconditioner>();
   if (a == nullptr) {
     fail(

@@ -36,7 +36,8 @@ class PlainProduct {
           entries.x = bytes_of(product_.x) + first_column * size_;
           if (panel.pitch == 1) return sum_block(index, entries, sums);
           u16 ends[plain_block_entries];
-          kernels_.sum_panel_rows(entries, panel, row_ends(block, {0, block.rows}, ends), sums);
+          kernels_.sum_panel_rows(entries, panel, find_row_ends(pattern_.indptr, block, ends),
+                                  sums);
         });
       }
     });
@@ -46,16 +47,6 @@ class PlainProduct {
  private:
   const std::byte* columns_of(const RowBlock& block) const {
     return bytes_of(pattern_.indices) + block.first_entry * column_size_;
-  }
-
-  std::span<const u16> row_ends(const RowBlock& block, Range rows, u16* ends) const {
-    visit_indices(pattern_.indptr, [&](const auto* starts) {
-      for (i64 row = rows.begin; row < rows.end; ++row)
-        ends[row - rows.begin] =
-            static_cast<u16>(starts[block.first_row + row + 1] - block.first_entry);
-    });
-    if (block.piece >= 0) ends[0] = static_cast<u16>(block.entries);
-    return {ends, static_cast<std::size_t>(rows.size())};
   }
 
   /// Calls `between(rows, entries)` for what is in no stencil run, and `within(run)` for each.
@@ -98,7 +89,8 @@ class PlainProduct {
         index,
         [&](Range rows, Range span) {
           u16 ends[plain_block_entries];
-          kernels_.sum_rows(entries, span.begin, row_ends(blocks_[index], rows, ends),
+          kernels_.sum_rows(entries, span.begin,
+                            find_row_ends(pattern_.indptr, blocks_[index], rows, ends),
                             sums + rows.begin * size_);
         },
         [&](const StencilRun& run) {

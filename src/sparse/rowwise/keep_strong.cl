@@ -12,7 +12,7 @@ FUNCTION u32 priority_of(u32 node) {
 }
 
 FUNCTION void run(Row row, GLOBAL const float* RESTRICT strengths,
-                  GLOBAL const float* RESTRICT largest, float threshold,
+                  GLOBAL const float* RESTRICT largest, float threshold, i32 first_node,
                   GLOBAL i32* RESTRICT neighbours, GLOBAL u32* RESTRICT keys) {
   const float own = largest[row.index];
   u32 has_strong = 0;
@@ -24,5 +24,6 @@ FUNCTION void run(Row row, GLOBAL const float* RESTRICT strengths,
     has_strong |= is_strong ? 1 : 0;
   }
   has_strong = team_maximum(row, has_strong);
-  if (row.lane == 0) keys[row.index] = has_strong != 0 ? priority_of((u32)row.index) : NOT_A_ROOT;
+  if (row.lane == 0)
+    keys[row.index] = has_strong != 0 ? priority_of((u32)first_node + (u32)row.index) : NOT_A_ROOT;
 }

@@ -1,4 +1,5 @@
-// The levels of multigrid, and the cycle through them.
+// The levels of multigrid, and the cycle through them. Across ranks, the large levels are shared
+// out, and each rank has the small ones whole.
 #pragma once
 
 #include <deque>
@@ -18,14 +19,15 @@ class Hierarchy {
 
   /// The first call finds the levels, and later ones give them new values. The matrix has a
   /// positive diagonal. Returns the finest level's scaling.
-  Scaling set_up(const sparse::Plain& finest, const sparse::RowSizes& sizes);
+  Scaling set_up(const LocalRows& finest, const sparse::RowSizes& sizes);
 
   /// Allocates each level's vectors. The space's rows are not used.
   void adapt(const Space& space) { adapt_from(0, space); }
-  const Array& input() const { return levels_.front().b; }
-  const Array& output() const { return levels_.front().x; }
+  /// This rank's parts of the cycle's right-hand side and of its result.
+  const Array& input() const { return own_parts_.front().b; }
+  const Array& output() const { return own_parts_.front().x; }
   /// One V-cycle from zero.
-  void cycle(std::size_t index = 0);
+  void cycle() { enter(0); }
 
   /// Whether the finest level is all that there is, and is only smoothed.
   bool only_smooths() const { return levels_.size() == 1 && !dense_; }
@@ -39,24 +41,44 @@ class Hierarchy {
  private:
   /// A level's matrix in the set-up's type, and what is derived from its values.
   struct Stage {
-    sparse::Plain a;
+    LocalRows a;
     sparse::RowSizes sizes;
     Array reference;
     Scaling scaling;
   };
 
+  /// The same stage, whole on every rank.
+  static Stage replicated(const Stage& stage);
   /// Returns the next level's stage, if there is one.
   std::optional<Stage> set_up_level(std::size_t index, const Stage& stage, bool is_new);
   /// Returns false if the level must be smoothed instead.
   bool invert_coarsest(const Stage& stage);
   void collapse_small_levels();
   void adapt_from(std::size_t first, const Space& space);
-  sparse::Plain scaled(const sparse::Plain& a, const Array& left, const Array& right) const;
+  LocalRows scaled(const LocalRows& a, const Array& left, const Array& right) const;
+  /// Completes the level's right-hand side if it is made in parts, and cycles.
+  void enter(std::size_t index);
+  void cycle_from(std::size_t index);
+  void measure_levels();
+
+  /// What one level holds on all the ranks, and the most that a rank sends for it in a cycle.
+  struct Cost {
+    i64 bytes;
+    i64 messages;
+    i64 sent_bytes;
+  };
+  struct OwnPart {
+    Array b;
+    Array x;
+  };
 
   bool must_be_definite_;
-  /// The finest level's, until the levels have been found.
+  RanksPtr ranks_;
+  /// Those of the level that is next to be coarsened, until the levels have been found.
   NearNullSpace modes_;
   std::deque<Level> levels_;
+  std::vector<OwnPart> own_parts_;
+  std::vector<Cost> costs_;
   bool is_indefinite_ = false;
 
   /// A dense matrix that does the work of one level and all those below it.

@@ -1,7 +1,6 @@
 #include "solve/preconditioners/multigrid/level.hpp"
 
 #include "solve/small_eigen.hpp"
-#include "sparse/construct.hpp"
 
 namespace sennit::solving {
 namespace {
@@ -59,14 +58,15 @@ Scaling::Scaling(const sparse::RowSizes& sizes, const Array& reference, bool is_
   const Expr diagonal = abs(sizes.diagonal);
   const Expr is_null = !(diagonal > noise(reference.dtype()) * reference);
   const Expr size = where(is_null, where(reference > 0, reference, 1), diagonal);
-  right = where(sizes.others > 0 || is_null, 1 / sqrt(size), isolated_scale / sqrt(max(size)));
+  right = where(sizes.others > 0 || is_null, 1 / sqrt(size),
+                isolated_scale / sqrt(greatest_size(size)));
   const Expr turn = where(is_null, 1, conj(sign(sizes.diagonal)));
   left = is_hermitian ? 1 / (size * right) : turn / ((size + sizes.others) * right);
 }
 
-void Level::set(std::optional<MatrixOperator>& matrix, const sparse::Plain& values) {
+void Level::set(std::optional<MatrixOperator>& matrix, const LocalRows& values) {
   if (matrix) return matrix->matrix().update_values(values.data);
-  matrix.emplace(sparse::make_matrix(values));
+  matrix.emplace(SplitMatrix(values));
   matrix->keep_format();
 }
 
@@ -78,7 +78,7 @@ void Level::choose_smoother(const Expr& gershgorin, bool is_hermitian, const Spa
     bound = 1;
     return;
   }
-  const double safe = std::max(1.0, gershgorin.item<double>());
+  const double safe = std::max(1.0, greatest_size(space.ranks, gershgorin).item<double>());
   // New values need no estimate if Gershgorin's bound is about as tight as the last one was.
   const bool is_tight = safe <= 1.02 * bound;
   bound = is_tight ? safe
@@ -91,7 +91,7 @@ void Level::choose_smoother(const Expr& gershgorin, bool is_hermitian, const Spa
 
 void Level::adapt(const Space& space) {
   for (Array* each : {&b, &x, &r})
-    *each = empty({a->matrix().shape(0), space.columns}, space.type, space.device);
+    *each = empty({a->matrix().rows(), space.columns}, space.type, space.device);
 }
 
 }  // namespace sennit::solving

@@ -24,9 +24,9 @@ struct Scaling {
 
 struct Level {
   /// Gives a matrix of the cycle its first values, or new ones.
-  static void set(std::optional<MatrixOperator>& matrix, const sparse::Plain& values);
+  static void set(std::optional<MatrixOperator>& matrix, const LocalRows& values);
 
-  /// `gershgorin` is a bound on the eigenvalues of `a`.
+  /// `gershgorin` has a bound on the eigenvalues of `a` from each row.
   void choose_smoother(const Expr& gershgorin, bool is_hermitian, const Space& space);
 
   void adapt(const Space& space);
@@ -47,6 +47,12 @@ struct Level {
   double slope = 0;
   /// The bound on the eigenvalues that the smoother was made for.
   double bound = 0;
+
+  /// On all the ranks together.
+  i64 rows = 0;
+  i64 entries = 0;
+  /// Set on the first level that each rank holds whole. The ranks each make a part of its `b`.
+  std::optional<distributed::Shares> parts;
 
   Array b;
   Array x;

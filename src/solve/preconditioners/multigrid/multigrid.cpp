@@ -1,6 +1,7 @@
 // Multigrid as a preconditioner: its options, whether it suits the matrix, and its precision.
 #include "core/conversion.hpp"
 #include "core/fail.hpp"
+#include "solve/checks.hpp"
 #include "solve/preconditioners/kinds.hpp"
 #include "solve/preconditioners/multigrid/hierarchy.hpp"
 
@@ -12,19 +13,19 @@ constexpr i64 most_modes = 32;
 /// range.
 constexpr double widest_single_range = 1e24;
 
-void check_options(const Multigrid& options, const SparseMatrix& a) {
+void check_options(const Multigrid& options, const SplitMatrix& a) {
   const i64 size = options.block_size;
   if (size < 1 || size > most_modes)
     fail("multigrid: block_size must be from 1 to {}, not {}", most_modes, size);
-  if (a.shape(0) % size != 0)
-    fail("multigrid: the matrix has {} rows, which is no multiple of the block_size, {}",
-         a.shape(0), size);
+  if (a.rows() % size != 0)
+    fail("multigrid: the matrix has {} rows{}, which is no multiple of the block_size, {}",
+         a.rows(), a.ranks() ? " on this rank" : "", size);
   if (!options.near_null_space) return;
   const Array& given = *options.near_null_space;
-  if (given.ndim() < 1 || given.ndim() > 2 || given.shape(0) != a.shape(0) || given.size() == 0 ||
-      given.size() > most_modes * a.shape(0)) {
+  if (given.ndim() < 1 || given.ndim() > 2 || given.shape(0) != a.rows() ||
+      as_columns(given).shape(1) < 1 || as_columns(given).shape(1) > most_modes) {
     fail("multigrid: near_null_space must have {} rows and from 1 to {} columns, not shape {}",
-         a.shape(0), most_modes, to_string(given.shape()));
+         a.rows(), most_modes, to_string(given.shape()));
   }
   check_convertible("multigrid: near_null_space", given.dtype(), a.dtype());
   if (!all(isfinite(given)).item<bool>())
@@ -33,22 +34,27 @@ void check_options(const Multigrid& options, const SparseMatrix& a) {
 
 /// What the diagonal says about a matrix.
 struct Survey {
-  explicit Survey(const sparse::RowSizes& sizes) {
+  Survey(const sparse::RowSizes& sizes, const RanksPtr& ranks) {
     const Array& d = sizes.diagonal;
     const Expr is_linked = sizes.others > 0;
     const Expr is_positive = d == abs(d);
-    std::vector<Expr> facts;
-    for (const Expr& each :
-         {min(abs(d)), max(abs(d)), all(is_positive), any(is_linked & is_positive),
-          any(is_linked & !is_positive), all(isfinite(abs(d) + sizes.others))})
-      facts.push_back(astype(each, sizes.others.dtype()));
-    const std::vector<double> found = stack(evaluate(facts)).to_vector<double>();
-    least = found[0];
+    // Each of these is a maximum, so that one reduction serves them all.
+    std::vector<double> found{-HUGE_VAL, 0, 0, 0, 0, 0};
+    if (d.size() > 0) {
+      std::vector<Expr> facts;
+      for (const Expr& each :
+           {-min(abs(d)), max(abs(d)), any(!is_positive), any(is_linked & is_positive),
+            any(is_linked & !is_positive), any(!isfinite(abs(d) + sizes.others))})
+        facts.push_back(astype(each, sizes.others.dtype()));
+      found = stack(evaluate(facts)).to_vector<double>();
+    }
+    found = distributed::maxima(ranks, found);
+    least = -found[0];
     greatest = found[1];
-    is_positive_throughout = found[2] != 0;
+    is_positive_throughout = found[2] == 0;
     has_links = found[3] + found[4] > 0;
     has_mixed_signs = found[3] + found[4] == 2;
-    is_finite = found[5] != 0;
+    is_finite = found[5] == 0;
   }
 
   double least;
@@ -67,16 +73,15 @@ class MultigridPreconditioner final : public Preconditioner {
     check_options(options, a.matrix());
     a.keep_format();
     if (!options.near_null_space) return;
-    const Array given =
-        options.near_null_space->reshape({a.matrix().shape(0), -1}).to(a.matrix().device());
-    modes_ = astype(ratio(given, max(abs(given), {.axis = 0})),
-                    sparse::working_type(a.matrix().dtype()));
+    const Array given = astype(as_columns(*options.near_null_space).to(a.matrix().device()),
+                               sparse::working_type(a.matrix().dtype()));
+    modes_ = ratio(given, greatest_size(a.matrix().ranks(), abs(given)));
   }
 
   void set_up() override {
-    sparse::Plain a = rowwise_form("multigrid", a_.matrix());
+    LocalRows a{rowwise_form("multigrid", a_.matrix().all_entries()), a_.matrix().ghosts()};
     sparse::RowSizes sizes = sparse::measure_rows(a.arrays());
-    const Survey survey(sizes);
+    const Survey survey(sizes, a.ranks());
     const Expr turn = where(sizes.diagonal != 0, conj(sign(sizes.diagonal)), 1);
     const Expr input_turn =
         symmetry_ == Symmetry::made_definite || survey.is_positive_throughout ? Expr(1) : turn;
@@ -88,7 +93,9 @@ class MultigridPreconditioner final : public Preconditioner {
       return;
     }
     if (!survey.is_positive_throughout) {
-      a.data = sparse::scale_entries(a.arrays(), turn, ones_like(sizes.diagonal), a.data.dtype());
+      a.data = sparse::scale_entries(a.arrays(), turn,
+                                     ones({a.pattern->columns}, a.data.dtype(), a.data.device()),
+                                     a.data.dtype());
       sizes.diagonal = astype(abs(sizes.diagonal), a.data.dtype());
     }
 
@@ -154,13 +161,13 @@ class MultigridPreconditioner final : public Preconditioner {
   }
 
   /// Rows with only a diagonal, such as boundary values, are left out of the test.
-  static bool is_hermitian_inside(const sparse::Plain& a, const sparse::RowSizes& sizes) {
+  static bool is_hermitian_inside(const LocalRows& a, const sparse::RowSizes& sizes) {
     const SparseMatrix matrix = sparse::make_matrix(a);
     const Array weights = expand_dims(where(sizes.others > 0, 1 / sqrt(abs(sizes.diagonal)), 0), 1);
     const auto apply = [&](const Array& x, const Array& out) {
-      copy(weights * matmul(matrix, x * weights), out);
+      copy(weights * matmul(matrix, with_ghosts(a.ghosts, x * weights)), out);
     };
-    return seems_hermitian(apply, {matrix.shape(0), 1, matrix.dtype(), matrix.device()});
+    return seems_hermitian(apply, {matrix.shape(0), 1, matrix.dtype(), matrix.device(), a.ranks()});
   }
 
   /// The smoother solves rows with only a diagonal, so the coarse levels leave them out.

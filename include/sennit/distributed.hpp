@@ -1,0 +1,169 @@
+// Matrices and grids that are shared out among the ranks of an MPI job.
+//
+// Every rank makes each call here, in the same order. If it fails on one rank, it throws on all of
+// them, and the communicator stays usable. MPI is opened at run time, so nothing links against it.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include "sennit/io.hpp"
+#include "sennit/sparse.hpp"
+
+namespace sennit::detail {
+struct DistributedAccess;
+}
+
+namespace sennit::distributed {
+
+class Ranks;
+
+/// A shared handle to Sennit's own duplicate of an MPI communicator. Making one shares out the
+/// host's cores and GPUs among its ranks.
+class SENNIT_API Communicator {
+ public:
+  /// All the job's ranks. It starts MPI if the program has not, and then also ends it at exit.
+  Communicator();
+  /// For the caller's `MPI_Comm`, which is an integer or a pointer.
+  template <class Handle>
+  requires std::is_integral_v<Handle> || std::is_pointer_v<Handle>
+  explicit Communicator(Handle handle) : Communicator(duplicate(bits_of(handle))) {}
+  /// For the integer that stands for a communicator in Fortran.
+  static Communicator from_fortran(int handle);
+
+  int rank() const;
+  int size() const;
+
+  /// These combine arrays of one shape and type element by element, and give every rank the same
+  /// bits. As in `sennit::sum`, a sum of integers has 64 bits.
+  Array sum(const Array& x) const;
+  Array max(const Array& x) const;
+  /// The parts joined along their first axis, on every rank. Numbers are joined into a vector.
+  Array gather(const Array& x) const;
+
+ private:
+  friend struct detail::DistributedAccess;
+  explicit Communicator(std::shared_ptr<Ranks> ranks) : ranks_(std::move(ranks)) {}
+  static std::shared_ptr<Ranks> duplicate(std::uintptr_t handle);
+
+  template <class Handle>
+  static std::uintptr_t bits_of(Handle handle) {
+    if constexpr (std::is_pointer_v<Handle>) {
+      return reinterpret_cast<std::uintptr_t>(handle);
+    } else {
+      return static_cast<std::make_unsigned_t<Handle>>(handle);
+    }
+  }
+
+  std::shared_ptr<Ranks> ranks_;
+};
+
+/// A shared handle to a sparse matrix of which each rank holds consecutive rows. A vector is an
+/// ordinary array of this rank's part.
+class SENNIT_API Matrix {
+ public:
+  /// The shape and the number of entries are those of the whole matrix.
+  Dims shape() const;
+  std::int64_t shape(int axis) const;
+  std::int64_t nnz() const;
+  DType dtype() const;
+  Device device() const;
+  Communicator communicator() const;
+
+  /// Where this rank's part of a product starts and stops, and its part of the operand.
+  std::pair<std::int64_t, std::int64_t> row_range() const;
+  std::pair<std::int64_t, std::int64_t> column_range() const;
+
+  /// The transpose and the conjugate transpose, which follow this matrix's values. The first use
+  /// of each after new values makes a transposed copy.
+  Matrix T() const;
+  Matrix H() const;
+
+  /// A copy of this rank's rows, with the whole matrix's columns. Its entries are sorted, and those
+  /// that share a place are added up.
+  SparseMatrix local_rows() const;
+
+  /// A copy that is repacked for faster products.
+  Matrix optimize() const;
+  /// Replaces this rank's values, given as to `update_values` of the rows that it was made from.
+  void update_values(const Array& data) const;
+
+ private:
+  friend struct detail::DistributedAccess;
+  struct State;
+  explicit Matrix(std::shared_ptr<State> state) : state_(std::move(state)) {}
+
+  std::shared_ptr<State> state_;
+  bool transposed_ = false;
+  bool conjugated_ = false;
+};
+
+struct MatrixOptions {
+  /// How many columns this rank owns. By default a square matrix's columns are split as its rows
+  /// are, and another's evenly.
+  std::optional<std::int64_t> columns = std::nullopt;
+};
+
+/// The matrix that has each rank's rows, in the order of the ranks. They have the whole matrix's
+/// columns, and are copied. A rank may have none.
+SENNIT_API Matrix csr(const SparseMatrix& rows, const Communicator& communicator,
+                      const MatrixOptions& options = {});
+
+struct LoadMatrixOptions {
+  std::optional<DType> dtype = std::nullopt;
+  /// By default the CPU.
+  Device device = {};
+  /// Each rank's rows are a multiple of this, as `Multigrid::block_size` needs.
+  int block_size = 1;
+};
+
+/// Reads a file that `sennit::load_sparse` reads, and gives each rank about as many entries. Only
+/// the first rank opens it. `update_values` then takes values in the order of `local_rows`.
+SENNIT_API Matrix load_sparse(const std::filesystem::path& path, const Communicator& communicator,
+                              const LoadMatrixOptions& options = {});
+
+/// As `sennit::matmul`, from this rank's part of `x` to its part of the result.
+SENNIT_API Array matmul(const Matrix& a, const Array& x, const MatmulOptions& options = {});
+SENNIT_API Array matmul(const Matrix& a, const Array& x, const Output& out,
+                        const MatmulOptions& options = {});
+inline Array operator*(const Matrix& a, const Array& x) { return matmul(a, x); }
+
+struct HaloOptions {
+  /// The ghost layers on each side. Each of these two has one value, or one for each axis.
+  Dims width = {1};
+  std::vector<bool> periodic = {false};
+};
+
+/// Exchanges the ghost layers of a structured grid, of which each rank has a dense block.
+class SENNIT_API Halo {
+ public:
+  /// `grid` has the number of ranks along each axis. They are laid out in row-major order.
+  Halo(Communicator communicator, const Dims& grid, const HaloOptions& options = {});
+
+  /// This rank's place in the grid.
+  Dims coordinates() const;
+  /// Fills the outer layers of `block`'s leading axes from its neighbours, corners too. Layers at
+  /// an edge of the grid that is not periodic stay as they are.
+  void exchange(const Output& block) const;
+
+ private:
+  /// The rank one step along an axis, if there is one.
+  std::optional<int> neighbour(int axis, int step) const;
+  void check_faces(const Array& block) const;
+  void exchange_along(const Array& block, int axis) const;
+
+  Communicator communicator_;
+  Dims grid_;
+  HaloOptions options_;
+};
+
+}  // namespace sennit::distributed
+
+namespace sennit {
+using distributed::matmul;
+}

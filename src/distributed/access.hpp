@@ -1,0 +1,25 @@
+// What the solvers, the files and the Python package need from behind the distributed handles.
+#pragma once
+
+#include "distributed/split_matrix.hpp"
+#include "sennit/distributed.hpp"
+
+namespace sennit::detail {
+
+struct DistributedAccess {
+  /// A lone rank has no one to agree with, and gets null, so that it takes the serial paths.
+  static distributed::RanksPtr ranks(const distributed::Communicator& communicator) {
+    return communicator.size() > 1 ? communicator.ranks_ : nullptr;
+  }
+  static distributed::RanksPtr ranks(const distributed::Matrix& a) {
+    return ranks(a.communicator());
+  }
+
+  static distributed::Matrix make(const SparseMatrix& rows,
+                                  const distributed::Communicator& communicator,
+                                  const distributed::MatrixOptions& options);
+  /// The matrix that a handle shows. For a transpose, all the ranks must ask together.
+  static distributed::SplitMatrix split(const distributed::Matrix& a);
+};
+
+}  // namespace sennit::detail

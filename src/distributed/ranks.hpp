@@ -1,0 +1,114 @@
+// The ranks of a communicator: messages between them, and calls that succeed or fail on them all.
+//
+// No rank ever blocks inside MPI. A rank that fails sends an alarm to a few others, which pass it
+// on from whatever wait they are in. Each call ends with the ranks agreeing on its outcome, and
+// after a failure they receive and discard the messages that are still on their way.
+#pragma once
+
+#include <chrono>
+#include <mutex>
+#include <vector>
+
+#include "core/function_ref.hpp"
+#include "core/storage.hpp"
+#include "distributed/failure.hpp"
+#include "distributed/mpi.hpp"
+
+namespace sennit::distributed {
+
+/// Waits call this every 50 ms. Python's looks for Ctrl-C, and throws.
+inline void (*check_for_interrupt)() = nullptr;
+
+class Ranks {
+ public:
+  explicit Ranks(mpi::Handle callers);
+  ~Ranks() { mpi::release(handle_); }
+  Ranks(const Ranks&) = delete;
+  Ranks& operator=(const Ranks&) = delete;
+
+  int rank() const { return rank_; }
+  int size() const { return size_; }
+
+  using Describe = FunctionRef<Failure(const std::exception_ptr&)>;
+  /// Runs one call, and throws on every rank if it throws on any. Calls may nest, and all that
+  /// follows is for use inside one.
+  void together(FunctionRef<void()> work, Describe describe = &Failure::of);
+
+  /// These two start the transfer of a contiguous array on the CPU, which must own its memory.
+  /// Messages between two ranks arrive in order, and an empty array takes none.
+  void send(int peer, const Array& array) { start(Channel::data, peer, array, false); }
+  void receive(int peer, const Array& array) { start(Channel::data, peer, array, true); }
+  /// Waits for all the transfers that have been started.
+  void wait() { wait(Channel::data); }
+
+  /// Leaves in its first array the fold of that and the second, which is from higher ranks.
+  using Fold = FunctionRef<void(const Array&, const Array&)>;
+  /// Folds each rank's `values` in a fixed tree, in the order of the ranks, and returns the result.
+  /// They are as for `send`, and are overwritten.
+  Array reduce(Array values, Fold fold) { return reduce(Channel::data, std::move(values), fold); }
+  /// The text of one rank.
+  std::string broadcast(int root, std::string_view text) {
+    return broadcast(Channel::data, root, text);
+  }
+
+  /// Counts the calls of `reduce`, for tests and benchmarks.
+  i64 reductions() const { return reductions_; }
+
+ private:
+  /// Each is an MPI tag. The outcome's messages are never abandoned.
+  enum class Channel : u8 { data, alarm, outcome };
+
+  struct Transfer {
+    mpi::Handle request;
+    /// Keeps the memory alive, even if the call that started the transfer has failed.
+    Array array;
+    Channel channel;
+    bool is_receive;
+  };
+
+  void start(Channel channel, int peer, const Array& array, bool is_receive);
+  void wait(Channel channel);
+  Array reduce(Channel channel, Array values, Fold fold);
+  std::string broadcast(Channel channel, int root, std::string_view text);
+
+  void check_call_goes_on();
+  bool hears_alarm() const;
+  void raise_alarm();
+  void end_call(const std::exception_ptr& failure, Describe describe);
+  void discard_messages();
+
+  mpi::Handle handle_;
+  int rank_;
+  int size_;
+  std::vector<Transfer> transfers_;
+  /// The messages that this rank has sent less those that it has received, but for the outcomes'.
+  i64 balance_ = 0;
+  i64 reductions_ = 0;
+
+  std::recursive_mutex calling_;
+  int depth_ = 0;
+  bool has_raised_alarm_ = false;
+  /// Whether this rank left the call because of another's alarm.
+  bool was_called_off_ = false;
+  /// The first exception from a nested call. Even if it is caught, the ranks are out of step.
+  std::exception_ptr nested_failure_;
+  std::chrono::steady_clock::time_point last_interrupt_check_;
+};
+
+/// The ranks that a matrix or a solve is shared out among. Null stands for this process alone.
+using RanksPtr = std::shared_ptr<Ranks>;
+
+/// `ranks->together(work)` for work that may have a result, or just the work if there are no ranks.
+template <class Work>
+auto together(const RanksPtr& ranks, const Work& work) {
+  if (!ranks) return work();
+  if constexpr (std::is_void_v<decltype(work())>) {
+    ranks->together(work);
+  } else {
+    std::optional<decltype(work())> result;
+    ranks->together([&] { result.emplace(work()); });
+    return std::move(*result);
+  }
+}
+
+}  // namespace sennit::distributed

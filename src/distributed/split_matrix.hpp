@@ -1,0 +1,69 @@
+// A rank's rows of a matrix as products take them: a block in the columns that the rank owns, which
+// is multiplied while the ghosts' values travel, and the few entries in the ghosts' columns.
+#pragma once
+
+#include "distributed/local_rows.hpp"
+#include "primitives/compaction.hpp"
+
+namespace sennit::distributed {
+
+class SplitMatrix {
+ public:
+  /// A matrix that is not shared out is its own block.
+  SplitMatrix(SparseMatrix whole) : block_(std::move(whole)) {}
+  explicit SplitMatrix(const LocalRows& rows);
+  /// Copies rows that have the whole matrix's columns.
+  SplitMatrix(const SparseMatrix& rows, const RanksPtr& ranks, const Shares& columns);
+
+  /// The entries in this rank's own columns.
+  const SparseMatrix& block() const { return block_; }
+  /// All of this rank's entries, with the columns of LocalRows.
+  SparseMatrix all_entries() const;
+  GhostsPtr ghosts() const { return boundary_ ? boundary_->ghosts : nullptr; }
+  RanksPtr ranks() const { return ranks_of(ghosts()); }
+  i64 rows() const { return block_.shape(0); }
+  DType dtype() const { return block_.dtype(); }
+  Device device() const { return block_.device(); }
+  /// Where this rank's columns start. The rows of a matrix to solve with start there too.
+  i64 first_column() const { return boundary_ ? boundary_->ghosts->own().begin : 0; }
+  i64 entries() const { return block_.nnz() + (boundary_ ? boundary_->matrix.nnz() : 0); }
+  i64 nbytes() const { return block_.nbytes() + (boundary_ ? boundary_->matrix.nbytes() : 0); }
+
+  /// The same matrix with values of its own.
+  SplitMatrix clone() const;
+  SplitMatrix transposed(bool conjugates) const;
+  void optimize() { block_ = block_.optimize(); }
+  /// Takes values as the rows that it was made from do. They are checked on every rank before any
+  /// changes.
+  void update_values(const Array& data) const;
+
+  /// A product in its working type. With a dot product, `boundary_terms` gets the terms that the
+  /// block's lack, if there are any.
+  void multiply(const sparse::Product& product, Array* boundary_terms = nullptr) const;
+
+ private:
+  struct Boundary {
+    GhostsPtr ghosts;
+    /// The rows that have entries in the ghosts' columns, and a matrix of just those rows and
+    /// columns.
+    Array rows;
+    SparseMatrix matrix;
+    /// Where the block's entries and these lie among all the canonical ones.
+    primitives::Compaction of_block;
+    primitives::Compaction of_matrix;
+  };
+
+  /// `own` are the columns of the block. `find_ghosts` turns the others into ghosts' numbers.
+  static SplitMatrix split(const sparse::CsrArrays& a, Range own,
+                           FunctionRef<GhostsPtr(Array&)> find_ghosts);
+
+  SparseMatrix block_;
+  std::optional<Boundary> boundary_;
+  /// The steps from the caller's list of values to the canonical entries.
+  std::vector<sparse::Assembly> assemblies_;
+  bool conjugates_list_ = false;
+  /// A transpose has no such list.
+  bool is_transpose_ = false;
+};
+
+}  // namespace sennit::distributed
