@@ -83,6 +83,43 @@ TEST_P(Expressions, SampleOfShiftedRowsAndShortSums) {
   }
 }
 
+TEST_P(Expressions, SampleOfShortRowsThatLieEndToEnd) {
+  treat_as_large();
+  Random random = seeded(3);
+  for (const auto& [length, type] : {std::pair(3, uint8), {21, float32}}) {
+    const i64 rows = 2100 / length + 1;
+    const Array host = copy(random_bytes(random, rows * length), {.dtype = type});
+    const Array x = host.to(target()).reshape({rows, length});
+    const Expr top = max(x, {.axis = 1, .keepdims = true});
+    const std::vector<Array> found = evaluate({top - x, top});
+    std::vector<double> gaps = reals(host);
+    std::vector<double> tops;
+    for (auto row = gaps.begin(); row != gaps.end(); row += length) {
+      tops.push_back(*std::max_element(row, row + length));
+      std::for_each(row, row + length, [&](double& each) { each = tops.back() - each; });
+    }
+    EXPECT_EQ(reals(found[0]), gaps);
+    EXPECT_EQ(reals(found[1]), tops);
+  }
+}
+
+TEST_P(Expressions, SampleOfSumsOverAllPairs) {
+  treat_as_large();
+  Random random = seeded(4);
+  const Array many = copy(random_bytes(random, 1100), {.dtype = float32});
+  const Array few = copy(random_bytes(random, 38), {.dtype = float32});
+  std::vector<double> expected = reals(many);
+  const std::vector<double> others = reals(few);
+  for (double& each : expected) {
+    const double own = std::exchange(each, 0);
+    for (const double other : others) each += std::abs(own - other);
+  }
+  const Array a = many.to(target());
+  const Array b = few.to(target());
+  EXPECT_EQ(reals(sum(abs(a.reshape({-1, 1}) - b), {.axis = 1})), expected);
+  EXPECT_EQ(reals(sum(abs(a - b.reshape({-1, 1})), {.axis = 0})), expected);
+}
+
 TEST_P(Expressions, ChainArithmeticEitherWayRound) {
   const auto chains = []<class T>(const T& a, const T& b, const T& c) {
     return std::vector<T>{a * b + c, c - a * c, b * c - a,   (a + b) * c, c - (b + c),

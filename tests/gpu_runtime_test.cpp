@@ -181,6 +181,9 @@ TEST_F(Fake, EveryKernelFamilyCompilesWithNvrtc) {
   evaluate({square / sum(lazy::roll(square, {1}, {.axis = 1}), {.axis = 1, .keepdims = true})});
   evaluate({stddev(square.reshape({128, -1}), {.axis = 1}),
             argmax(square.reshape({128, -1}), {.axis = 1})});
+  const Array points = empty({300'000, 3}, float32, device);
+  evaluate({points / sum(points, {.axis = 1, .keepdims = true})});
+  evaluate({min(points.slice(1, {0, 1}) - square[0].slice(0, {0, 20}), {.axis = 1})});
   stack(std::vector(5, square[0]));
   Random random(1);
   for (const DType type : {bfloat16, complex128}) {

@@ -28,6 +28,19 @@ Expr draw_at(Op op, const Expr& places, const RandomStream& stream) {
   return apply("random", op, DType::uint64, {word(places), word(stream.number), word(stream.seed)});
 }
 
+/// The cosine of an int32 that counts 2^32 to a whole turn. It is the sine of what is left to a
+/// quarter turn, which a short polynomial gives, with none of a general cosine's range reduction.
+Expr cosine_of_turn(const Expr& angle) {
+  // A least-squares fit to sin(pi x / 2) / x on [-1, 1], highest power first. It is within 1e-8.
+  constexpr std::array coefficients{0.0001516751178, -0.004674150669, 0.0796899226, -0.6459637604,
+                                    1.57079632};
+  const Expr x = astype((1 << 30) - abs(angle), DType::float32) * 0x1p-30;
+  Expr ratio = coefficients[0];
+  for (const double coefficient : std::span(coefficients).subspan(1))
+    ratio = ratio * (x * x) + coefficient;
+  return x * ratio;
+}
+
 }  // namespace
 
 void check_random_type(DType type) {
@@ -80,7 +93,7 @@ Expr quick_normals(const Dims& shape, const RandomStream& stream, DType type) {
       sqrt(-2 * log(astype(astype(pair >> 32, DType::uint32), DType::float32) * 0x1p-32 + 0x1p-33));
   const Expr angle =
       reinterpreted(word - (astype(places, DType::uint32) & 1) * (1U << 30), DType::int32);
-  return radius * cos(astype(angle, DType::float32) * (2 * std::numbers::pi * 0x1p-32));
+  return radius * cosine_of_turn(angle);
 }
 
 Expr as_drawn(const Expr& values, const Dims& shape, DType type, const Device& device) {

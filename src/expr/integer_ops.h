@@ -8,6 +8,17 @@ FUNCTION u64 power_bits(u64 base, u64 exponent) {
   return result;
 }
 
+// NVIDIA's compilers otherwise multiply in 64 bits, which takes an instruction more.
+FUNCTION u64 multiply_wide(u32 a, u32 b) {
+#ifdef PURE_PTX
+  u64 product;
+  PURE_PTX("mul.wide.u32 %0, %1, %2;" : "=l"(product) : "r"(a), "r"(b));
+  return product;
+#else
+  return (u64)a * b;
+#endif
+}
+
 // The four words of a block of Philox4x32-10 (Salmon, Moraes, Dror and Shaw, 2011).
 FUNCTION void philox_block(u64 counter, u64 stream, u64 key, u32* words) {
   u32 a = (u32)counter;
@@ -15,8 +26,8 @@ FUNCTION void philox_block(u64 counter, u64 stream, u64 key, u32* words) {
   u32 c = (u32)stream;
   u32 d = (u32)(stream >> 32);
   for (u32 round = 0; round < 10; ++round) {
-    const u64 first = (u64)0xD2511F53U * a;
-    const u64 second = (u64)0xCD9E8D57U * c;
+    const u64 first = multiply_wide(a, 0xD2511F53U);
+    const u64 second = multiply_wide(c, 0xCD9E8D57U);
     a = (u32)(second >> 32) ^ b ^ ((u32)key + round * 0x9E3779B9U);
     c = (u32)(first >> 32) ^ d ^ ((u32)(key >> 32) + round * 0xBB67AE85U);
     b = (u32)second;

@@ -43,6 +43,15 @@ Expr scaled(const Expr& x, double factor) {
 
 constexpr auto unchanged = [](const Expr& x) { return x; };
 
+/// Whether it is a large array whose last axis is summed. Its rows can stay on chip, where each
+/// sum is made once, however many of the row's elements use it.
+bool is_made_of_short_rows(const Expr& x, const Dims& result_shape) {
+  constexpr i64 least_elements = i64{1} << 19;
+  const std::optional<Array>& array = x.value().real->array;
+  return array && array->shape() == x.shape() && array->is_contiguous() &&
+         array->size() >= least_elements && result_shape.back() < x.shape().back();
+}
+
 /// Sums of functions of one operand's elements.
 class Sums {
  public:
@@ -54,7 +63,8 @@ class Sums {
     // takes as many of a pass's operands as `x` does.
     const i64 most_unrolled = x.value().real->cost <= trivial_cost / 2 ? 8 : 4;
     if (count_ == 1) elements_.push_back(x);
-    if (count_ >= 2 && count_ <= most_unrolled && is_for_gpu(x))
+    if (count_ >= 2 && count_ <= most_unrolled && is_for_gpu(x) &&
+        !is_made_of_short_rows(x, result_shape))
       elements_ = elements_along(x, result_shape);
   }
 
@@ -99,9 +109,12 @@ class Sums {
   std::vector<Expr> elements_;
 };
 
-/// Whether float64 has the range and the spare digits for `spread_in_one_pass`.
-bool suits_one_pass(const Expr& x, i64 count) {
+/// Whether float64 has the range and the spare digits for `spread_in_one_pass`, and that pays.
+bool suits_one_pass(const Expr& x, const Dims& result_shape) {
   constexpr i64 most_terms = i64{1} << 30;
+  // Two passes in float32 over rows in the CPU's cache made a layer norm 1.2 times as fast.
+  if (!is_for_gpu(x) && !would_be_read_again(x, result_shape)) return false;
+  const i64 count = folded_count(x.shape(), result_shape);
   return x.value().device && x.value().device->has_float64() && is_floating(x.dtype()) &&
          part_of(x.dtype()) != DType::float64 && count > 8 && count <= most_terms;
 }
@@ -126,7 +139,35 @@ Expr spread_in_one_pass(const Expr& x, const Dims& result_shape, const Squares& 
   return make(std::move(narrow));
 }
 
+/// The middle sixteenth of the terms, if their mean should stand in for that of them all. The
+/// squares about it are at most 17 times those about the true mean, so correcting for it loses four
+/// bits at the very worst.
+std::optional<Expr> sample_for_centre(const Expr& x, const Dims& result_shape) {
+  constexpr i64 share = 16;
+  if (!would_be_read_again(x, result_shape)) return std::nullopt;
+  for (int axis = 0; axis < x.ndim(); ++axis) {
+    const i64 length = x.shape()[axis];
+    if (result_shape[axis] != 1 || length < share) continue;
+    // Multiples of eight keep the sample as well aligned as the whole.
+    const i64 count = round_up(ceil_div(length, share), length >= 64 * share ? 8 : 1);
+    const i64 begin = round_down((length - count) / 2, 8);
+    return viewed(x, [&](const Array& array) { return array.slice(axis, {begin, begin + count}); });
+  }
+  return std::nullopt;
+}
+
 }  // namespace
+
+bool would_be_read_again(const Expr& x, const Dims& result_shape) {
+  constexpr i64 least_elements = i64{1} << 21;
+  constexpr i64 least_terms = 256;
+  constexpr i64 longest_resident_row = i64{1} << 17;
+  constexpr i64 fewest_resident_rows = 64;
+  const i64 count = folded_count(x.shape(), result_shape);
+  if (product(x.shape()) < least_elements || count < least_terms) return false;
+  return result_shape.back() != 1 || count > longest_resident_row ||
+         product(result_shape) < fewest_resident_rows;
+}
 
 Expr floating(const Expr& x) { return is_floating(x.dtype()) ? x : promoted(x, DType::float64); }
 
@@ -150,12 +191,16 @@ Expr mean_over(const Expr& x, const Dims& result_shape) {
 }
 
 Expr from_squares(const Expr& x, const Dims& result_shape, const Squares& wanted) {
-  if (wanted.about_mean && suits_one_pass(x, folded_count(x.shape(), result_shape)))
+  if (wanted.about_mean && suits_one_pass(x, result_shape))
     return spread_in_one_pass(x, result_shape, wanted);
   const Sums sums(floating(x), result_shape);
+  const std::optional<Expr> sample =
+      wanted.about_mean ? sample_for_centre(floating(x), result_shape) : std::nullopt;
+  const Sums centring = sample ? Sums(*sample, result_shape) : sums;
   const std::optional<Expr> centre =
-      wanted.about_mean ? std::optional(sums.as_centre(sums.plain(unchanged) / sums.count()))
-                        : std::nullopt;
+      wanted.about_mean
+          ? std::optional(sums.as_centre(centring.plain(unchanged) / centring.count()))
+          : std::nullopt;
   const auto deviation = [&](const Expr& each) { return centre ? each - *centre : each; };
   const auto finish = [&](const Expr& sum) {
     const Expr quotient = wanted.divisor == 1 ? sum : sum / wanted.divisor;
@@ -163,7 +208,13 @@ Expr from_squares(const Expr& x, const Dims& result_shape, const Squares& wanted
   };
   const Expr plain = sums.plain([&](const Expr& each) { return squared_size(deviation(each)); });
   const std::optional<Scaling> scaling = scaling_for(x.dtype());
-  if (!scaling || sums.count() == 0) return finish(plain);
+  // Takes out of a sum of squared deviations, times `unit` squared, what is due to a sample's mean.
+  const std::optional<Expr> drift = sample ? std::optional(sums.plain(deviation)) : std::nullopt;
+  const auto corrected = [&](const Expr& squares, double unit) {
+    if (!drift) return squares;
+    return maximum(squares - squared_size(scaled(*drift, unit / std::sqrt(sums.count()))), 0);
+  };
+  if (!scaling || sums.count() == 0) return finish(corrected(plain, 1));
 
   const double least = scaling->least_sum_of_squares;
   const double scale = scaling->scale;
@@ -176,7 +227,9 @@ Expr from_squares(const Expr& x, const Dims& result_shape, const Squares& wanted
   const auto shrink = [&](const Expr& each) {
     return shrunk_centre ? scaled(each, 1 / scale) - *shrunk_centre : scaled(each, 1 / scale);
   };
-  if (centre) shrunk_centre = sums.as_centre(scaled(sum_of(shrink), 1 / sums.count()));
+  if (centre)
+    shrunk_centre =
+        sums.as_centre(scaled(centring.fallback(shrink, plain, least), 1 / centring.count()));
   Expr shrunk = sum_of([&](const Expr& each) { return squared_size(shrink(each)); });
   if (centre) {
     // Even the square of the mean's rounding error may overflow, so that error is taken out.
@@ -187,7 +240,8 @@ Expr from_squares(const Expr& x, const Dims& result_shape, const Squares& wanted
 
   const Expr fits = (plain >= least) & (plain < infinity);
   const Expr is_small = grown < infinity;
-  const Expr result = finish(where(fits, plain, where(is_small, grown, shrunk)));
+  const Expr result =
+      finish(where(fits, corrected(plain, 1), where(is_small, corrected(grown, scale), shrunk)));
   const Expr unit = where(fits, 1, where(is_small, promoted(1 / scale, result.dtype()), scale));
   return wanted.takes_root ? result * unit : result * unit * unit;
 }

@@ -20,4 +20,8 @@ struct Squares {
 
 Expr from_squares(const Expr& x, const Dims& result_shape, const Squares& wanted);
 
+/// Whether a second reduction of `x` to this shape would have to read it from memory again, since
+/// it is large, and is not made of many rows that each stay on chip.
+bool would_be_read_again(const Expr& x, const Dims& result_shape);
+
 }  // namespace sennit::expr

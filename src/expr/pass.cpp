@@ -64,9 +64,7 @@ int leading_operand(const Pass& pass) {
   int leader = 0;
   i64 most = 0;
   for (int k = 0; k < inputs; ++k) {
-    i64 bytes = pass.arrays[k] != nullptr ? pass.size(k) : 0;
-    for (int axis = 0; axis < pass.shape.size(); ++axis)
-      bytes *= pass.at[k].strides[axis] != 0 ? pass.shape[axis] : 1;
+    const i64 bytes = pass.distinct_bytes(k);
     if (bytes > std::exchange(most, std::max(most, bytes))) leader = k;
   }
   return leader;
@@ -81,6 +79,13 @@ void simplify(Pass& pass) {
   if (!pass.shape.empty()) return;
   pass.shape = {1};
   for (int k = 0; k < count; ++k) pass.at[k].strides = {0};
+}
+
+i64 Pass::distinct_bytes(int operand) const {
+  i64 bytes = arrays[operand] != nullptr ? size(operand) : 0;
+  for (int axis = 0; axis < shape.size(); ++axis)
+    bytes *= at[operand].strides[axis] != 0 ? shape[axis] : 1;
+  return bytes;
 }
 
 int Pass::transposed_axis(int operand) const {

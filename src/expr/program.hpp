@@ -111,6 +111,8 @@ struct Pass {
     return chosen;
   }
 
+  /// Of an operand's elements, without their repeats.
+  i64 distinct_bytes(int operand) const;
   /// The axis along which an input is contiguous, if it is loaded across that; otherwise -1.
   int transposed_axis(int operand) const;
 };

@@ -2,11 +2,11 @@
 #include "sennit/reductions.hpp"
 
 #include <cmath>
-#include <limits>
 #include <numeric>
 #include <set>
 
 #include "core/fail.hpp"
+#include "expr/extremes.hpp"
 #include "expr/graph.hpp"
 #include "expr/moments.hpp"
 #include "sennit/maths.hpp"
@@ -57,8 +57,7 @@ class Reduction {
 
   /// These keep the reduced axes, so their results broadcast against `x`.
   Expr fold(Op op, const Expr& x) const {
-    if (count_ == 0 && (op == Op::minimum || op == Op::maximum))
-      fail("{}: there are no elements along the axes of shape {}", name_, to_string(shape_));
+    if (op == Op::minimum || op == Op::maximum) check_not_empty();
     if (count_ > 1 && op == Op::multiply && is_complex(x.dtype())) return product_by_halves(x);
     const std::vector<Expr> terms =
         is_worth_unrolling(x, count_) ? elements_along(x, kept_) : std::vector<Expr>();
@@ -71,23 +70,14 @@ class Reduction {
                            combine);
   }
 
-  Expr extreme(Op op, const Expr& x) const {
+  /// Refuses what has no least or greatest element.
+  void check_ordered(const Expr& x) const {
     if (is_complex(x.dtype()))
       fail<TypeError>("{}: not defined for {}", name_, to_string(x.dtype()));
-    return fold(op, x);
+    check_not_empty();
   }
 
   const Dims& kept_shape() const { return kept_; }
-
-  /// Each element's row-major position among the reduced axes.
-  Expr places() const {
-    Dims strides = shape_;
-    i64 stride = 1;
-    for (int axis = shape_.size() - 1; axis >= 0; --axis) {
-      strides[axis] = has(axis) ? std::exchange(stride, stride * shape_[axis]) : 0;
-    }
-    return positions(shape_, strides);
-  }
 
   Expr finish(const Expr& folded) const {
     Dims shape;
@@ -99,6 +89,11 @@ class Reduction {
 
  private:
   bool has(int axis) const { return (axes_ >> axis & 1) != 0; }
+
+  void check_not_empty() const {
+    if (count_ == 0)
+      fail("{}: there are no elements along the axes of shape {}", name_, to_string(shape_));
+  }
 
   /// A fold works on one part at a time, which a complex product cannot.
   Expr product_by_halves(Expr x) const {
@@ -135,33 +130,14 @@ Expr total(std::string_view name, Op op, const Expr& x, const SumOptions& option
 
 Expr extreme(std::string_view name, Op op, const Expr& x, const ReduceOptions& options) {
   const Reduction reduction(name, x.shape(), options);
-  return reduction.finish(reduction.extreme(op, x));
-}
-
-/// For a real type of up to 32 bits: an int32 that is least for the extreme value, or for a NaN.
-Expr rank_toward(Op op, const Expr& x) {
-  constexpr i32 sign_bit = std::numeric_limits<i32>::min();
-  Expr rank = promoted(x, working_type(x.dtype()));
-  if (is_floating(x.dtype())) {
-    const Expr bits = reinterpreted(abs(rank), DType::int32);
-    return where(isnan(rank), sign_bit,
-                 where(op == Op::minimum ? rank < 0 : rank > 0, -bits, bits));
-  }
-  if (x.dtype() == DType::uint32) rank = reinterpreted(rank, DType::int32) ^ sign_bit;
-  return op == Op::minimum ? rank : ~rank;
+  reduction.check_ordered(x);
+  return reduction.finish(reduction.fold(op, x));
 }
 
 Expr place_of_extreme(std::string_view name, Op op, const Expr& x, const ReduceOptions& options) {
   const Reduction reduction(name, x.shape(), options);
-  // One fold finds the value and its place, with each in half of a word.
-  constexpr i64 places = i64{1} << 32;
-  if (size_of(x.dtype()) <= 4 && reduction.count() <= places) {
-    const Expr both = promoted(rank_toward(op, x), DType::int64) * places + reduction.places();
-    return reduction.finish(reduction.fold(Op::minimum, both) & (places - 1));
-  }
-  const Expr found = (x == reduction.extreme(op, x)) | isnan(x);
-  return reduction.finish(
-      reduction.fold(Op::minimum, where(found, reduction.places(), reduction.count())));
+  reduction.check_ordered(x);
+  return reduction.finish(first_extreme(x, op, reduction.kept_shape()));
 }
 
 Expr quantifier(std::string_view name, bool is_all, const Expr& x, const ReduceOptions& options) {

@@ -110,12 +110,9 @@ class Run {
     for (std::size_t i = 0; i < bindings_.out.size(); ++i) {
       const Array& out = bindings_.out[i];
       check_output("out", out);
-      if (i > 0 && out.size() > 0) {
-        const Range bytes =
-            byte_span(out.shape(), {0, placement_of(out).strides}, size_of(out.dtype()));
-        outputs.for_each_near(out, bytes, [&](std::size_t other) {
-          if (other != i && may_overlap(bindings_.out[other], out))
-            fail("out: two of the outputs may share memory");
+      if (i > 0) {
+        outputs.for_each_overlap(out, [&](std::size_t other) {
+          if (other != i) fail("out: two of the outputs may share memory");
         });
       }
       const bool has_fixed_layout =

@@ -13,8 +13,8 @@ namespace sennit::gpu {
 class SharedLibrary {
  public:
   /// Throws DeviceError with the loader's reason.
-  explicit SharedLibrary(const std::string& path)
-      : handle_(::dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL)) {
+  explicit SharedLibrary(const std::string& path, int scope = RTLD_LOCAL)
+      : handle_(::dlopen(path.c_str(), RTLD_NOW | scope)) {
     if (handle_ == nullptr) fail<DeviceError>("{}", ::dlerror());
   }
 

@@ -108,3 +108,45 @@ def test_a_short_sum_inside_another_reduction(device):
     nearest = sn.fuse(lambda p, c: sn.sum((p[:, None] - c) ** 2, axis=-1).min(axis=1))
     wanted = ((points.numpy()[:, None] - centres.numpy()) ** 2).sum(axis=-1).min(axis=1)
     np.testing.assert_allclose(nearest(points, centres).numpy(), wanted, 1e-5)
+
+
+def test_many_short_rows_of_every_length(device):
+    for length in [6] if is_simulated(device) else [2, 3, 5, 6, 15, 17, 21, 33, 50, 127]:
+        for dtype, tolerance in {"float32": 2e-5, "float64": 1e-12, "bfloat16": 1e-2}.items():
+            x = noise(device, (400_000 // length + 1, length), dtype)
+            check(device, standardized if dtype == "float32" else softmax, x, -1, tolerance)
+
+
+def test_the_nearest_of_many_centres(device):
+    points, centres = noise(device, (140_001, 2)), noise(device, (70, 2)) + 1
+    nearest = sn.fuse(lambda p, c: sn.sum((p[:, None] - c) ** 2, axis=-1).argmin(axis=1))
+    wanted = ((points.numpy()[:, None] - centres.numpy()) ** 2).sum(axis=-1).argmin(axis=1)
+    np.testing.assert_array_equal(nearest(points, centres).numpy(), wanted)
+
+
+@pytest.mark.parametrize("axis", [None, 0, 1])
+def test_large_arrays_of_64_bits(device, axis):
+    if is_simulated(device) and axis != 0:
+        pytest.skip("compiling the kernels takes long")
+    rng = np.random.default_rng(0)
+    shape = (7, 300_007) if axis == 1 else (30_011, 71)
+    ties = rng.integers(-3000, 3000, shape)
+    holes = np.where(rng.random(shape) < 1e-5, np.nan, ties)
+    rising = np.arange(ties.size).reshape(shape) + 2.0**40
+    for x in (ties, holes, rising):
+        ours = sn.asarray(x, device=device)
+        np.testing.assert_array_equal(sn.argmax(ours, axis=axis).numpy(), x.argmax(axis))
+        np.testing.assert_array_equal(
+            sn.argmin(ours[::-1], axis=axis).numpy(), x[::-1].argmin(axis)
+        )
+
+    bump = np.zeros(shape)
+    bump[
+        shape[0] * 15 // 32 : shape[0] * 17 // 32 + 1, shape[1] * 15 // 32 : shape[1] * 17 // 32
+    ] = 1
+    for x in (ties, rising, bump + rng.random(shape) / 100, ties * 1j + rising):
+        exact = x.astype(np.result_type(x, np.longdouble)).std(axis).astype(float)
+        for scale in (1, 2.0**-700, 2.0**900):
+            found = sn.std(sn.asarray(x * scale, device=device), axis=axis).numpy()
+            np.testing.assert_allclose(found, exact * scale, 1e-14)
+    assert not sn.var(sn.full(shape, 1e300, device=device), axis=axis).numpy().any()

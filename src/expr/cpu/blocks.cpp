@@ -12,13 +12,6 @@ constexpr i64 prefetch_distance = 16 * KiB;
 /// that, and shorter ones go through a Streamer.
 constexpr i64 least_ragged_streamed_row = 8 * KiB;
 
-i64 bytes_of(const Pass& pass, int operand) {
-  i64 bytes = pass.arrays[operand] != nullptr ? pass.size(operand) : 0;
-  for (int axis = 0; axis < pass.shape.size(); ++axis)
-    bytes *= pass.at[operand].strides[axis] != 0 ? pass.shape[axis] : 1;
-  return bytes;
-}
-
 /// Whether an input follows so closely behind another, as in a stencil, that it is in the cache.
 bool trails_another(const Pass& pass, int operand) {
   for (int k = 0; k < pass.program.inputs(); ++k) {
@@ -32,7 +25,7 @@ i64 distance_ahead(const Pass& pass, int operand, i64 columns, int next_axis) {
   const Dims& strides = pass.at[operand].strides;
   const i64 row_bytes = columns * strides.back();
   if (row_bytes <= 0 || strides.back() > cpu::cache_line / 2 ||
-      !cpu::outgrows_near_caches(bytes_of(pass, operand)) || trails_another(pass, operand))
+      !cpu::outgrows_near_caches(pass.distinct_bytes(operand)) || trails_another(pass, operand))
     return 0;
   if (next_axis == none || row_bytes >= 4 * prefetch_distance || strides[next_axis] == 0)
     return prefetch_distance;
@@ -103,7 +96,8 @@ void BlockLayout::divert(int operand, i64 size) {
 }
 
 bool is_worth_streaming(const Pass& pass, int output, i64 traffic) {
-  if (traffic <= cpu::limits().cache_bytes || !cpu::outgrows_near_caches(bytes_of(pass, output)))
+  if (traffic <= cpu::limits().cache_bytes ||
+      !cpu::outgrows_near_caches(pass.distinct_bytes(output)))
     return false;
   // An output that is also an input has just been read into the cache.
   for (int k = 0; k < pass.program.inputs(); ++k) {
@@ -130,7 +124,7 @@ int choose_row_axis(const Pass& pass) {
 
 i64 traffic_of(const Pass& pass) {
   i64 bytes = 0;
-  for (int k = 0; k < pass.program.operands(); ++k) bytes += bytes_of(pass, k);
+  for (int k = 0; k < pass.program.operands(); ++k) bytes += pass.distinct_bytes(k);
   for (const Instruction& instruction : pass.program.code)
     bytes += instruction.op == Op::gather ? product(pass.shape) * size_of(instruction.type) : 0;
   return bytes;

@@ -1,10 +1,8 @@
 // Each thread keeps its own routines, so that finding one takes no lock and a fork breaks nothing.
-#define XXH_INLINE_ALL
-#include <xxhash.h>
-
 #include <cstring>
 #include <unordered_map>
 
+#include "core/key_hash.hpp"
 #include "expr/cpu/routine.hpp"
 
 namespace sennit::expr::host {
@@ -41,13 +39,6 @@ class RoutineKey {
   char bytes_[16 + max_operands * (sizeof(Access) + sizeof(DType) + sizeof(Sink)) +
               max_instructions * sizeof(Instruction)];
   std::size_t size_ = 0;
-};
-
-struct KeyHash {
-  using is_transparent = void;
-  std::size_t operator()(std::string_view key) const noexcept {
-    return XXH3_64bits(key.data(), key.size());
-  }
 };
 
 }  // namespace

@@ -10,7 +10,7 @@ namespace sennit::expr::host {
 
 std::shared_ptr<const SmallPass> SmallPass::prepare(Pass pass) {
   const i64 elements = product(pass.shape);
-  if (elements == 0 || elements >= cpu::limits().task_bytes || logging()) return nullptr;
+  if (elements == 0 || elements >= cpu::limits().task_bytes) return nullptr;
   simplify(pass);
   if (pass.shape.size() > 2 || work_of(pass) >= 2 * cpu::limits().task_bytes) return nullptr;
   if (pass.reduces()) {
@@ -38,6 +38,9 @@ SmallPass::SmallPass(const Pass& pass, int row_axis)
 void SmallPass::run(const Program& program, std::span<const u64> scalars,
                     const Offsets& arrays) const {
   const int operands = program.operands();
+  if (logging())
+    log("cpu: {} instructions over ({}, {}), as a small pass", program.code.size(), block_.rows,
+        block_.columns);
   const int first_fold = operands - static_cast<int>(folds_.size());
   Block block;
   static_cast<Extents&>(block) = block_;

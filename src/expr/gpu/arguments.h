@@ -23,3 +23,10 @@ typedef struct {
 
 // The threads that take adjacent slots of a long row.
 #define ROW_TEAM 32
+
+// The most terms that a thread adds one after another.
+#define LONGEST_RUN 32
+
+// The rows that a team of packed_rows.cl takes in turn, if each thread holds so many elements of
+// one.
+#define PACKED_ROUNDS(held) ((held) < 16 ? 16 / (held) : 1)

@@ -7,7 +7,7 @@ namespace sennit::expr {
 namespace {
 
 // A longer run of additions would be less accurate than pairwise summation.
-constexpr i64 most_steps = 32;
+constexpr i64 most_steps = LONGEST_RUN;
 
 i64 floor_power(i64 n) {
   return static_cast<i64>(std::bit_floor(static_cast<u64>(std::max<i64>(n, 1))));
@@ -28,18 +28,6 @@ void fit_results(const Pass& pass, const gpu::Limits& limits, Variant& variant) 
     bytes += pass.program.is_reduction(k) ? pass.size(k) * limits.threads : 0;
   // Drivers keep a little of that memory for themselves.
   while (variant.vector > 1 && bytes * variant.vector >= limits.shared_bytes) variant.vector /= 2;
-}
-
-/// The size of the largest element that a thread loads for each position in a row.
-i64 widest_load(const Pass& pass) {
-  i64 bytes = 1;
-  for (int k = 0; k < pass.program.inputs(); ++k) {
-    if (pass.arrays[k] != nullptr &&
-        (pass.at[k].strides.back() != 0 || is_gathered(pass.program, k))) {
-      bytes = std::max(bytes, pass.size(k));
-    }
-  }
-  return bytes;
 }
 
 /// How many elements a thread can hold and still compile quickly.
@@ -79,6 +67,15 @@ void plan_short_reduction(const Pass& pass, const gpu::Limits& limits, GpuPlan& 
   plan.groups = ceil_div(plan.header.kept, results * limits.threads);
 }
 
+void plan_pairs(const Pass& pass, const gpu::Limits& limits, GpuPlan& plan) {
+  constexpr i64 most_results = 4;
+  Variant& variant = plan.variant;
+  variant.skeleton = Skeleton::reduce_pairs;
+  variant.unroll =
+      static_cast<u8>(std::clamp<i64>(most_elements(pass) / variant.vector, 1, most_results));
+  plan.groups = ceil_div(plan.header.kept, i64{variant.unroll} * limits.threads);
+}
+
 /// Returns the axis along which the staged inputs are contiguous, or `none`.
 int choose_staged(const Pass& pass, const gpu::Limits& limits, Variant& variant) {
   if (limits.threads < 256 || product(pass.shape) < limits.processors * limits.threads * 8)
@@ -113,14 +110,13 @@ void plan_tiles(const Pass& pass, int across, GpuPlan& plan) {
   plan.groups = product(plan.extents);
 }
 
-void plan_reduction(const Pass& pass, const gpu::Limits& limits, GpuPlan& plan) {
+void plan_reduction(const gpu::Limits& limits, GpuPlan& plan) {
   PassHeader& header = plan.header;
   const i64 threads = limits.threads;
   // Neighbouring threads follow the innermost axis. The other takes the threads that it cannot use.
   const i64 spare = threads / std::min(ceil_power(header.kept), threads);
   const i64 lanes =
-      suits_a_thread_per_result(pass, plan, limits) ? 1
-      : plan.variant.inner_reduced
+      plan.variant.inner_reduced
           ? std::max({floor_power(header.reduced / 8), header.reduced >= 8 ? i64{8} : 1,
                       std::min(spare, ceil_power(header.reduced))})
           : std::max(std::min<i64>(floor_power(header.reduced / 16), 8), spare);
@@ -145,6 +141,17 @@ u8 choose_unroll(const Pass& pass, i64 vector) {
 }
 
 }  // namespace
+
+i64 widest_load(const Pass& pass) {
+  i64 bytes = 1;
+  for (int k = 0; k < pass.program.inputs(); ++k) {
+    if (pass.arrays[k] != nullptr &&
+        (pass.at[k].strides.back() != 0 || is_gathered(pass.program, k))) {
+      bytes = std::max(bytes, pass.size(k));
+    }
+  }
+  return bytes;
+}
 
 bool varies(const Pass& pass, int operand, bool along_reduced_axes) {
   return std::ranges::any_of(pass.axes(along_reduced_axes),
@@ -213,7 +220,8 @@ void count_slots(const Pass& pass, GpuPlan& plan) {
 }
 
 bool suits_a_thread_per_result(const Pass& pass, const GpuPlan& plan, const gpu::Limits& limits) {
-  if (plan.header.reduced > most_steps || plan.header.kept < 4 * limits.processors * limits.threads)
+  if (plan.header.reduced > most_steps * most_steps ||
+      plan.header.kept < 4 * limits.processors * limits.threads)
     return false;
   for (int k = 0; k < pass.program.operands(); ++k) {
     if (pass.arrays[k] != nullptr &&
@@ -249,9 +257,11 @@ GpuPlan plan_pass(const Pass& pass, const gpu::Limits& limits) {
                                variant.rank == variant.kept_rank + 1 ? 7 : 9) &&
              plan.header.kept >= limits.threads) {
     plan_short_reduction(pass, limits, plan);
+  } else if (suits_a_thread_per_result(pass, plan, limits)) {
+    plan_pairs(pass, limits, plan);
   } else {
     variant.skeleton = Skeleton::reduce;
-    plan_reduction(pass, limits, plan);
+    plan_reduction(limits, plan);
   }
   return plan;
 }

@@ -12,7 +12,16 @@ using gpu::Divisor;
 #include "expr/gpu/arguments.h"
 
 /// Each is a kernel file of that name.
-enum class Skeleton : u8 { map, map_rows, map_tiles, reduce, reduce_short, resident_rows };
+enum class Skeleton : u8 {
+  map,
+  map_rows,
+  map_tiles,
+  reduce,
+  reduce_short,
+  reduce_pairs,
+  resident_rows,
+  packed_rows
+};
 
 /// What a kernel is specialised on, beside its program. The masks have a bit for each operand.
 struct Variant {
@@ -63,6 +72,8 @@ std::optional<GpuPlan> plan_resident_rows(const Pass& pass, const gpu::Limits& l
 // The steps that those two share.
 /// A plan with the rank, the index width and the kept axes.
 GpuPlan begin_plan(const Pass& pass, const gpu::Limits& limits);
+/// The size of the largest element that a thread loads for each position in a row.
+i64 widest_load(const Pass& pass);
 bool varies(const Pass& pass, int operand, bool along_reduced_axes);
 /// Whether no operand needs the threads that share a result to lie along the reduced axes, as in
 /// the distances from many points to a few, and there are enough results for a thread each.

@@ -23,6 +23,8 @@ constexpr i64 overflow_words = 8;
 constexpr i64 most_times_held = 8;
 /// A team's stores fill at least a sector, since parts of one cost as much as the whole.
 constexpr i64 sector_words = 8;
+/// Larger tiles of packed rows leave too few groups on a processor.
+constexpr i64 most_tile_bytes = 32 * KiB;
 /// With fewer elements than this, one launch beats several however few processors it uses.
 constexpr i64 few_elements = 1 << 17;
 
@@ -80,9 +82,62 @@ i64 team_size(i64 slots, i64 words, i64 most, const gpu::Limits& limits) {
                   warp_lanes);
 }
 
+/// The bytes in one element of all the operands that go through tiles, or 0 if any of them is not
+/// one aligned stretch of memory.
+i64 tiled_bytes(const Pass& pass, const Variant& variant) {
+  i64 bytes = 0;
+  for (int k = 0; k < pass.program.operands(); ++k) {
+    const bool is_tiled = k < pass.program.inputs()
+                              ? (variant.staged >> k & 1) != 0
+                              : pass.program.sink_of(k).action == Action::store;
+    if (!is_tiled) continue;
+    const Placement& at = pass.at[k];
+    if (at.offset % 16 != 0 || at.strides != Dims{pass.shape[1] * pass.size(k), pass.size(k)})
+      return 0;
+    bytes += pass.size(k);
+  }
+  return bytes;
+}
+
+/// Nothing unless the rows are short, lie end to end, and cannot be read in wide slots.
+std::optional<GpuPlan> plan_packed_rows(const Pass& pass, const gpu::Limits& limits) {
+  if (pass.shape.size() != 2 || !has_dense_rows(pass) || limits.threads < small_group ||
+      product(pass.shape) < limits.processors * limits.threads * 8)
+    return std::nullopt;
+  GpuPlan plan = begin_plan(pass, limits);
+  Variant& variant = plan.variant;
+  choose_vector(pass, variant);
+  const i64 slot_bytes = i64{variant.vector} * widest_load(pass);
+  variant.vector = 1;
+  variant.aligned = 0;
+  count_slots(pass, plan);
+  const i64 words = choose_held(pass, variant);
+  const i64 most =
+      std::clamp<i64>(words_in_small_teams / words, 1, most_unrolled_elements(pass.program));
+  const auto lanes =
+      static_cast<i64>(std::bit_ceil(static_cast<u64>(ceil_div(pass.shape[1], most))));
+  // Idle slots cost the most here, so there is a kernel for every second count.
+  const i64 share = ceil_div(pass.shape[1], lanes);
+  const i64 held = round_up(share, share > 4 ? 2 : 1);
+  const i64 tile_bytes = tiled_bytes(pass, variant) * small_group * held * PACKED_ROUNDS(held);
+  // A tile of sixteen rows or more starts on a chunk, whatever their length and type.
+  if (slot_bytes >= 16 || variant.staged == 0 || 16 * lanes > small_group || tile_bytes == 0 ||
+      tile_bytes > std::min(most_tile_bytes, limits.shared_bytes - 2 * KiB))
+    return std::nullopt;
+  variant.skeleton = Skeleton::packed_rows;
+  variant.has_dense_rows = 1;
+  variant.log_threads = static_cast<u8>(std::countr_zero(static_cast<u64>(small_group)));
+  variant.unroll = static_cast<u8>(held);
+  variant.team = lanes == 1 ? 1 : 0;
+  plan.header.log_lanes = std::countr_zero(static_cast<u64>(lanes));
+  plan.groups = ceil_div(pass.shape[0], small_group / lanes * PACKED_ROUNDS(held));
+  return plan;
+}
+
 }  // namespace
 
 std::optional<GpuPlan> plan_resident_rows(const Pass& pass, const gpu::Limits& limits) {
+  if (std::optional<GpuPlan> packed = plan_packed_rows(pass, limits)) return packed;
   GpuPlan plan = begin_plan(pass, limits);
   Variant& variant = plan.variant;
   variant.skeleton = Skeleton::resident_rows;
@@ -99,7 +154,8 @@ std::optional<GpuPlan> plan_resident_rows(const Pass& pass, const gpu::Limits& l
       std::min(most_words / words, most_unrolled_elements(pass.program) / variant.vector), 1);
   // Otherwise adjacent threads must take adjacent rows, and so each has a whole one.
   if (!lies_along_rows && slots > most) return std::nullopt;
-  const bool has_teams = lies_along_rows && !suits_a_thread_per_result(pass, plan, limits);
+  const bool has_teams =
+      lies_along_rows && (slots > LONGEST_RUN || !suits_a_thread_per_result(pass, plan, limits));
   const i64 lanes = has_teams ? team_size(slots, words, most, limits) : 1;
   const i64 least_group = std::min<i64>(small_group, limits.threads);
 

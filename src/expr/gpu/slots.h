@@ -52,6 +52,21 @@ FUNCTION index_t take_position(index_t* n, i64 extent, i64 magic_and_shift) {
   return whole - *n * (index_t)extent;
 }
 
+// The extremes of floats, for folds, in which either of two zeros will do.
+#if HAS_AMPERE_PTX
+FUNCTION float fold_minimum(float a, float b, int unused) {
+  PURE_PTX("min.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+  return a;
+}
+FUNCTION float fold_maximum(float a, float b, int unused) {
+  PURE_PTX("max.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+  return a;
+}
+#else
+#define fold_minimum minimum_float32
+#define fold_maximum maximum_float32
+#endif
+
 #define FOR_EACH(i, count) \
   UNROLLED                 \
   for (int i = 0; i < (count); ++i)

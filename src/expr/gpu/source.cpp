@@ -57,7 +57,7 @@ std::string plain_macros(const Program& program, const Variant& variant, Stateme
          macro("COMPUTE(u, j)", compute);
 }
 
-/// Writes the macros of resident_rows.cl.
+/// Writes the macros of row_phases.h.
 class PhaseWriter {
  public:
   PhaseWriter(const Program& program, const Variant& variant, Statements& statements)
@@ -95,11 +95,12 @@ class PhaseWriter {
       const auto [op, type, part, source, args] = program_.code[i];
       if (op != Op::row_fold || phases[i] != phase) continue;
       terms.push_back(args[0]);
-      folds += fmt::format(" X({}, {}, {:d})", statements_.fold(i, static_cast<Op>(part), type),
-                           statements_.fetcher(type),
-                           is_floating(type) && static_cast<Op>(part) >= Op::minimum);
+      const bool is_extreme = is_floating(type) && static_cast<Op>(part) >= Op::minimum;
+      const char* is_ordered = !is_extreme ? "0" : type == DType::float32 ? "!HAS_AMPERE_PTX" : "1";
+      folds += fmt::format(" X({}, {}, {})", statements_.fold(i, static_cast<Op>(part), type),
+                           statements_.fetcher(type), is_ordered);
       additions += fmt::format(" \\\n  slot{0} = j == 0 ? v{2} : {1}(slot{0}, v{2}, 0);", i,
-                               statements_.function_for(static_cast<Op>(part), type), args[0]);
+                               statements_.fold_function(static_cast<Op>(part), type), args[0]);
     }
     text_ += macro(fmt::format("FOLDS_{}(X)", phase), folds);
     write_phase(std::to_string(phase), fmt::format("COMPUTE_{}", phase), terms, additions);
@@ -150,15 +151,15 @@ class PhaseWriter {
 }  // namespace
 
 gpu::Source source_of(const Program& program, const Variant& variant) {
-  constexpr std::array names{"map",    "map_rows",     "map_tiles",
-                             "reduce", "reduce_short", "resident_rows"};
+  constexpr std::array names{"map",          "map_rows",     "map_tiles",     "reduce",
+                             "reduce_short", "reduce_pairs", "resident_rows", "packed_rows"};
   const std::string name = names[static_cast<int>(variant.skeleton)];
   std::string steps;
   for (int k = 0; k < program.operands(); ++k) {
     const bool moves = (variant.uniform >> k & 1) == 0;
     steps += fmt::format("{},", moves ? variant.vector * size_of(program.operand_types[k]) : 0);
   }
-  const bool is_resident = variant.skeleton == Skeleton::resident_rows;
+  const bool is_resident = variant.skeleton >= Skeleton::resident_rows;
   Statements statements(program, variant);
   const std::string macros = is_resident ? PhaseWriter(program, variant, statements).text()
                                          : plain_macros(program, variant, statements);
@@ -183,10 +184,11 @@ gpu::Source source_of(const Program& program, const Variant& variant) {
         .define("DENSE_ROWS", variant.has_dense_rows)
         .define("UNROLLS", true)
         .include("gpu/kernels/warp.h");
-  return source.append(statements.functions() + macros)
+  source.append(statements.functions() + macros)
       .include("expr/gpu/arguments.h")
-      .include("expr/gpu/slots.h")
-      .include("expr/gpu/" + name + ".cl");
+      .include("expr/gpu/slots.h");
+  if (is_resident) source.include("expr/gpu/row_phases.h");
+  return source.include("expr/gpu/" + name + ".cl");
 }
 
 }  // namespace sennit::expr

@@ -39,8 +39,27 @@ std::string to_bits(DType type, const std::string& value) {
 }  // namespace
 
 std::string Statements::value(int index) {
-  return fmt::format(" \\\n  const {} v{} = {};", held_as(program_.code[index].type), index,
+  const std::string type = held_as(program_.code[index].type);
+  if (!is_shared_by_pairs(index))
+    return fmt::format(" \\\n  const {} v{} = {};", type, index, formula_for(index));
+  // NVIDIA's compiler does not see that the two elements need only one logarithm and one root.
+  variables_.insert(fmt::format(" {} pair{};", type, index));
+  return fmt::format(" \\\n  const {0} v{1} = j % 2 == 0 ? pair{1} = {2} : pair{1};", type, index,
                      formula_for(index));
+}
+
+bool Statements::is_shared_by_pairs(int index) {
+  const Instruction& instruction = program_.code[index];
+  const auto is_shared = [&](int arg) { return shared_by_pairs_.contains(arg); };
+  const auto is_same = [&](int arg) {
+    return arg == none || program_.code[arg].op == Op::scalar || is_shared(arg);
+  };
+  const bool follows = instruction.op != Op::gather && instruction.op != Op::row_fold &&
+                       std::ranges::any_of(instruction.args, is_shared) &&
+                       std::ranges::all_of(instruction.args, is_same);
+  if (follows || (instruction.op == Op::random_pair && shares_a_block(instruction)))
+    shared_by_pairs_.insert(index);
+  return is_shared(index);
 }
 
 std::string Statements::sink(int k) {
@@ -48,7 +67,7 @@ std::string Statements::sink(int k) {
   const DType type = program_.operand_types[k];
   if (sink.action == Action::reduce)
     return fmt::format(" \\\n  sums{0}[j] = {1}(sums{0}[j], v{2}, 0);", k,
-                       function_for(sink.fold, type), sink.value);
+                       fold_function(sink.fold, type), sink.value);
   const std::string value = sink.imag == none ? bits(sink.value)
                                               : fmt::format("make_{}({}, {})", to_string(type),
                                                             bits(sink.value), bits(sink.imag));
@@ -66,7 +85,7 @@ std::string Statements::stored(int k) const { return fmt::format(" X({}, {})", k
 std::string Statements::fold(int number, Op op, DType type) {
   const std::string identity =
       from_bits(type, fmt::format("({}){}UL", gpu::storage_type(type), identity_of(op, type)));
-  return fmt::format("{}, {}, {}, {}", number, held_as(type), function_for(op, type), identity);
+  return fmt::format("{}, {}, {}, {}", number, held_as(type), fold_function(op, type), identity);
 }
 
 std::string Statements::fetcher(DType type) {
@@ -105,6 +124,12 @@ std::string Statements::function_for(Op op, DType type) {
       gpu::storage_type(type), kind_of(type) == Kind::signed_integer, 8 * size_of(type),
       is_floating(type) ? formula.for_floats : formula.for_integers));
   return name;
+}
+
+std::string Statements::fold_function(Op op, DType type) {
+  const std::string general = function_for(op, type);
+  const bool has_own = type == DType::float32 && (op == Op::minimum || op == Op::maximum);
+  return has_own ? fmt::format("fold_{}", formula_of(op).name) : general;
 }
 
 std::string Statements::element_of(const Instruction& instruction) const {

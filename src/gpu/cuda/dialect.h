@@ -16,6 +16,8 @@ typedef uint4 u32x4;
 #define HAS_WARPS 1
 // Whether an OpenCL compiler takes PTX, for what OpenCL C cannot say.
 #define HAS_PTX 0
+// Whether either compiler takes the PTX of compute capability 8.0.
+#define HAS_AMPERE_PTX (__CUDA_ARCH__ >= 800)
 // Whether the cache that all groups share holds some hundreds of KiB for each processor.
 #define HAS_LARGE_CACHE (__CUDA_ARCH__ == 800 || __CUDA_ARCH__ >= 890)
 
@@ -64,6 +66,8 @@ struct AnyBuffer {
 #define warp_barrier() __syncwarp()
 #define warp_shuffle(word, lane) __shfl_sync(~0U, word, lane)
 #define PTX asm volatile
+// An instruction without side effects, which the compiler may move or drop.
+#define PURE_PTX asm
 
 #define float_bits __float_as_uint
 #define bits_float __uint_as_float

@@ -71,7 +71,16 @@ FUNCTION u8 bool_from_float32(float x) { return float_bits(x) << 1 != 0; }
 
 #define float8_e4m3fn_from_float32 encode_float8_e4m3fn
 #define float8_e5m2_from_float32 encode_float8_e5m2
+#if HAS_AMPERE_PTX
+// The instruction gives 0x7FFF for a NaN, which is the one code that the minimum changes.
+FUNCTION u16 bfloat16_from_float32(float x) {
+  i32 pair;
+  PURE_PTX("cvt.rn.bf16x2.f32 %0, %1, 0f00000000;" : "=r"(pair) : "f"(x));
+  return (u16)((u32)min(pair, 0x7FC00000) >> 16);
+}
+#else
 #define bfloat16_from_float32 encode_bfloat16
+#endif
 FUNCTION u16 float16_from_float32(float x) { return x != x ? (u16)0x7E00 : float_to_half(x); }
 FUNCTION u32 float32_from_float32(float x) { return x != x ? 0x7FC00000U : float_bits(x); }
 

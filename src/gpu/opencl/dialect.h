@@ -1,5 +1,5 @@
 // What kernels are written on, in OpenCL C 1.2. cuda/dialect.h defines the same names. The driver
-// defines HAS_FLOAT64, HAS_SUBNORMALS and HAS_PTX.
+// defines HAS_FLOAT64, HAS_SUBNORMALS, HAS_PTX and HAS_AMPERE_PTX.
 
 #pragma OPENCL FP_CONTRACT OFF
 #if HAS_FLOAT64
@@ -62,6 +62,7 @@ typedef uint4 u32x4;
 
 #if HAS_PTX
 #define PTX __asm__ volatile
+#define PURE_PTX __asm__
 #define warp_barrier() PTX("bar.warp.sync -1;" : : : "memory")
 
 FUNCTION u32 warp_shuffle(u32 word, u32 lane) {

@@ -49,10 +49,14 @@ class OpenclCompiler final : public Compiler {
   }
 
   std::string dialect() const override {
+    const bool is_ampere_or_later =
+        is_nvidias(device_) &&
+        query<cl_uint>(api().GetDeviceInfo, device_, CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV) >= 8;
     return fmt::format(
-        "#define HAS_FLOAT64 {:d}\n#define HAS_SUBNORMALS {:d}\n#define HAS_PTX {:d}\n{}",
+        "#define HAS_FLOAT64 {:d}\n#define HAS_SUBNORMALS {:d}\n#define HAS_PTX {:d}\n"
+        "#define HAS_AMPERE_PTX {:d}\n{}",
         has_float64(device_), (single_precision(device_) & CL_FP_DENORM) != 0, is_nvidias(device_),
-        embedded_file("gpu/opencl/dialect.h"));
+        is_ampere_or_later, embedded_file("gpu/opencl/dialect.h"));
   }
 
   std::string compile(const std::string& source) override {

@@ -1,0 +1,119 @@
+#include "expr/extremes.hpp"
+
+#include <cmath>
+#include <limits>
+
+#include "expr/gathers.hpp"
+#include "expr/moments.hpp"
+#include "sennit/maths.hpp"
+#include "sennit/views.hpp"
+
+namespace sennit::expr {
+namespace {
+
+/// For a real type of up to 32 bits: an int32 that is least for the extreme value, or for a NaN.
+Expr rank_toward(Op op, const Expr& x) {
+  constexpr i32 sign_bit = std::numeric_limits<i32>::min();
+  Expr rank = promoted(x, working_type(x.dtype()));
+  if (is_floating(x.dtype())) {
+    const Expr bits = reinterpreted(abs(rank), DType::int32);
+    return where(isnan(rank), sign_bit,
+                 where(op == Op::minimum ? rank < 0 : rank > 0, -bits, bits));
+  }
+  if (x.dtype() == DType::uint32) rank = reinterpreted(rank, DType::int32) ^ sign_bit;
+  return op == Op::minimum ? rank : ~rank;
+}
+
+/// Each element's row-major position among the reduced axes.
+Expr places_among(const Dims& shape, const Dims& result_shape) {
+  Dims strides = shape;
+  i64 stride = 1;
+  for (int axis = shape.size() - 1; axis >= 0; --axis)
+    strides[axis] = result_shape[axis] == 1 ? std::exchange(stride, stride * shape[axis]) : 0;
+  return positions(shape, strides);
+}
+
+/// Finds the extreme, and then looks for it.
+Expr by_comparing(const Expr& x, Op op, const Dims& result_shape) {
+  const Expr is_found = (x == folded(x, op, result_shape)) | isnan(x);
+  const Expr places = places_among(x.shape(), result_shape);
+  return folded(where(is_found, places, folded_count(x.shape(), result_shape)), Op::minimum,
+                result_shape);
+}
+
+/// A view with a row for each result, if `x` is an array in memory whose layout allows one.
+std::optional<Array> as_rows(const Expr& x, const Dims& result_shape) {
+  const Node& node = *x.value().real;
+  const Stage* stage = stage_read_by(node);
+  if (node.op != Op::load || node.array->dtype() != x.dtype() ||
+      (stage != nullptr && stage->is_optional))
+    return std::nullopt;
+  Dims order;
+  Dims shape;
+  for (const bool is_reduced : {false, true}) {
+    for (int axis = 0; axis < x.ndim(); ++axis) {
+      if ((result_shape[axis] == 1) != is_reduced) continue;
+      order.push_back(axis);
+      if (!is_reduced) shape.push_back(x.shape()[axis]);
+    }
+  }
+  shape.push_back(folded_count(x.shape(), result_shape));
+  const Array array = broadcast_to(*node.array, x.shape()).permute(order);
+  const std::optional<Dims> strides = reshaped_strides(array.shape(), array.strides(), shape);
+  if (!strides || shape.size() == max_rank) return std::nullopt;
+  return restride(array, array.dtype(), shape, *strides);
+}
+
+/// Finds the extreme of each window along a row, and searches only the first window that has the
+/// row's. The windows overlap a little, so that all have one length.
+Expr by_windows(const Expr& x, const Array& rows, Op op) {
+  const auto reading = [&](const Array& view) {
+    return with_operands_changed(x, view.shape(), [&](Node& load) { load.array = view; });
+  };
+  const int last = rows.ndim() - 1;
+  const i64 length = rows.shape(last);
+  const i64 least_step = std::max<i64>(static_cast<i64>(std::sqrt(length)) / 2, 32);
+  i64 step = least_step;
+  for (i64 other = least_step; other < least_step + 64; ++other) {
+    if (length % other < length % step) step = other;
+  }
+  const auto with_last = [&](Dims dims, std::initializer_list<i64> more) {
+    dims.erase(last);
+    for (const i64 each : more) dims.push_back(each);
+    return dims;
+  };
+  const i64 windows = length / step;
+  const i64 width = step + length % step;
+  const i64 stride = rows.strides()[last];
+  const Array all = restride(rows, rows.dtype(), with_last(rows.shape(), {windows, width}),
+                             with_last(rows.strides(), {step * stride, stride}));
+  const Expr extremes = folded(reading(all), op, with_last(rows.shape(), {windows, 1}));
+  const Dims one_each = with_last(rows.shape(), {1});
+  const Expr start =
+      by_comparing(reshaped(extremes, with_last(rows.shape(), {windows})), op, one_each) * step;
+
+  const Dims shape = with_last(rows.shape(), {width});
+  Dims own_axes;
+  for (int axis = 0; axis <= last; ++axis) own_axes.push_back(axis < last ? axis : none);
+  const Expr chosen =
+      gathered(reading(rows), shape, own_axes, {{last, start + coordinates(shape, last)}});
+  return start + by_comparing(chosen, op, one_each);
+}
+
+}  // namespace
+
+Expr first_extreme(const Expr& x, Op op, const Dims& result_shape) {
+  // One fold finds the value and its place, with each in half of a word.
+  constexpr i64 places = i64{1} << 32;
+  if (size_of(x.dtype()) <= 4 && folded_count(x.shape(), result_shape) <= places) {
+    const Expr both =
+        promoted(rank_toward(op, x), DType::int64) * places + places_among(x.shape(), result_shape);
+    return folded(both, Op::minimum, result_shape) & (places - 1);
+  }
+  const std::optional<Array> rows =
+      would_be_read_again(x, result_shape) ? as_rows(x, result_shape) : std::nullopt;
+  return rows ? reshaped(by_windows(x, *rows, op), result_shape)
+              : by_comparing(x, op, result_shape);
+}
+
+}  // namespace sennit::expr
