@@ -7,6 +7,7 @@
 // COMBINE, NEUTRAL the operation, and the value that it leaves any other unchanged with
 // COMBINE_WORD     the atomic form of the operation on 32 bits
 // COUNTS           whether all values are the same one, so that counting them is enough
+// NUMBERS          whether each index's own position stands in for its value
 // SLOTS            the room in shared memory
 // HASHED           whether the places outnumber the slots, which then go to those of a sample
 // PER_THREAD       the elements that a thread has in flight
@@ -109,14 +110,16 @@ atomic(GLOBAL u8* RESTRICT target_buffer, GLOBAL const u8* RESTRICT index_buffer
       index_t index_at, value_at;
       LOCATE(p.walk, min(NUMBER(i), end - 1), places[i], index_at, value_at)
       index[i] = ADJACENT > 1 ? indices[index_at] : load_stream(indices + index_at);
-      if (!COUNTS) value[i] = values[value_at];
+      if (!COUNTS && !NUMBERS) value[i] = values[value_at];
     }
     FOR_EACH (i, PER_THREAD) {
       const index_t position = position_of(index[i], p.walk.length);
       all_inside = all_inside && position >= 0;
       if (position >= 0 && NUMBER(i) < end) {
         const index_t place = places[i] + position * (index_t)p.walk.stride - (index_t)p.lowest;
-        const Partial x = COUNTS ? 1 : (Partial)value_to_target(value[i], 0);
+        const Partial x = COUNTS    ? 1
+                          : NUMBERS ? (Partial)NUMBER(i)
+                                    : (Partial)value_to_target(value[i], 0);
         if (place != held_place && held_place >= 0)
           pass_on(target, words, owners, p.log_copies, unit, held_place, held);
         held = place == held_place ? COMBINE(held, x) : x;

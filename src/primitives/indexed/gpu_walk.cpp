@@ -6,9 +6,11 @@
 #include <bit>
 #include <random>
 
+#include "copy/transfer.hpp"
 #include "core/fail.hpp"
 #include "primitives/indexed/reduction.hpp"
 #include "sennit/creation.hpp"
+#include "sennit/interop.hpp"
 
 namespace sennit::primitives {
 namespace {
@@ -20,6 +22,9 @@ constexpr i64 moves_per_thread = 4;
 /// Where lines share their indices, a group that stays longer on one finds it in its own cache.
 /// That made gathering columns 1.5 times as fast.
 constexpr i64 moves_per_thread_along_lines = 16;
+/// A gather that takes much longer than a launch, and uses each index often, checks them first.
+constexpr i64 least_bytes_to_probe = 16 * MiB;
+constexpr i64 least_uses_to_probe = 32;
 constexpr i64 atomics_per_thread = 8;
 /// A thread that takes neighbours merges sorted indices' repeats, which was up to 1.8 times as
 /// fast.
@@ -60,6 +65,7 @@ struct AtomicVariant {
   DType value;
   Reduce reduce;
   bool counts;
+  Terms terms;
   bool hashed;
   u8 kilo_slots;
   u8 adjacent;
@@ -82,6 +88,7 @@ struct AtomicVariant {
                                         : "keep_maximum")
         .define("NEUTRAL", fmt::format("((Partial){})", to_string(neutral_value(target, reduce))))
         .define("COUNTS", counts)
+        .define("NUMBERS", terms == Terms::positions)
         .define("HASHED", hashed)
         .define("SLOTS", kilo_slots * KiB)
         .define("PER_THREAD", atomics_per_thread)
@@ -124,7 +131,13 @@ class WalkLauncher {
                });
   }
 
-  bool allowed() const { return !flag_ || flag_->item<u64>() != stamp_; }
+  /// Waits for the launches so far, but not for those that `meanwhile` makes.
+  bool allowed(FunctionRef<void()> meanwhile = [] {}) const {
+    if (!flag_) return true;
+    u64 raised = 0;
+    copying::download(*flag_, wrap(&raised, {}), 1, meanwhile);
+    return raised != stamp_;
+  }
 
   gpu::Gpu& gpu;
 
@@ -132,6 +145,20 @@ class WalkLauncher {
   std::optional<Array> flag_;
   u64 stamp_ = 0;
 };
+
+void launch_move(WalkLauncher& launcher, const Walk& walk, Direction direction, Outside outside) {
+  walk.for_each_part(MOST_WALK_AXES, [&](const Walk& part) {
+    const bool reuses_indices = std::ranges::count(part.indices.strides, 0) > 0;
+    const bool along_lines = reuses_indices && part.indices.strides.back() != 0 && part.size <= 8;
+    const i64 per_thread = along_lines ? moves_per_thread_along_lines : moves_per_thread;
+    const MoveVariant variant{variant_of(part, outside), static_cast<u8>(part.size), direction,
+                              static_cast<u8>(per_thread), reuses_indices};
+    WalkArguments arguments = arguments_of(part, part.size);
+    launcher.launch(part, direction, variant,
+                    ceil_div(part.count(), launcher.gpu.limits().threads * per_thread), arguments,
+                    arguments);
+  });
+}
 
 }  // namespace
 
@@ -184,17 +211,19 @@ WalkArguments arguments_of(const Walk& walk, i64 dense_size) {
 bool move_on_gpu(Walk walk, Direction direction, Outside outside) {
   walk.widen_elements(true);
   WalkLauncher launcher(walk, outside);
-  walk.for_each_part(MOST_WALK_AXES, [&](const Walk& part) {
-    const bool reuses_indices = std::ranges::count(part.indices.strides, 0) > 0;
-    const bool along_lines = reuses_indices && part.indices.strides.back() != 0 && part.size <= 8;
-    const i64 per_thread = along_lines ? moves_per_thread_along_lines : moves_per_thread;
-    const MoveVariant variant{variant_of(part, outside), static_cast<u8>(part.size), direction,
-                              static_cast<u8>(per_thread), reuses_indices};
-    WalkArguments arguments = arguments_of(part, part.size);
-    launcher.launch(part, direction, variant,
-                    ceil_div(part.count(), launcher.gpu.limits().threads * per_thread), arguments,
-                    arguments);
-  });
+  if (outside == Outside::report && direction == Direction::gather &&
+      walk.count() * walk.size >= least_bytes_to_probe) {
+    // A gather of each index's first element checks them all, and the rest need not be waited for.
+    Walk probe = walk;
+    for (int axis = 0; axis < walk.rank(); ++axis) {
+      if (walk.indices.strides[axis] == 0) probe = probe.part(axis, {0, 1});
+    }
+    if (probe.count() * least_uses_to_probe <= walk.count()) {
+      launch_move(launcher, probe, direction, outside);
+      return launcher.allowed([&] { launch_move(launcher, walk, direction, outside); });
+    }
+  }
+  launch_move(launcher, walk, direction, outside);
   return launcher.allowed();
 }
 
@@ -202,7 +231,7 @@ bool has_atomics(DType type, Reduce reduce) {
   return is_integer(type) && (size_of(type) == 4 || reduce == Reduce::add);
 }
 
-bool combine_with_atomics(const Walk& walk, Reduce reduce, Outside outside) {
+bool combine_with_atomics(const Walk& walk, Reduce reduce, Outside outside, Terms terms) {
   WalkLauncher launcher(walk, outside);
   const gpu::Limits& limits = launcher.gpu.limits();
   walk.for_each_part(MOST_WALK_AXES, [&](const Walk& part) {
@@ -232,6 +261,7 @@ bool combine_with_atomics(const Walk& walk, Reduce reduce, Outside outside) {
                                 value_type,
                                 reduce,
                                 counts,
+                                terms,
                                 hashed,
                                 static_cast<u8>(slots / KiB),
                                 static_cast<u8>(hashed && part.rank() == 1 ? adjacent_atomics : 1)};

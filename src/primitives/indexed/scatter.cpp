@@ -71,10 +71,11 @@ bool replace_by_table(const Scatter& job) {
   const Device device = job.target.device();
   constexpr i32 unwritten = std::numeric_limits<i32>::min();
   const Scatter turns{full({job.length()}, unwritten, DType::int32, device), job.indices,
-                      arange(0, job.count(), 1, DType::int32, device), job.mode};
+                      job.indices, job.mode};
   const Outside outside = job.mode == IndexMode::raise ? Outside::report : job.unchecked();
-  if (!turns.with_walk(
-          [&](const Walk& walk) { return combine_with_atomics(walk, Reduce::max, outside); })) {
+  if (!turns.with_walk([&](const Walk& walk) {
+        return combine_with_atomics(walk, Reduce::max, outside, Terms::positions);
+      })) {
     return false;
   }
   return move_on_gpu(

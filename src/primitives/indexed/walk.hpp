@@ -57,7 +57,10 @@ bool combine_on_cpu(Walk walk, Reduce reduce, Outside outside);
 
 /// Whether `combine_with_atomics` takes this type.
 bool has_atomics(DType type, Reduce reduce);
+/// What is combined: the dense elements, or in a walk of one axis their positions along it.
+enum class Terms : u8 { elements, positions };
 /// The same on a GPU, for dense elements of any type.
-bool combine_with_atomics(const Walk& walk, Reduce reduce, Outside outside);
+bool combine_with_atomics(const Walk& walk, Reduce reduce, Outside outside,
+                          Terms terms = Terms::elements);
 
 }  // namespace sennit::primitives
