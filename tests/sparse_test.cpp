@@ -42,6 +42,21 @@ TEST_P(Matrices, TakeAnyValidStructure) {
   EXPECT_EQ(matmul(make({0, 2}, {}, {}, {0}), values({1., 1.})).shape(), Dims{0});
 }
 
+TEST_P(Matrices, SampleOfNearlyDenseRowsTimesSeveralColumns) {
+  treat_as_large();
+  Random random = seeded(1);
+  const Csr arrays =
+      random_rows(random, {0, 700, 64, 0, 0, 4500, 1024, 2040, 1, 900, 0}, 300, float32);
+  const SparseMatrix a = prepared(csr(arrays, {11, 300}));
+  for (const i64 columns : {9, 40}) {
+    const Array x = random_values(random, {300, columns}, float32);
+    const Array old = random_values(random, {11, columns}, float32);
+    const Array out = copy(old).to(target());
+    matmul(a, x.to(target()), out, {.beta = 2});
+    EXPECT_TRUE(is_product(out, arrays, Op::plain, x, old, {.beta = 2}));
+  }
+}
+
 TEST_P(Matrices, MultiplyOnlyWhatIsStored) {
   const Array x = values<double>({INFINITY, 1});
   EXPECT_THAT(reals(matmul(make({2, 2}, {1, 1, 2}, {0, 1, 1}, {0, 2, 3}), x)),

@@ -16,7 +16,8 @@ void use_row_kernels(const sparse::CsrArrays& given) {
   const sparse::CsrArrays a{{empty({2}, DType::int32, given.device()), index, 1}, given.data};
   const sparse::RowSizes sizes = sparse::measure_rows(a);
   sparse::scale_entries(a, a.data, a.data, a.data.dtype());
-  sparse::find_aggregates(a, false, 0.25);
+  sparse::OtherRows none;
+  sparse::find_aggregates(a, false, 0.25, none);
   sparse::orthonormalize_aggregates(a, 1, a.data.reshape({1, 1}));
   sparse::filtered_jacobi_step(a, index == 0, a.data, a.data, sparse::Side::left);
   sparse::invert_blocks(a.data.reshape({1, 1, 1}), sizes.others, false);

@@ -5,6 +5,7 @@ typedef struct {
   i64 x_offset;
   i64 x_row;
   i64 x_column;
+  i64 last_x_row;
   i64 out_offset;
   i64 out_row;
   i64 out_column;

@@ -38,6 +38,7 @@ DenseOperands dense_operands(const Product& product) {
   dense.x_offset = product.x.byte_offset();
   dense.x_row = product.x.strides()[0];
   dense.x_column = product.x.strides()[1];
+  dense.last_x_row = product.x.shape()[0] - 1;
   dense.out_offset = product.out.byte_offset();
   dense.out_row = product.out.strides()[0];
   dense.out_column = product.out.strides()[1];
@@ -68,7 +69,8 @@ ProductLaunch::ProductLaunch(const Product& product, DType value_type, i64 entri
     : gpu(gpu::gpu_of(product.out)), product_(product) {
   gpu.check_float64("matmul", part_of(product.working) == DType::float64 ||
                                   part_of(product.out.dtype()) == DType::float64);
-  const i64 largest = std::max({reach(product.x), reach(product.out), product.x.shape()[0]});
+  const i64 largest = std::max({reach(product.x), reach(product.out), product.x.shape()[0],
+                                std::abs(product.x.strides()[0]) * size_of(product.x.dtype())});
   variant = {value_type,
              product.x.dtype(),
              product.out.dtype(),

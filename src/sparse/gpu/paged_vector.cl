@@ -8,13 +8,32 @@
 #define TAIL(lane) sums[(lane)*SLOTS + ENDS]
 // A long row adds the sums of whole bundles of tails, so that no thread has a long way to go.
 #define BUNDLE 16
-// How a lane passes over entries of other blocks. Branches keep single precision within 32
-// registers, so that more groups run at once. Wider types gain more from gathering without any.
-#define SKIPS (sizeof(Number) == 4)
+// A group fetches the entries of one that starts a little later, and the record of one after that.
+// On an H200 that gained 4% in double precision. It lost where the gathers or the instructions are
+// the limit: in blocks without pages, and in single precision.
+#define AHEAD 400
+#define FETCHES_AHEAD (HAS_WARPS && sizeof(VALUE) >= 8)
+#define LINE_BYTES 128
 
 FUNCTION Number add_tails(Number sum, IN_SHARED const Number* sums, u32 begin, u32 end) {
   for (u32 lane = begin; lane < end; ++lane) sum = add(sum, TAIL(lane));
   return sum;
+}
+
+// An entry of another block has a column of no meaning, which is kept inside `x`.
+FUNCTION X gather_x(GLOBAL const X* x, u64 column, DenseOperands dense) {
+  const index_t inside = sizeof(index_t) == 4 ? (index_t)min((u32)column, (u32)dense.last_x_row)
+                                              : (index_t)min(column, (u64)dense.last_x_row);
+  return *(GLOBAL const X*)((GLOBAL const u8*)x +
+                            (i64)inside * ((index_t)dense.x_row * (index_t)sizeof(X)));
+}
+
+FUNCTION void prefetch_block(Block block, int thread) {
+  const int value = thread * (LINE_BYTES / (int)sizeof(VALUE));
+  const int code = (THREADS - 1 - thread) * (LINE_BYTES / 2);
+  if (value < block.rows.entries) prefetch_line(block.values + (block.rows.first_entry + value));
+  if (code < block.rows.entries) prefetch_line(block.codes + code);
+  if (code < block.rows.rows) prefetch_line(block.row_ends + code);
 }
 
 KERNEL(THREADS) paged_vector(MATRIX_PARAMETERS, DENSE_PARAMETERS) {
@@ -44,33 +63,42 @@ KERNEL(THREADS) paged_vector(MATRIX_PARAMETERS, DENSE_PARAMETERS) {
   }
   u32 before = record_before(block, thread);
   u32 record = record_before(block, thread + 1);
+  const i64 later = a.first_block + group + AHEAD;
+  if (FETCHES_AHEAD && block.paged && later + 4 * AHEAD < a.blocks) {
+    if (thread < 2)
+      prefetch_line((GLOBAL const u8*)(blocks + (later + 4 * AHEAD + thread)) - thread);
+    prefetch_block(OPEN_BLOCK(later), thread);
+  }
   if (thread < PAGES) pages[thread] = page;
   group_barrier();
 
   Number sum = ZERO;
-  if (SKIPS || first < block.rows.entries) {
+  if (first < block.rows.entries) {
     X gathered[PER_THREAD];
-    UNROLLED
-    for (int u = 0; u < PER_THREAD; ++u) {
-      const bool is_ours = (u32)(first + u) < block.rows.entries;
-      if (SKIPS && !is_ours) continue;
-      const u32 code = u16_in(lane_codes, u);
-      const index_t near = (index_t)paged_column(pages[page_of(code)], code);
-      const index_t far = (index_t)whole_column(sizeof(HIGH) == 2         ? u16_in(lane_highs, u)
-                                                : is_ours && !block.paged ? block.highs[first + u]
-                                                                          : 0,
-                                                code);
-      gathered[u] = x[(!is_ours ? 0 : block.paged ? near : far) * (index_t)a.dense.x_row];
+    if (block.paged) {
+      UNROLLED
+      for (int u = 0; u < PER_THREAD; ++u) {
+        const u32 code = u16_in(lane_codes, u);
+        gathered[u] = gather_x(x, paged_column(pages[page_of(code)], code), a.dense);
+      }
+    } else {
+      UNROLLED
+      for (int u = 0; u < PER_THREAD; ++u) {
+        const u64 high = sizeof(HIGH) == 2 ? u16_in(lane_highs, u) : block.highs[first + u];
+        gathered[u] = gather_x(x, whole_column(high, u16_in(lane_codes, u)), a.dense);
+      }
     }
-    int slot = thread * SLOTS;
+    // A bit for each of the lane's entries that is in this block.
+    const u32 ours =
+        (~0U << max(-first, 0)) & ~(~0U << min(block.rows.entries - first, PER_THREAD));
+    IN_SHARED Number* slot = sums + thread * SLOTS;
     UNROLLED
     for (int u = 0; u < PER_THREAD; ++u) {
-      const bool is_ours = (u32)(first + u) < block.rows.entries;
-      if (SKIPS && !is_ours) continue;
+      const bool is_ours = (ours & 1U << u) != 0;
       const Number more = multiply_add(value_of(ELEMENT(VALUE, factors[u / CHUNK], u % CHUNK)),
                                        x_of(gathered[u]), sum);
       const bool ends = is_ours && u16_in(lane_codes, u) >= ENDS_ROW;
-      if (ends) sums[slot++] = more;
+      if (ends) *slot++ = more;
       sum = ends ? ZERO : is_ours ? more : sum;
     }
   }
