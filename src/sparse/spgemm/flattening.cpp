@@ -18,6 +18,9 @@ constexpr i64 longest_short_mean = 12;
 /// The terms in one copy.
 constexpr i64 stride = 8;
 
+/// The terms that are laid end to end before they are handed on.
+constexpr i64 capacity = 512;
+
 /// Stands for the values when only the columns are wanted.
 struct NoValue {};
 
@@ -32,15 +35,15 @@ class TermList {
         a_entries_(a.entries()),
         b_entries_(b.entries()) {}
 
-  /// Calls `take(row, column, value)` for each term in order, and `finish(row)` after a row's last.
+  /// Calls `take(row, columns, values, count)` for each batch of terms in order, and `finish(row)`
+  /// after a row's last.
   template <class Take, class Finish>
   [[gnu::always_inline]] void for_each(Range rows, Take take, Finish finish) {
     const bool prefetches = is_scattered(a_, rows, a_entries_);
     for (i64 row = rows.begin; row < rows.end; ++row) {
       i64 count = 0;
       const auto flush = [&]() __attribute__((always_inline)) {
-        for (i64 i = 0; i < count; ++i) take(row, columns_[i], values_[i]);
-        count = 0;
+        take(row, columns_.data(), values_.data(), std::exchange(count, 0));
       };
       for (i64 entry = a_.starts[row], end = a_.starts[row + 1]; entry < end; ++entry) {
         if (prefetches) prefetch_terms(entry);
@@ -61,15 +64,16 @@ class TermList {
   }
 
  private:
-  static constexpr i64 capacity = 512;
   static constexpr bool has_values = !std::is_same_v<T, NoValue>;
 
   [[gnu::always_inline]] void append(i64 entry, i64 term, i64 length, i64 place) {
     std::memcpy(&columns_[place], b_.elements + term, length * sizeof(Index));
     if constexpr (has_values) {
       const T factor = a_values_[entry];
-      std::memcpy(&values_[place], b_values_ + term, length * sizeof(T));
-      for (T& value : std::span(&values_[place], length)) value = times(factor, value);
+      // Multiplying in the list itself would load across two recent stores, and stall.
+      std::array<T, stride> products;
+      for (i64 i = 0; i < length; ++i) products[i] = times(factor, b_values_[term + i]);
+      std::memcpy(&values_[place], products.data(), length * sizeof(T));
     }
   }
 
@@ -102,8 +106,9 @@ Array count_entries(const CsrArrays& a, const CsrArrays& b) {
     for (Range rows = queue.next(); rows.size() > 0; rows = queue.next()) {
       terms.for_each(
           rows,
-          [&](i64 row, Index column, NoValue) {
-            found += std::exchange(last_row[column], static_cast<Index>(row)) != row;
+          [&](i64 row, const Index* columns, const NoValue*, i64 count) {
+            for (i64 i = 0; i < count; ++i)
+              found += std::exchange(last_row[columns[i]], static_cast<Index>(row)) != row;
           },
           [&](i64 row) { out[row] = static_cast<Index>(std::exchange(found, 0)); });
     }
@@ -119,7 +124,7 @@ void list_entries(const CsrArrays& a, const CsrArrays& b, const i64* starts, con
     /// One more than the last row that had this column.
     Index seen;
   };
-  TermList<Index, T> terms(a, b);
+  TermList<Index, T> list(a, b);
   const Array memory = zeros({b.columns * i64{sizeof(Slot)}}, DType::uint8, Device());
   Slot* const slots = elements_of<Slot>(memory);
   Index* const columns = elements_of<Index>(out.indices);
@@ -133,12 +138,20 @@ void list_entries(const CsrArrays& a, const CsrArrays& b, const i64* starts, con
     unsorted.resize(longest + RowRanker::overrun);
     i32* const found = unsorted.data();
     i64 count = 0;
-    const auto add_term = [&](i64 row, Index column, T value) {
-      found[count] = static_cast<i32>(column);
-      count += std::exchange(slots[column].seen, static_cast<Index>(row + 1)) != row + 1;
-      slots[column].sum += value;
+    const auto add_terms = [&](i64 row, const Index* term_columns, const T* terms, i64 length) {
+      // In one loop, each slot would wait for the place of the last new column, which it might be.
+      std::array<i32, capacity + stride> is_new;
+      for (i64 i = 0; i < length; ++i) {
+        Slot& slot = slots[term_columns[i]];
+        is_new[i] = std::exchange(slot.seen, static_cast<Index>(row + 1)) != row + 1;
+        slot.sum += terms[i];
+      }
+      for (i64 i = 0; i < length; ++i) {
+        found[count] = static_cast<i32>(term_columns[i]);
+        count += is_new[i];
+      }
     };
-    terms.for_each(rows, add_term, [&](i64 row) {
+    list.for_each(rows, add_terms, [&](i64 row) {
       const i32* ranks = ranker.rank_distinct(found, count);
       for (i64 i = 0, first = starts[row]; i < count; ++i) {
         columns[first + ranks[i]] = found[i];
@@ -158,7 +171,10 @@ void sum_entries(const CsrArrays& a, const CsrArrays& b, const CsrArrays& out, R
   T* const values = elements_of<T>(out.data);
   for (Range rows = queue.next(); rows.size() > 0; rows = queue.next()) {
     terms.for_each(
-        rows, [&](i64 /*row*/, Index column, T value) { sums[column] += value; },
+        rows,
+        [&](i64 /*row*/, const Index* columns, const T* products, i64 count) {
+          for (i64 i = 0; i < count; ++i) sums[columns[i]] += products[i];
+        },
         [&](i64 row) {
           for (i64 entry = c.starts[row], end = c.starts[row + 1]; entry < end; ++entry)
             values[entry] = std::exchange(sums[c.elements[entry]], T());
