@@ -74,6 +74,7 @@ class Host final : public detail::DeviceState {
 
   void synchronize() override {}
   void release_memory() override { pool_.clear(); }
+  void share_with(int processes) { pool_.limit_capacity(info.memory / 8 / processes); }
 
  private:
   std::shared_ptr<Storage> try_to_allocate(i64 bytes) {
@@ -100,7 +101,14 @@ class Host final : public detail::DeviceState {
   MappingPool pool_;
 };
 
+Host& host() {
+  static auto* const only = new Host;
+  return *only;
+}
+
 }  // namespace
+
+void share_memory(int processes) { host().share_with(processes); }
 
 Limits& limits() {
   // A server's last cache is shared with work that this process cannot see.
@@ -118,9 +126,6 @@ ExactFloats::~ExactFloats() {
 
 }  // namespace cpu
 
-Device::Device() {
-  static auto* const host = new cpu::Host;
-  state_ = host;
-}
+Device::Device() : state_(&cpu::host()) {}
 
 }  // namespace sennit

@@ -19,6 +19,10 @@ struct Limits {
 
 Limits& limits();
 
+/// Shrinks the pool of freed memory, so that this many processes on the host keep at most an eighth
+/// of its memory between them.
+void share_memory(int processes);
+
 /// Work is counted in bytes that come from memory. Arrays near `task_bytes` are in the cache, where
 /// a plain loop over them is this many times as fast, and a second thread would only slow it down.
 inline constexpr i64 cached_speedup = 4;

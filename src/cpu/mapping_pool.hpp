@@ -2,6 +2,8 @@
 // that were freed are kept.
 #pragma once
 
+#include <algorithm>
+#include <atomic>
 #include <mutex>
 #include <vector>
 
@@ -26,11 +28,13 @@ class MappingPool {
   Mapping take(i64 bytes);
   void give_back(Mapping mapping);
   void clear();
+  /// Takes effect when the next mapping is given back.
+  void limit_capacity(i64 bytes) { capacity_ = std::min(capacity_.load(), bytes); }
 
  private:
   static constexpr std::size_t most_idle = 16;
 
-  i64 capacity_;
+  std::atomic<i64> capacity_;
   std::mutex mutex_;
   /// The oldest is first.
   std::vector<Mapping> idle_;

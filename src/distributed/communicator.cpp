@@ -6,6 +6,7 @@
 #include "core/fail.hpp"
 #include "core/key_hash.hpp"
 #include "cpu/allowance.hpp"
+#include "cpu/host.hpp"
 #include "cpu/threads.hpp"
 #include "distributed/access.hpp"
 #include "runtime/devices.hpp"
@@ -51,6 +52,7 @@ void share_host(const RanksPtr& ranks) {
   const i64 share = CPU_COUNT(&own.cores) / on_same_cores;
   cpu::limit_threads(static_cast<int>(
       std::min(share, cpu::group_limits().cores.value_or(share * on_host) / on_host)));
+  cpu::share_memory(on_host);
   take_gpu_in_turn(earlier);
 }
 
