@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "sennit/solve.hpp"
+#include "solve/progress_line.hpp"
 #include "solve/space.hpp"
 
 namespace sennit::solving {
@@ -37,7 +38,8 @@ class Progress {
       : columns(count),
         limit_(limit),
         callback_(callback),
-        watching_ranks_(distributed::on_any_rank(ranks, callback != nullptr) ? ranks : nullptr) {}
+        watching_ranks_(distributed::on_any_rank(ranks, callback != nullptr) ? ranks : nullptr),
+        line_(distributed::rank_in(ranks) == 0) {}
 
   i64 iterations() const { return iterations_; }
   i64 left() const { return stopped_ ? 0 : limit_ - iterations_; }
@@ -58,9 +60,9 @@ class Progress {
   void count_iteration() {
     ++iterations_;
     if (stopped_) return;
-    stopped_ =
-        callback_ &&
-        callback_(iterations_, std::ranges::max_element(columns, {}, &Column::latest)->latest);
+    const double residual = std::ranges::max_element(columns, {}, &Column::latest)->latest;
+    line_.update(iterations_, residual);
+    stopped_ = callback_ && callback_(iterations_, residual);
     if (watching_ranks_) stopped_ = distributed::on_any_rank(watching_ranks_, stopped_);
   }
 
@@ -71,6 +73,7 @@ class Progress {
   const SolveCallback& callback_;
   /// Set if any rank has a callback, which may stop them all.
   RanksPtr watching_ranks_;
+  ProgressLine line_;
   i64 iterations_ = 0;
   bool stopped_ = false;
 };

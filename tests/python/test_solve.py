@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 import scipy.sparse.linalg
-from helpers import is_simulated, start_python
+from helpers import is_simulated, run_python, start_python
 from systems import TYPES, grid_matrix, laplacian, noise, sample_types, solve
 
 import sennit as sn
@@ -333,3 +333,13 @@ def test_jacobi_on_a_large_system_of_any_scale(device, size):
     diagonal = sn.linspace(1, 9, 1 << 20, device=device) * size
     result = sn.solve(sn.sparse.diags(diagonal, device=device), diagonal, rtol=1e-13)
     assert result.converged and result.iterations <= 3 and float(abs(result.x - 1).max()) < 1e-12
+
+
+def test_a_long_solve_shows_its_progress():
+    code = """
+        import time, numpy as np, sennit as sn
+        slow = lambda x: time.sleep(0.8) or np.arange(1.0, 5) * np.asarray(x)
+        sn.solve(slow, np.ones(4))
+    """
+    assert "sennit: iteration" in run_python(code, SENNIT_PROGRESS=1)
+    assert run_python(code.replace("0.8", "0.6"), SENNIT_PROGRESS="") == ""
