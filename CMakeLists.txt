@@ -8,6 +8,7 @@ option(SENNIT_BUILD_COMMAND "Build the sennit command" ${PROJECT_IS_TOP_LEVEL})
 option(SENNIT_BUILD_PYTHON "Build the Python package" OFF)
 option(SENNIT_BUILD_TESTS "Build the tests and the examples" OFF)
 option(SENNIT_BUILD_FUZZERS "Build the libFuzzer targets" OFF)
+option(SENNIT_PORTABLE_WHEEL "Link fmt and the C++ runtime into the Python module" OFF)
 option(SENNIT_UNITY_BUILD "Compile each folder as one unit" ON)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
@@ -32,8 +33,17 @@ target_link_libraries(sennit PRIVATE ${sennit_libraries})
 if(BUILD_SHARED_LIBS)
   target_link_options(sennit PRIVATE LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map)
 endif()
-# The ABI is not stable, so every version has its own name.
+# The C++ ABI is not stable, so every version has its own name.
 set_target_properties(sennit PROPERTIES SOVERSION ${PROJECT_VERSION})
+
+# The same code with only the C interface showing, under a name that later versions keep.
+add_library(sennit_c SHARED $<TARGET_OBJECTS:sennit_objects>)
+add_library(sennit::sennit_c ALIAS sennit_c)
+target_include_directories(sennit_c PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+                                           $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+target_link_libraries(sennit_c PRIVATE ${sennit_libraries})
+target_link_options(sennit_c PRIVATE LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports_c.map)
+set_target_properties(sennit_c PROPERTIES SOVERSION 1 INSTALL_RPATH_USE_LINK_PATH ON)
 
 if(SENNIT_BUILD_COMMAND OR SENNIT_BUILD_PYTHON)
   add_subdirectory(cli)

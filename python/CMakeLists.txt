@@ -5,7 +5,8 @@ find_package(nanobind CONFIG REQUIRED)
 file(GLOB sources CONFIGURE_DEPENDS src/*.cpp)
 # Optimised for size, as nanobind would have it, importing an array takes much longer.
 # In a domain of its own, the module shares no function types with other packages.
-nanobind_add_module(_core NB_SUPPRESS_WARNINGS NOMINSIZE NB_DOMAIN sennit ${sources})
+# It keeps to the stable ABI only if scripts/wheels asks for that.
+nanobind_add_module(_core STABLE_ABI NB_SUPPRESS_WARNINGS NOMINSIZE NB_DOMAIN sennit ${sources})
 target_compile_options(_core PRIVATE $<$<CONFIG:Release>:-O2>)
 unite_by_folder(_core ${sources})
 target_link_libraries(_core PRIVATE sennit_cli)
@@ -26,7 +27,12 @@ nanobind_add_stub(sennit_python MODULE sennit._core OUTPUT ${package}/_core.pyi
 if(SKBUILD)
   install(TARGETS _core DESTINATION sennit)
   install(FILES ${package}/_core.pyi DESTINATION sennit)
-  # A wheel carries the libraries that few systems have.
+endif()
+
+if(SENNIT_PORTABLE_WHEEL)
+  target_link_options(_core PRIVATE -static-libstdc++ -static-libgcc)
+elseif(SKBUILD)
+  # A wheel carries the libraries that few systems have. For a portable one, auditwheel adds them.
   foreach(library hwy::hwy hwy::hwy_contrib fmt::fmt)
     get_target_property(kind ${library} TYPE)
     if(kind STREQUAL SHARED_LIBRARY)

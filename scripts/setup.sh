@@ -53,7 +53,7 @@ build() {
 # The build that tests, benchmarks and linters use: everything, with the Python package.
 build_for_development() {
   install_packages "${build_packages[@]}" "${test_packages[@]}" ccache git ocl-icd-opencl-dev \
-    pocl-opencl-icd oclgrind openmpi-bin mpich
+    pocl-opencl-icd oclgrind openmpi-bin mpich gfortran pkg-config
   install_python_packages "$root/tests/requirements.txt"
   say "building in $root/build/dev"
   build dev "$@"

@@ -10,7 +10,11 @@ add_custom_command(
   DEPENDS ${kernels} ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
   VERBATIM)
 
-set(sennit_libraries hwy::hwy hwy::hwy_contrib fmt::fmt ZLIB::ZLIB ${SENNIT_ZIP_LIBRARY} Threads::Threads
+set(fmt_library fmt::fmt)
+if(SENNIT_PORTABLE_WHEEL)
+  set(fmt_library fmt::fmt-header-only)
+endif()
+set(sennit_libraries hwy::hwy hwy::hwy_contrib ${fmt_library} ZLIB::ZLIB ${SENNIT_ZIP_LIBRARY} Threads::Threads
                      ${CMAKE_DL_LIBS})
 set(sennit_libraries ${sennit_libraries} PARENT_SCOPE)
 

@@ -27,7 +27,7 @@ Scalar integer_scalar(std::string_view name, nb::handle value) {
 
 /// Such a value's item may be a number, but it means more than that number.
 bool is_masked_or_time(nb::handle value) {
-  if (derives_from(value, "MaskedArray")) return true;
+  if (is_masked_array(value)) return true;
   const nb::object kind = nb::getattr(nb::getattr(value, "dtype", nb::none()), "kind", nb::none());
   return nb::isinstance<nb::str>(kind) && (text_of(kind) == "M" || text_of(kind) == "m");
 }
@@ -40,12 +40,23 @@ nb::object helper(const char* module, const char* name) {
 
 std::string class_name(nb::handle value) { return nb::inst_name(value).c_str(); }
 
-bool derives_from(nb::handle value, std::string_view name) {
-  PyObject* classes = Py_TYPE(value.ptr())->tp_mro;
-  for (Py_ssize_t i = 0; i < PyTuple_GET_SIZE(classes); ++i) {
-    if (reinterpret_cast<PyTypeObject*>(PyTuple_GET_ITEM(classes, i))->tp_name == name) return true;
-  }
-  return false;
+PyTypeObject* ForeignClass::find() {
+  if (found_ != nullptr) return found_;
+  const nb::handle module = PyDict_GetItem(PyImport_GetModuleDict(), module_.ptr());
+  if (!module) return nullptr;
+  nb::object found = nb::getattr(module, name_, nb::none());
+  return found.is_type() ? found_ = reinterpret_cast<PyTypeObject*>(found.release().ptr())
+                         : nullptr;
+}
+
+bool is_masked_array(nb::handle value) {
+  static ForeignClass masked("numpy.ma", "MaskedArray");
+  return masked.has_instance(value);
+}
+
+bool is_numpy_scalar(nb::handle value) {
+  static ForeignClass generic("numpy", "generic");
+  return generic.has_instance(value);
 }
 
 DType to_dtype(nb::handle value) {

@@ -40,8 +40,26 @@ nb::object helper(const char* module, const char* name);
 
 std::string class_name(nb::handle value);
 
-/// Whether a class of this name, as C sees it, is the value's own or one that it derives from.
-bool derives_from(nb::handle value, std::string_view name);
+/// A class of another package, which is looked for only once the program has imported that package.
+class ForeignClass {
+ public:
+  ForeignClass(const char* module, const char* name)
+      : module_(PyUnicode_InternFromString(module)), name_(name) {}
+
+  /// The result is null until then.
+  PyTypeObject* find();
+  bool has_instance(nb::handle value) {
+    return find() != nullptr && PyType_IsSubtype(Py_TYPE(value.ptr()), found_) != 0;
+  }
+
+ private:
+  nb::handle module_;
+  const char* name_;
+  PyTypeObject* found_ = nullptr;
+};
+
+bool is_masked_array(nb::handle value);
+bool is_numpy_scalar(nb::handle value);
 
 DType to_dtype(nb::handle value);
 DTypeObject to_python(DType type);

@@ -94,8 +94,8 @@ Anything traced_matmul(nb::handle first, nb::handle second, nb::handle out,
 }
 
 bool is_distributed(nb::handle operand) {
-  static const nb::handle type = helper("distributed", "Matrix").release();
-  return operand.type().is(type);
+  static ForeignClass matrix("sennit.distributed", "Matrix");
+  return matrix.has_instance(operand);
 }
 
 Anything any_matmul(nb::handle first, nb::handle second, nb::handle out = nb::none(),

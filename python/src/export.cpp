@@ -5,8 +5,8 @@
 #include <nanobind/stl/string.h>
 
 #include "call.hpp"
-#include "dlpack.hpp"
 #include "gpu/gpu.hpp"
+#include "runtime/dlpack.hpp"
 
 namespace sennit::python {
 namespace {
@@ -60,44 +60,18 @@ void release_buffer(PyObject* /*self*/, Py_buffer* view) {
 }
 
 std::pair<int, int> dlpack_device(const Array& array) {
-  const Backend backend = array.device().backend();
-  return {backend == Backend::cpu    ? dlpack::cpu
-          : backend == Backend::cuda ? dlpack::cuda
-                                     : dlpack::opencl,
-          array.device().index()};
+  const auto [type, index] = dlpack::to_dlpack(array.device());
+  return {type, index};
 }
 
 template <class Managed>
 nb::object make_capsule(const Array& array, bool copied) {
-  struct Export {
-    Array array;
-    Dims strides;
-    Managed managed{};
-  };
-  auto* exported = new Export{array, array.strides()};
-  for (i64& stride : exported->strides) stride = std::abs(stride);  // of axes with one element
-  Managed& managed = exported->managed;
-  const auto [type, index] = dlpack_device(array);
-  // Consumers of pointers widely ignore the offset.
-  const bool is_pointer = type != dlpack::opencl;
-  managed.tensor = {is_pointer ? bytes_of(array) : array.native_handle(),
-                    {static_cast<dlpack::DeviceType>(type), index},
-                    array.ndim(),
-                    dlpack::to_dlpack(array.dtype()),
-                    const_cast<i64*>(exported->array.shape().begin()),
-                    exported->strides.begin(),
-                    is_pointer ? 0 : static_cast<u64>(array.byte_offset())};
-  managed.context = exported;
-  managed.deleter = [](Managed* self) { delete static_cast<Export*>(self->context); };
-  if constexpr (std::is_same_v<Managed, dlpack::Managed>) {
-    managed.flags =
-        (array.read_only() ? Managed::read_only : 0) | (copied ? Managed::is_copied : 0);
-  }
-  return nb::steal(PyCapsule_New(&managed, Managed::capsule_name, [](PyObject* capsule) {
-    if (PyCapsule_IsValid(capsule, Managed::capsule_name) == 0) return;
-    auto* unused = static_cast<Managed*>(PyCapsule_GetPointer(capsule, Managed::capsule_name));
-    unused->deleter(unused);
-  }));
+  return nb::steal(PyCapsule_New(
+      dlpack::export_array<Managed>(array, copied), Managed::capsule_name, [](PyObject* capsule) {
+        if (PyCapsule_IsValid(capsule, Managed::capsule_name) == 0) return;
+        auto* unused = static_cast<Managed*>(PyCapsule_GetPointer(capsule, Managed::capsule_name));
+        unused->deleter(unused);
+      }));
 }
 
 bool runs_backwards(const Array& array) {

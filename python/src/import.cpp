@@ -5,7 +5,7 @@
 #include <map>
 
 #include "core/storage.hpp"
-#include "dlpack.hpp"
+#include "runtime/dlpack.hpp"
 #include "runtime/memory.hpp"
 
 namespace sennit::python {
@@ -143,16 +143,10 @@ std::optional<Array> from_buffer(nb::handle object, Use use) {
 }
 
 Device device_of(dlpack::Device given) {
-  if (given.type == dlpack::cpu || given.type == dlpack::cuda_host) return {};
-  if (given.type != dlpack::cuda && given.type != dlpack::cuda_managed &&
-      given.type != dlpack::opencl) {
-    fail("Sennit has no back end for DLPack's device type {}", static_cast<int>(given.type));
-  }
-  static std::map<std::pair<bool, int>, Device> known;  // guarded by the GIL
-  const std::pair key(given.type == dlpack::opencl, given.index);
+  static std::map<std::pair<int, int>, Device> known;  // guarded by the GIL
+  const std::pair<int, int> key(given.type, given.index);
   if (const auto found = known.find(key); found != known.end()) return found->second;
-  const std::string name = fmt::format("{}:{}", key.first ? "opencl" : "cuda", given.index);
-  return known[key] = without_gil([&] { return device(name); });
+  return known[key] = without_gil([&] { return device(dlpack::name_of(given)); });
 }
 
 template <class Managed>
@@ -170,13 +164,9 @@ Array from_managed(Managed* managed, Origin origin, bool read_only, Use use) {
       fail("the array's library will not share it in place");
   }
   const dlpack::Tensor& tensor = managed->tensor;
-  const auto type = dlpack::from_dlpack(tensor.dtype);
-  if (!type) {
-    fail<TypeError>("Sennit has no type for DLPack's code {} with {} bits", tensor.dtype.code,
-                    tensor.dtype.bits * tensor.dtype.lanes);
-  }
+  const DType type = dlpack::from_dlpack(tensor.dtype);
   Description memory{tensor.data,
-                     *type,
+                     type,
                      device_of(tensor.device),
                      dims_of(tensor.shape, tensor.ndim),
                      std::nullopt,
@@ -187,7 +177,7 @@ Array from_managed(Managed* managed, Origin origin, bool read_only, Use use) {
     memory.byte_strides = dims_of(tensor.strides, tensor.ndim);
     // Modulo 2^64, since CuPy divides a negative stride as an unsigned number.
     for (i64& stride : *memory.byte_strides)
-      stride = static_cast<i64>(static_cast<u64>(stride) * static_cast<u64>(size_of(*type)));
+      stride = static_cast<i64>(static_cast<u64>(stride) * static_cast<u64>(size_of(type)));
   }
   return share(memory, std::move(owner), use);
 }
@@ -242,11 +232,10 @@ std::optional<Array> from_torch(nb::handle tensor, const dlpack::ExchangeApi& ap
 /// Nothing if the object means more than its buffer. A masked array's lacks the mask, and NumPy
 /// shows some scalars, such as dates and bfloat16, as a row of bytes.
 std::optional<Array> from_faithful_buffer(nb::handle object, Use use) {
-  if (derives_from(object, "MaskedArray")) return std::nullopt;
+  if (is_masked_array(object)) return std::nullopt;
   std::optional<Array> array = from_buffer(object, use);
   const bool is_scalars_bytes = array && array->dtype() == DType::uint8 && array->ndim() > 0 &&
-                                derives_from(object, "numpy.generic") &&
-                                !PyBytes_Check(object.ptr());
+                                is_numpy_scalar(object) && !PyBytes_Check(object.ptr());
   if (is_scalars_bytes) array.reset();
   return array;
 }

@@ -76,9 +76,9 @@ void give_functions_signatures(nb::module_& module) {
   const nb::object method = module.attr("Array").attr("reshape");
   const nb::object bound_method = method.attr("__get__")(module);
   for (const nb::object& example : {getter, method, bound_method}) {
-    PyTypeObject* const type = Py_TYPE(example.ptr());
-    nb::borrow<nb::dict>(type->tp_dict)["__signature__"] = property;
-    PyType_Modified(type);
+    nb::steal<nb::dict>(PyObject_GenericGetDict(example.type().ptr(), nullptr))["__signature__"] =
+        property;
+    PyType_Modified(Py_TYPE(example.ptr()));
   }
 }
 

@@ -55,17 +55,16 @@ const std::shared_ptr<Storage>& all_host_memory() {
 }  // namespace
 
 bool is_numpy_array(nb::handle object) {
-  // The GIL guards them.
-  static const PyTypeObject* ndarray = nullptr;
-  static bool has_known_fields = false;
-  const PyTypeObject* type = Py_TYPE(object.ptr());
-  if (ndarray == nullptr && std::string_view(type->tp_name) == "numpy.ndarray") {
+  static ForeignClass ndarray("numpy", "ndarray");
+  if (Py_TYPE(object.ptr()) != ndarray.find()) return false;
+  // The GIL guards it. A static initialiser's lock would deadlock if the import let the GIL go.
+  static std::optional<bool> has_known_fields;
+  if (!has_known_fields) {
     const nb::str version(nb::module_::import_("numpy").attr("__version__"));
     const std::string_view major(version.c_str(), 2);
     has_known_fields = major == "1." || major == "2.";
-    ndarray = type;
   }
-  return type == ndarray && has_known_fields;
+  return *has_known_fields;
 }
 
 std::optional<Array> borrow_from_numpy(nb::handle object) {

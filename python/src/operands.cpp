@@ -21,7 +21,7 @@ bool is_gpu(const std::optional<Device>& device) {
 
 bool is_host_number(nb::handle value) {
   if (is_number(value) || PyFloat_Check(value.ptr())) return true;
-  return !nb::isinstance<Array>(value) && derives_from(value, "numpy.generic");
+  return !nb::isinstance<Array>(value) && is_numpy_scalar(value);
 }
 
 std::optional<DType> type_of_number(nb::handle value) {

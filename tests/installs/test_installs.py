@@ -115,6 +115,33 @@ def check_cmake_user(folder, finding, *options):
     assert "1 inside, 0 outside" in run(folder / "build/a/user", cwd="/")
 
 
+def check_c_and_fortran_users(folder, prefix):
+    def package(*options):
+        return run("pkg-config", *options, next(prefix.rglob("sennit.pc"))).split()
+
+    header = (prefix / "include/sennit/sennit.h").read_text()
+    module = Path(*package("--variable=fortran_source"))
+    exported = run("nm", "-D", "--defined-only", "-j", next(prefix.rglob("libsennit_c.so.1")))
+    assert set(exported.split()) == set(re.findall(r" (sennit_\w+)\((?!\*)", header))
+    assert all(f" {name}(" in module.read_text() for name in exported.split())
+
+    strict = ["-Wall", "-Wextra", "-pedantic", "-Werror", *package("--cflags", "--libs")]
+    run("cc", "-std=c99", ROOT / "examples/poisson.c", *strict, "-o", folder / "c")
+    run(
+        "gfortran",
+        "-std=f2018",
+        module,
+        ROOT / "examples/poisson.f90",
+        *strict,
+        "-o",
+        "fortran",
+        cwd=folder,
+    )
+    assert "iterations" in run(folder / "c")
+    assert run("mpiexec.mpich", "-n", "3", folder / "c", "--mpi").count("iterations") == 1
+    assert run(folder / "fortran").startswith("converged after")
+
+
 @pytest.mark.parametrize("shared", ["OFF", "ON"])
 def test_cmake_install(source, tmp_path, shared):
     build, prefix = source / "build/a", tmp_path / "prefix"
@@ -126,10 +153,11 @@ def test_cmake_install(source, tmp_path, shared):
     check_cmake_user(
         tmp_path / "user", "find_package(sennit REQUIRED)", f"-DCMAKE_PREFIX_PATH={prefix}"
     )
+    check_c_and_fortran_users(tmp_path, prefix)
     if shared == "ON":
         symbols = run("nm", "-DC", "--defined-only", "-j", next(prefix.rglob("libsennit.so")))
         headers = "".join(path.read_text() for path in prefix.rglob("*.hpp"))
-        for symbol in symbols.splitlines():
+        for symbol in (each for each in symbols.splitlines() if not each.startswith("sennit_")):
             name = re.match(r"(?:[a-z ]+ for )?sennit::([\w:~]+)", symbol)
             assert name and all(part.lstrip("~") in headers for part in name[1].split("::")), symbol
 

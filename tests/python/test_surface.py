@@ -43,6 +43,17 @@ def fields_and_enumerators():
             yield f"struct {name}: {' '.join(body.split())}"
 
 
+def c_declarations():
+    code = re.sub(
+        r"/\*.*?\*/|^#.*?$|extern .C. \{",
+        "",
+        (ROOT / "include/sennit/sennit.h").read_text(),
+        flags=re.S | re.M,
+    )
+    for declaration in re.findall(r"[^;{}]+(?:\{.*?\}[^;]*)?;", code, re.S):
+        yield "c " + " ".join(declaration.split())
+
+
 def definitions(node, prefix):
     """Without annotations, which each version of nanobind spells in its own way."""
     for each in node.body:
@@ -97,7 +108,13 @@ def test_the_public_surface_is_as_recorded():
     if "SENNIT_BUILD_DIR" not in os.environ:
         pytest.skip("SENNIT_BUILD_DIR is not set")
     library = Path(os.environ["SENNIT_BUILD_DIR"], "libsennit.a")
-    surface = {*symbols(library), *fields_and_enumerators(), *python_signatures(), *flags()}
+    surface = {
+        *symbols(library),
+        *fields_and_enumerators(),
+        *c_declarations(),
+        *python_signatures(),
+        *flags(),
+    }
     if os.environ.get("SENNIT_RECORD_SURFACE"):
         RECORD.write_text("".join(f"{line}\n" for line in sorted(surface)))
     assert surface == set(RECORD.read_text().splitlines()), "see docs/testing.md"
@@ -105,7 +122,7 @@ def test_the_public_surface_is_as_recorded():
 
 def test_includes_run_one_way():
     order = ["core", "cpu", "gpu", "runtime", "copy", "expr", "primitives", "array"]
-    order += ["sparse", "lazy", "distributed", "solve", "io"]
+    order += ["sparse", "lazy", "distributed", "solve", "io", "c"]
     for path in (ROOT / "src").rglob("*.*"):
         folder = path.relative_to(ROOT / "src").parts[0]
         for used in re.findall(r'#include "(?!sennit/)(\w+)/', path.read_text()):
