@@ -10,7 +10,7 @@
 namespace sennit::python {
 namespace {
 
-/// `f(1, 2)` and `f((1, 2))` alike.
+/// Reads dimensions that are given either as `f(1, 2)` or as `f((1, 2))`.
 Dims spread_dims(std::string_view name, const nb::args& arguments) {
   return arguments.size() == 1 ? to_dims(name, arguments[0]) : to_dims(name, arguments);
 }

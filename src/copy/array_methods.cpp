@@ -6,7 +6,7 @@
 namespace sennit {
 namespace {
 
-/// `shape` with its -1, if it has one, replaced so that it holds as many elements as `old`.
+/// Returns `shape` with its -1, if it has one, replaced so that it holds as many elements as `old`.
 Dims resolved_shape(const Dims& old, const Dims& shape) {
   Dims result = shape;
   auto* const unknown = std::ranges::find(result, -1);

@@ -1,4 +1,4 @@
-// copy and pad: the checks.
+// The public `copy` and `pad`. They check their arguments, and leave the work to execute.cpp.
 #include "sennit/copy.hpp"
 
 #include "copy/execute.hpp"
@@ -22,7 +22,7 @@ void check_destination(std::string_view operation, const Array& src, const Array
   check_output(operation, out);
 }
 
-/// The part of `src` that fits in `shape` when both start together, with as many axes as `shape`.
+/// Crops `src` to `shape`, keeping the start of each axis. The result has as many axes as `shape`.
 Array cropped(Array src, const Dims& shape) {
   if (src.ndim() > shape.size()) {
     fail("copy: shape {} has more axes than the output's {}", to_string(src.shape()),

@@ -21,13 +21,14 @@ void run(const Move& move, const Array& src, const Array& out) {
   run_on_gpu(move, src, out);
 }
 
-/// Planning such a copy would take longer than making it.
+/// Whether the copy is one small memmove. Planning it would take longer than making it.
 bool is_one_brief_move(const Array& src, const Array& out) {
   return src.dtype() == out.dtype() && on_cpu(src) && on_cpu(out) && src.is_contiguous() &&
          out.is_contiguous() && out.nbytes() < cpu::limits().task_bytes;
 }
 
-/// A copy of `src` on another device, or on its own, in a type that it has been converted to.
+/// Returns a temporary copy of `src` on `device`, converted and scaled. Broadcast elements are
+/// copied only once.
 Array staged(const Array& src, const Device& device, DType type, double scale) {
   const Array distinct = distinct_elements(src);
   const Array stage = empty_like(distinct, type, device);
@@ -39,8 +40,8 @@ Array staged(const Array& src, const Device& device, DType type, double scale) {
   return broadcast_to(stage, src.shape());
 }
 
-/// Whether `src` is converted before it crosses the link. The smaller type crosses, unless the GPU
-/// cannot do the arithmetic.
+/// Whether `src` is converted before it crosses between the host and the GPU. The smaller type
+/// crosses, unless the GPU cannot do the arithmetic.
 bool converts_first(const Array& src, const Array& out, double scale) {
   const Conversion conversion{src.dtype(), out.dtype(), scale};
   const Device gpu = on_cpu(src) ? out.device() : src.device();

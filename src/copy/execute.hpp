@@ -12,10 +12,10 @@ void execute(const Array& src, const Array& out, double scale = 1,
 
 void fill(const Array& out, const cpu::Element& value);
 
-/// A view without the repeats of broadcast axes, which have length 1 in it.
+/// Returns a view in which the broadcast axes have length 1, so that no element repeats.
 Array distinct_elements(const Array& array);
 
-/// An array of `like`'s shape whose elements are adjacent, in the same order in memory as its own.
+/// Allocates a dense array of `like`'s shape, whose axes are in the same memory order as `like`'s.
 Array empty_like(const Array& like, DType type, const Device& device);
 
 }  // namespace sennit::copying

@@ -16,7 +16,7 @@ namespace {
 
 using copying::Joined;
 
-/// An array that overlaps the output is its own slice of it.
+/// Copies each array into its slice of `out`. An array may overlap `out` only by being that slice.
 void copy_parts(const std::vector<Array>& arrays, const Array& out, int axis) {
   copying::JoinBatch batch(out, axis, arrays.size());
   i64 start = 0;

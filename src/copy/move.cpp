@@ -22,7 +22,8 @@ void drop_source(Move& move) {
   move.src = {0, Dims::filled(move.rank(), 0)};
 }
 
-/// Turns a padded axis into a plain one if it needs no mapping, and otherwise makes it ascend.
+/// Makes a padded axis a plain one if it needs no index mapping. Otherwise, makes its output stride
+/// positive.
 void settle_axis(Move& move, int axis) {
   i64& before = move.padding.before[axis];
   const i64 extent = move.shape[axis];

@@ -16,13 +16,13 @@ struct Padding {
   /// For each axis, the output position of the source's first element.
   Dims before;
   PadMode mode = PadMode::constant;
-  /// In the output's type.
+  /// The constant border's value, in the output's type.
   cpu::Element fill{};
 };
 
 struct Move {
   Conversion conversion;
-  /// The output's.
+  /// The output's shape.
   Dims shape;
   /// Offsets are addresses in the storage's space, so planners can see their alignment.
   Placement out;
@@ -32,45 +32,49 @@ struct Move {
   /// False if the whole output is the fill value.
   bool has_source = true;
 
-  /// A bit for each axis that has a border. `padding.before` and `length` count only for those.
+  /// Bit i is set if axis i has a border. `padding.before` and `length` are valid only for those
+  /// axes.
   u32 padded = 0;
   Padding padding;
+  // The source's length along each axis.
   Dims length;
 
   int rank() const { return shape.size(); }
   int inner() const { return rank() - 1; }
   i64 src_size() const { return size_of(conversion.from); }
   i64 out_size() const { return size_of(conversion.to); }
-  /// Read and written.
+  /// Returns the bytes that are read and written.
   i64 traffic() const { return product(shape) * (src_size() + out_size()); }
 
   bool is_padded(int axis) const { return (padded >> axis & 1) != 0; }
   i64 before(int axis) const { return is_padded(axis) ? padding.before[axis] : 0; }
   i64 src_length(int axis) const { return is_padded(axis) ? length[axis] : shape[axis]; }
-  /// The source position that an output position shows, or -1 for the fill value.
+  /// Returns the source position that an output position reads, or -1 for the fill value.
   i64 src_position(int axis, i64 position) const;
   /// Whether a border is wider than one reflection or repeat of the source.
   bool pads_far() const;
-  /// The axis along which the source is nearest to contiguous, broadcast axes aside.
+  /// Returns the axis with the smallest source stride, other than 0. If the innermost axis is
+  /// broadcast, it returns that one.
   int fastest_src_axis() const;
 };
 
-/// For non-empty arrays of one shape or, with padding, of one rank. The result is simplified: it
-/// has one axis at least, and the output's strides are positive and falling.
+/// The arrays must not be empty, and must have the same shape or, with padding, the same rank. The
+/// result is simplified: it has at least one axis, and the output's strides are positive and
+/// falling.
 Move make_move(const Array& src, const Array& out, double scale, const Padding* padding = nullptr);
 Move make_fill(const Array& out, const cpu::Element& fill);
 
-/// Walks an axis so that the source's stride is positive, at the cost of the output's.
+/// Reverses an axis on both sides, if that makes the source's stride positive.
 void read_upwards(Move& move, int axis);
 
-/// The part of a move in which one axis is limited to a range, simplified.
+/// Returns the part of a move in which one axis is limited to a range. The part is simplified.
 Move part_of(Move move, int axis, Range range);
 
-/// The part without borders, if there is one, then the borders as slabs.
+/// Splits a padded move into regions: the interior, if there is one, and then the borders as slabs.
 void for_each_region(const Move& move, FunctionRef<void(const Move&)> visit);
 
-/// Whether a padded move runs faster as those regions: its interior has longer rows or is a
-/// transposition.
+/// Whether a padded move runs faster as separate regions, because its interior then has longer rows
+/// or is a transposition.
 bool gains_from_regions(const Move& move);
 
 std::string to_string(const Move& move);

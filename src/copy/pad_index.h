@@ -7,8 +7,8 @@
 #define PAD_SYMMETRIC 3
 #define PAD_WRAP 4
 
-// The position in [0, length) that position `i` repeats, or -1 for the constant. The division is
-// needed only if `i` may lie further out than the source is long, which `far` says.
+// Returns the position in [0, length) that position `i` repeats, or -1 for the constant. `far` says
+// that `i` may lie further out than the source is long, which takes a division.
 FUNCTION index_t pad_index(index_t i, index_t length, int mode, bool far) {
   if (mode == PAD_CONSTANT) return i >= 0 && i < length ? i : -1;
   if (mode == PAD_EDGE) return i < 0 ? 0 : i < length ? i : length - 1;
@@ -17,6 +17,6 @@ FUNCTION index_t pad_index(index_t i, index_t length, int mode, bool far) {
   if (far && i < 0) i += period;
   if (mode == PAD_WRAP) return i < 0 ? i + length : i < length ? i : i - length;
   const index_t repeats_edge = mode == PAD_SYMMETRIC ? 1 : 0;
-  // Written so that it does not become the `abs` intrinsic of LLVM, which Oclgrind lacks.
+  // This form keeps LLVM from emitting its `abs` intrinsic, which Oclgrind lacks.
   return i >= 0 && i < length ? i : (i < 0 ? 0 : period) - i - repeats_edge;
 }

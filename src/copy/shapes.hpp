@@ -11,9 +11,10 @@ namespace sennit::copying {
 PadWidth width_of(const std::vector<PadWidth>& widths, int axis);
 Dims padded_shape(const Dims& source, const std::vector<PadWidth>& widths, PadMode mode);
 
-/// For each axis, how far it is rolled in all: from 0 to its length less 1.
+/// Returns each axis's total shift, in [0, length).
 Dims total_shifts(const Dims& shape, const Dims& shifts, const Dims& axes);
 
+// The result of a join: its axis (never negative), shape and type.
 struct Joined {
   int axis;
   Dims shape;

@@ -7,11 +7,11 @@
 
 namespace sennit::copying {
 
-/// Whether `on_gpu` can be one end of a transfer with `on_host` at the other: its elements are
-/// adjacent in memory, and the host need not transpose or repeat any.
+/// Whether the two arrays can be the ends of a transfer with no temporary on the GPU. That needs
+/// `on_gpu` to be dense, and (unless it is small) the host not to transpose or repeat elements.
 bool crosses_directly(const Array& on_gpu, const Array& on_host);
 
-/// For arrays of one shape, of which the GPU's has adjacent elements.
+/// In `upload` and `download`, the arrays have the same shape, and the GPU's is dense.
 void upload(const Array& src, const Array& out, double scale);
 /// `meanwhile` can queue more work behind the transfer, which the call does not wait for.
 void download(

@@ -18,7 +18,7 @@ void fail_file(std::string_view action, const std::filesystem::path& path) {
 }
 
 AtomicFile::AtomicFile(const std::filesystem::path& path) : path_(path) {
-  // Through a symbolic link, it is the linked file that is replaced.
+  // If the path is a symbolic link, the file that it points to is replaced.
   std::error_code error;
   target_ = std::filesystem::weakly_canonical(path, error);
   if (error) target_ = path;

@@ -20,7 +20,7 @@ class AtomicFile {
   AtomicFile& operator=(const AtomicFile&) = delete;
 
   void write(std::string_view bytes);
-  /// For a library that writes by name, and may put another file in the place of the one so named.
+  /// Lets a library write the file by its name. The library may replace it with a new file.
   void write_by_name(FunctionRef<void(const std::filesystem::path&)> write);
   /// Waits for the bytes to reach the disk, so that a power cut cannot leave the target empty.
   void sync();

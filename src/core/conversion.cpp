@@ -8,7 +8,8 @@
 namespace sennit {
 namespace {
 
-// Zero, infinity and NaN give the same products in either precision.
+// Whether the scale is in float32's normal range. Zero, infinity and NaN count too, since they give
+// the same products in either precision.
 bool scales_in_float32(double scale) {
   using Limits = std::numeric_limits<float>;
   if (scale == 0 || !std::isfinite(scale)) return true;

@@ -19,14 +19,14 @@ struct Conversion {
   /// which it is scaled: int32, int64, float32 or float64.
   DType carrier() const;
 
-  /// Whether the way into the carrier is inexact and another rounding follows. The first is then
-  /// made to odd, so that the two together round as one.
+  /// Whether the conversion to the carrier is inexact and another rounding follows. The first then
+  /// rounds to odd, so that the two together give the result of a single rounding.
   bool rounds_to_odd() const;
 
   bool needs_float64() const;
 };
 
-/// Refuses a conversion that would drop imaginary parts.
+/// Throws if the conversion would drop imaginary parts.
 void check_convertible(std::string_view operation, DType from, DType to);
 
 }  // namespace sennit

@@ -43,8 +43,8 @@ FUNCTION float decode_float8_e5m2(u8 x) { return decode_narrow(x, 7, 2, 15, 0x7C
 FUNCTION float decode_float16(u16 x) { return decode_narrow(x, 15, 10, 15, 0x7C00, 0x7C01); }
 FUNCTION float decode_bfloat16(u16 x) { return bits_float((u32)x << 16); }
 
-// Rounding to odd keeps a trace of what was dropped in the last bit. A second rounding, to a
-// format at least two bits shorter, then gives what one rounding of the exact value would.
+// Rounding to odd sets the last bit if anything was dropped. A second rounding, to a format at
+// least two bits shorter, then gives what one rounding of the exact value would.
 FUNCTION float odd_float_from_unsigned(u64 x) {
   const int excess = 40 - leading_zeros(x | 1);
   const u64 dropped = excess > 0 ? ((u64)1 << excess) - 1 : 0;

@@ -1,4 +1,4 @@
-// A callable passed down the stack without an allocation.
+// A non-owning reference to a callable, for passing one down the stack without an allocation.
 #pragma once
 
 #include <utility>

@@ -53,7 +53,7 @@ Dims permuted(const Dims& dims, const Dims& order) {
   return result;
 }
 
-// An insertion sort, since std::stable_sort allocates.
+// This is an insertion sort, since std::stable_sort allocates.
 Dims memory_order(const Dims& strides) {
   Dims order = strides;
   for (int axis = 0; axis < strides.size(); ++axis) {

@@ -19,22 +19,22 @@ inline i64 product(const Dims& shape) {
   return count;
 }
 
-/// Refuses negative lengths, and shapes past `max_bytes`.
+/// Throws if a length is negative, or the array would be larger than `max_bytes`.
 void check_shape(std::string_view operation, const Dims& shape, i64 element_size);
 
-/// An axis in [0, rank), from one that may count from the end.
+/// Returns the axis in [0, rank). A negative one counts from the end, and one out of range throws.
 int checked_axis(std::string_view operation, i64 axis, int rank);
 
 Dims row_major_strides(const Dims& shape);
 Dims reversed(Dims dims);
 /// `dims[order[0]], dims[order[1]], ...`
 Dims permuted(const Dims& dims, const Dims& order);
-/// The axes from the largest absolute stride to the smallest.
+/// Returns the axes, sorted from the largest absolute stride to the smallest.
 Dims memory_order(const Dims& strides);
 
-/// The strides that show the same elements in a new shape of the same size, if there are any.
+/// Returns the strides that view the same elements in `new_shape`, or nothing if that needs a copy.
 std::optional<Dims> reshaped_strides(const Dims& shape, const Dims& strides, const Dims& new_shape);
-/// The strides that repeat the elements over `new_shape`, if NumPy's rules allow it.
+/// Returns the strides that broadcast the elements to `new_shape`, if NumPy's rules allow it.
 std::optional<Dims> broadcast_strides(const Dims& shape, const Dims& strides,
                                       const Dims& new_shape);
 
@@ -51,7 +51,7 @@ struct Range {
   i64 size() const { return end - begin; }
 };
 
-/// From the lowest byte of a non-empty view to just past its highest.
+/// Returns the range from the lowest byte of a non-empty view to just past its highest.
 Range byte_span(const Dims& shape, const Placement& placement, i64 element_size);
 
 /// Rewrites an element-wise loop over any number of operands as the shortest equivalent one. It

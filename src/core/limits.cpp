@@ -1,3 +1,4 @@
+// can_cast, finfo and iinfo.
 #include "sennit/limits.hpp"
 
 #include <cfloat>

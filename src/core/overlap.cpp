@@ -13,7 +13,7 @@
 namespace sennit {
 namespace {
 
-/// `stride` taken from 0 to `most` times.
+/// One term of the sum: `stride` times any number from 0 to `most`.
 struct Term {
   i64 stride;
   i64 most;

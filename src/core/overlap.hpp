@@ -11,11 +11,11 @@
 
 namespace sennit {
 
-/// Whether two views have a byte in common. The search is bounded, and says yes when it runs out.
-/// Slices of one array are always decided.
+/// Whether two views have a byte in common. The search is bounded, and returns true if it gives up.
+/// For slices of one array the answer is always exact.
 bool may_overlap(const Array& a, const Array& b);
 
-/// Some arrays in the order of their addresses, so that few of them need comparing with another.
+/// Keeps some arrays sorted by address, so that a view needs comparing with only a few of them.
 class OverlapIndex {
  public:
   explicit OverlapIndex(std::span<const Array> arrays);
@@ -23,7 +23,8 @@ class OverlapIndex {
   /// Calls `visit` with the position of each array that may overlap `view`.
   void for_each_overlap(const Array& view, FunctionRef<void(std::size_t)> visit) const;
 
-  /// The same for each that may have an address among these bytes from `base`'s first element.
+  /// Calls `visit` for each array whose span may meet `bytes`, which count from `base`'s first
+  /// element. It does no exact test.
   void for_each_near(const Array& base, Range bytes, FunctionRef<void(std::size_t)> visit) const;
 
  private:
@@ -45,7 +46,7 @@ class OverlapIndex {
 /// Whether each element of `a` occupies exactly the bytes of the same element of `b`.
 bool same_elements(const Array& a, const Array& b);
 
-/// Refuses an output that is read-only or in which two elements share memory.
+/// Throws if the output is read-only, or two of its elements may share memory.
 void check_output(std::string_view operation, const Array& out);
 
 }  // namespace sennit

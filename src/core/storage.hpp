@@ -27,10 +27,11 @@ struct Storage {
 
   DeviceState* device = nullptr;
   void* handle = nullptr;
-  /// Two blocks can overlap only in the same space. `origin` is the handle's address there.
+  /// Two blocks can overlap only if they are in the same address `space`. `origin` is the handle's
+  /// address there.
   const void* space = nullptr;
   i64 origin = 0;
-  /// What keeps wrapped memory alive.
+  /// For wrapped memory, this keeps the caller's allocation alive.
   std::shared_ptr<void> owner;
 };
 
@@ -40,11 +41,11 @@ class DeviceState {
   virtual ~DeviceState() = default;
 
   virtual std::shared_ptr<Storage> allocate(i64 bytes) = 0;
-  /// For an array that is gone before the call that made it returns.
+  /// Allocates for an array that is freed before the call that made it returns.
   virtual std::shared_ptr<Storage> allocate_scratch(i64 bytes) { return allocate(bytes); }
-  /// Storage over the caller's memory, of which the bytes in `used` will be touched.
+  /// Wraps the caller's memory, of which only the bytes in `used` will be touched.
   virtual std::shared_ptr<Storage> adopt(void* handle, Range used) = 0;
-  /// Refuses memory that is not this device's, where that can be told.
+  /// Throws if the memory is not this device's, where that can be detected.
   virtual void check_memory(void* /*handle*/, Range /*used*/) {}
   virtual void synchronize() = 0;
   virtual void release_memory() = 0;
@@ -55,7 +56,7 @@ class DeviceState {
   std::atomic<i64> allocations = 0;
 };
 
-/// The library's own way into an Array.
+/// Gives the library's own code access to an Array's private members.
 struct ArrayAccess {
   static Array make(std::shared_ptr<Storage> storage, DType type, const Dims& shape,
                     const Dims& strides, i64 byte_offset = 0) {
@@ -77,7 +78,7 @@ struct ArrayAccess {
 using detail::ArrayAccess;
 using detail::Storage;
 
-/// A view of the same storage, `byte_shift` further on. The caller vouches for the layout.
+/// Returns a view of the same storage, `byte_shift` further on. The layout is not checked.
 Array restride(const Array& array, DType type, const Dims& shape, const Dims& strides,
                i64 byte_shift = 0);
 Array read_only_view(Array array);
@@ -99,7 +100,7 @@ inline std::byte* bytes_of(const Array& array) {
 /// The array's layout in bytes from its native handle.
 Placement placement_of(const Array& array);
 
-/// GPUs load only whole, aligned elements.
+/// Throws if a GPU array is misaligned, since GPUs load only whole, aligned elements.
 void check_alignment(std::string_view operation, const Array& array);
 
 }  // namespace sennit

@@ -17,8 +17,8 @@ i64 address_of(const T* first, i64 index = 0) {
   return reinterpret_cast<i64>(first) + index * i64{sizeof(T)};
 }
 
-/// Where a prefetch brings a line. The second cache can wait for many more lines at once than the
-/// first, so it is the one for data that comes from memory.
+/// The cache that a prefetch fills: none, L1 or L2. L2 can wait for many more lines at once than
+/// L1, so it is the one for data that comes from memory.
 enum class Cache : u8 { none, first, second };
 
 template <Cache cache = Cache::second>

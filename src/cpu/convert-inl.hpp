@@ -55,6 +55,8 @@ HWY_INLINE auto decode(Stored<type> x) {
   }
 }
 
+// These round to float32 by round-to-odd, so that a second rounding to a narrower float is exact as
+// if it were the only one.
 HWY_INLINE float odd_float(float x) { return x; }
 HWY_INLINE float odd_float(double x) {
   const auto nearest = static_cast<float>(x);
@@ -173,14 +175,15 @@ void bool_from_complex(const std::byte* src, std::byte* out, i64 parts, double /
   }
 }
 
-/// `pick.operator()<type>()` for a real type known only at run time.
+/// Returns `pick.operator()<type>()`, for a real type that is known only at run time.
 template <class Pick, std::size_t... index>
 Step select(DType type, Pick pick, std::index_sequence<index...> /*types*/) {
   const Step steps[] = {pick.template operator()<static_cast<DType>(index)>()...};
   return steps[static_cast<std::size_t>(type)];
 }
 
-/// Null for the pairs that Conversion::carrier never chooses, which are not compiled.
+/// Picks the loop into or out of a carrier. It gives null for the pairs that Conversion::carrier
+/// never chooses, so that they are not compiled.
 template <class Carrier>
 struct Pick {
   bool inward;

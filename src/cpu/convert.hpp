@@ -8,8 +8,8 @@
 
 namespace sennit::cpu {
 
-/// Goes through the conversion's carrier type in a small buffer, so that each type needs only a way
-/// in and a way out. Run it with ExactFloats in force.
+/// Converts elements by way of the conversion's carrier type, in a small buffer, so that each type
+/// needs only a loop into the carrier and a loop out of it. Run it with ExactFloats in force.
 class Converter {
  public:
   explicit Converter(const Conversion& conversion);
@@ -33,7 +33,7 @@ class Converter {
 /// One element of any type.
 using Element = std::array<std::byte, 16>;
 
-/// A scalar as an element. Refuses one that is outside an integer type's range.
+/// Converts a scalar to an element of `type`. Throws if it is outside an integer type's range.
 Element to_element(std::string_view operation, const Scalar& scalar, DType type);
 
 }  // namespace sennit::cpu

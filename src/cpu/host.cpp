@@ -103,7 +103,7 @@ class Host final : public detail::DeviceState {
 }  // namespace
 
 Limits& limits() {
-  // A server's last cache is shared with work that this process cannot see.
+  // The size is capped, since a server's L3 cache is shared with work that this process cannot see.
   static Limits current{std::clamp<i64>(::sysconf(_SC_LEVEL3_CACHE_SIZE), 8 * MiB, 32 * MiB)};
   return current;
 }

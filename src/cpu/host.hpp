@@ -7,9 +7,10 @@ namespace sennit::cpu {
 
 inline constexpr i64 cache_line = 64;
 
-/// What planning needs to know. Tests shrink it to reach the large arrays' paths on small data.
+/// The sizes that CPU plans depend on. Tests shrink them to run the paths for large arrays on small
+/// data.
 struct Limits {
-  /// Copies that move more than this go around the caches.
+  /// Copies that move more than this use streaming stores, which bypass the caches.
   i64 cache_bytes;
   /// The least work, in bytes, that is worth handing to another thread.
   i64 task_bytes = 128 * KiB;
@@ -23,7 +24,7 @@ Limits& limits();
 /// a plain loop over them is this many times as fast, and a second thread would only slow it down.
 inline constexpr i64 cached_speedup = 4;
 
-/// Whether reading this much is worth prefetching for.
+/// Whether this many bytes outgrow the L1 and L2 caches, so that prefetching pays.
 inline bool outgrows_near_caches(i64 bytes) { return bytes > limits().cache_bytes / 32; }
 
 /// Sets IEEE rounding and subnormals for a scope. Other libraries in the process may have left the

@@ -7,7 +7,7 @@ namespace sennit::cpu {
 
 enum class InstructionSet : u8 { other, avx2, avx512 };
 
-/// The one that Highway dispatches to, which tests and benchmarks can restrict.
+/// Returns the set that Highway dispatches to, which tests and benchmarks can restrict.
 InstructionSet instruction_set();
 
 }  // namespace sennit::cpu

@@ -22,7 +22,7 @@ void Job::work(int thread) {
   const bool was_in_task = std::exchange(runs_a_task, true);
   for (std::size_t turn = 0; turn < shares_.size(); ++turn) {
     Share& share = shares_[(thread + turn) % shares_.size()];
-    // Looking first keeps a finished share's cache line from moving between the cores.
+    // Reading before incrementing keeps a finished share's cache line from moving between cores.
     while (share.next < std::min<i64>(share.end, failed_index_)) {
       if (const i64 index = share.next++; index < share.end) run(index);
     }

@@ -1,4 +1,4 @@
-// Some tasks, and how the threads that work on them share them out.
+// A batch of tasks, and how the pool's threads share them out.
 #pragma once
 
 #include <atomic>
@@ -25,10 +25,10 @@ class Job {
   Job(i64 count, std::span<Share> shares, FunctionRef<void(i64)> task);
 
   void work(int thread);
-  /// That of the lowest task that threw.
+  /// Rethrows the exception of the lowest-numbered task that threw, if any did.
   void rethrow_failure() const;
 
-  /// Whether this thread is running a task. The pool is then busy, so what it starts stays with it.
+  /// Whether this thread is running a task. The pool is then busy, so nested loops run serially.
   static bool is_in_task();
 
  private:

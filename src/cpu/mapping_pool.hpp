@@ -1,5 +1,5 @@
-// The memory of large arrays. Fresh pages cost more to fault in than to copy into, so some of those
-// that were freed are kept.
+// A pool of memory mappings for large arrays. Fresh pages cost more to fault in than to copy into,
+// so some freed ones are kept.
 #pragma once
 
 #include <mutex>
@@ -11,18 +11,20 @@ namespace sennit::cpu {
 
 inline constexpr i64 huge_page = 2 * MiB;
 
-/// Whole, aligned huge pages, where the system grants those.
+/// A range that starts and ends on huge-page boundaries. It has huge pages if the system grants
+/// them.
 struct Mapping {
   std::byte* start = nullptr;
   i64 bytes = 0;
 };
 
-/// It is skipped rather than waited for, so a fork cannot leave it locked against the child.
+/// If the pool's lock is taken, callers bypass the pool rather than wait. So a child that was
+/// forked while the lock was held cannot hang.
 class MappingPool {
  public:
   explicit MappingPool(i64 capacity) : capacity_(capacity) { idle_.reserve(most_idle + 1); }
 
-  /// The start is null if the system has no more memory.
+  /// Returns a mapping of at least this size. Its start is null if the system has no more memory.
   Mapping take(i64 bytes);
   void give_back(Mapping mapping);
   void clear();
@@ -32,7 +34,7 @@ class MappingPool {
 
   i64 capacity_;
   std::mutex mutex_;
-  /// The oldest is first.
+  /// The freed mappings, oldest first.
   std::vector<Mapping> idle_;
 };
 

@@ -1,4 +1,5 @@
-// Writing around the caches. A whole line stored this way is never read from memory first.
+// Streaming (non-temporal) stores, which bypass the caches. A whole line stored this way is never
+// read from memory first.
 #pragma once
 
 #include <cstddef>
@@ -7,8 +8,8 @@
 
 namespace sennit::cpu {
 
-/// Streams whole lines. A piece that ends inside a line is held back, in case the next continues
-/// it.
+/// Streams whole cache lines. The end of a write that stops inside a line is held back, in case the
+/// next write continues it.
 class Streamer {
  public:
   Streamer();

@@ -53,8 +53,8 @@ bool spin_until(FunctionRef<bool()> done) {
   return done();
 }
 
-/// The kernel likes to wake a thread on its waker's core, and takes milliseconds to part two that
-/// spin.
+/// Moves this thread off `core`, if it is there. Linux tends to wake a thread on its waker's core,
+/// and takes milliseconds to separate two threads that spin.
 void leave_core(int core) {
   cpu_set_t allowed;
   if (core < 0 || ::sched_getcpu() != core ||
@@ -138,7 +138,7 @@ class Pool {
   void announce(int threads) {
     announcement_ = (announcement_ / announcement_step + 1) * announcement_step + threads;
     if (sleeping_ == 0) return;
-    // The first to wake rouses the others, which would take this thread as long as a small job.
+    // The first worker to wake wakes the others. Doing that here would take as long as a small job.
     const std::scoped_lock lock(mutex_);
     wake_.notify_one();
   }
@@ -210,7 +210,7 @@ void parallel_for(i64 count, FunctionRef<void(i64)> task) {
 
 void parallel_ranges(i64 count, i64 bytes, FunctionRef<void(Range)> task) {
   if (count == 0) return;
-  // Several tasks to a thread even out a core that is shared or slow to wake.
+  // Several tasks for each thread balance the load if a core is shared or slow to wake.
   constexpr i64 tasks_per_thread = 4;
   if (count == 1 || bytes < 2 * limits().task_bytes || Job::is_in_task()) {
     const ExactFloats exact;

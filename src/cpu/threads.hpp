@@ -6,11 +6,13 @@
 
 namespace sennit::cpu {
 
-/// SENNIT_THREADS, else as many as the affinity mask and the control groups' quotas allow.
+/// Returns SENNIT_THREADS, or else as many as the affinity mask and the control groups' quotas
+/// allow.
 int thread_count();
-/// Leaves the other cores to other processes from now on, unless SENNIT_THREADS is set.
+/// Uses at most `count` threads from now on, to leave cores for other processes. It does nothing if
+/// SENNIT_THREADS is set.
 void limit_threads(int count);
-/// For tests. Call while no work is running.
+/// Replaces the pool, for tests. Call it while no work is running.
 void set_thread_count(int count);
 
 /// Runs `task(0)` to `task(count - 1)`, starting them in order, on this thread and the pool's, with
@@ -22,7 +24,7 @@ void parallel_for(i64 count, FunctionRef<void(i64)> task);
 /// thread starts on the same part of them every time.
 void parallel_ranges(i64 count, i64 bytes, FunctionRef<void(Range)> task);
 
-/// The same, an item at a time.
+/// Like `parallel_ranges`, but calls `task` for each item.
 template <class Item, class Task>
 void parallel_each(std::span<Item> items, i64 bytes, const Task& task) {
   parallel_ranges(std::ssize(items), bytes, [&](Range range) {

@@ -19,7 +19,7 @@ struct VectorType {
 template <class T, i64 lanes = lanes_of<T>>
 using Vector = typename VectorType<T, lanes>::Type;
 
-/// Neither needs any alignment.
+/// `load_vector` and `store_vector` need no alignment.
 template <class V>
 HWY_INLINE V load_vector(const void* first) {
   V vector;
@@ -32,7 +32,7 @@ HWY_INLINE void store_vector(void* first, V vector) {
   __builtin_memcpy(first, &vector, sizeof(vector));
 }
 
-/// `value` in every lane. Adding it to zeros instead would turn -0 into 0.
+/// Puts `value` in every lane. It subtracts zeros, since adding them would turn -0 into 0.
 template <class V, class T>
 HWY_INLINE V splat(T value) {
   return value - V{};
@@ -45,7 +45,8 @@ struct Add {
   }
 };
 
-/// `a` and `b` hold rows of `width` lanes. The result holds all of them, folded to half of that.
+/// `a` and `b` hold rows of `width` lanes. The result holds the rows of both, each folded to half
+/// its width.
 template <std::size_t width, class V, class Fold, std::size_t... lane>
 HWY_INLINE V merge_rows(V a, V b, Fold fold, std::index_sequence<lane...> /*lanes*/) {
   constexpr std::size_t half = width / 2;

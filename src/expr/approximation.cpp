@@ -11,7 +11,7 @@ namespace {
 
 using namespace expr;
 
-/// To a multiple of 10 to the power of `digits`, exactly, and of two as near to the even one.
+/// Rounds integers exactly to a multiple of 10 to the power of `digits`. Ties go to the even one.
 Expr rounded_integers(const Expr& x, i64 digits) {
   const DType wide = x.dtype() == DType::uint64 ? DType::uint64 : DType::int64;
   u64 unit = 1;

@@ -7,7 +7,7 @@
 namespace sennit::expr {
 namespace {
 
-/// The node that loads a value, if that is already a view of something in memory.
+/// Returns the node that loads the value, if it is just a view of an array in memory; else null.
 NodePtr plain_load(const Value& value) {
   const NodePtr& node = value.real->op == Op::convert ? value.real->args[0] : value.real;
   if (node->op != Op::load || node->part != 0 || node->array->dtype() != value.type) return nullptr;
@@ -46,7 +46,7 @@ Expr called(std::string_view operation, ArrayFunction function, const std::vecto
     value.device = device;
     NodePtr load = plain_load(value);
     if (!load && value.imag) {
-      // A stage holds one part, so a call of its own puts the two together.
+      // A stage holds only one part of a complex value, so an extra call interleaves the two.
       const auto interleave = [](std::span<const Array> parts) {
         return Array(from_parts(parts[0], parts[1]));
       };

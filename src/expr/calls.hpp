@@ -5,25 +5,26 @@
 
 namespace sennit::expr {
 
-/// The device that they share, or the default one if none has a device.
+/// Returns the device that the operands share, or the default device if none of them has one.
 Device device_of(std::string_view operation, const std::vector<Expr>& operands);
 
-/// What a function returns for arrays of these inputs' shapes and types.
+/// The type and shape of the array that a function returns.
 struct ResultKind {
   DType type;
   Dims shape;
 };
 
-/// `function(inputs)`, once they have been computed. It returns a new array on their device.
+/// Returns an expression for `function(inputs)`, which runs once the inputs are in memory. The
+/// function must return a new array on their device. For `checks_values`, see `Call`.
 Expr called(std::string_view operation, ArrayFunction function, const std::vector<Expr>& inputs,
             const ResultKind& result, bool checks_values = false);
 
-/// The same, for a function that is first tried on zeros, to check its arguments and to learn what
-/// it returns.
+/// Like `called`, but first tries the function on zeros, to check its arguments and to learn the
+/// type and shape of its result.
 Expr called_after_trial(std::string_view operation, ArrayFunction function,
                         const std::vector<Expr>& inputs, bool checks_values = false);
 
-/// Zeros of this shape that take no memory.
+/// Returns zeros of this shape, broadcast from one element so that they take no memory.
 Array zeros_for_trial(const Dims& shape, DType type, const Device& device);
 
 }  // namespace sennit::expr

@@ -19,7 +19,7 @@ Expr times_i(const Expr& z) { return from_parts(-imag(z), real(z)); }
 Expr over_i(const Expr& z) { return from_parts(imag(z), -real(z)); }
 
 bool is_single(const Expr& z) { return part_of(z.dtype()) == DType::float32; }
-/// A number whose square is still finite, and beside which 1 is lost.
+/// Returns a number whose square is still finite, but so large that adding 1 does not change it.
 double large(const Expr& z) { return is_single(z) ? 0x1p60 : 0x1p500; }
 
 /// A product in which an exact zero wins over infinity and NaN.
@@ -27,18 +27,21 @@ Expr strict_times(const Expr& a, const Expr& b) {
   return where((a == 0) | (b == 0), copysign(0, a) * copysign(0, b), a * b);
 }
 
-/// `f(x) * factor` for an exponential `f`, which may overflow where the product does not.
+/// Returns `f * factor`, where `f` is exp, cosh or sinh of something and may have overflowed
+/// although the product would not. In that case `f` is taken to be `share * exp(magnitude)`.
 Expr grown(const Expr& f, const Expr& magnitude, const Expr& factor, const Expr& share) {
   const Expr root = re::exp(magnitude / 2);
   return where(isinf(f) & (factor != 0), root * factor * share * root, strict_times(f, factor));
 }
 
-/// An infinite result has no direction if the angle is not finite, but stays infinite.
+/// Returns `part`, or infinity if `x` is infinite and the angle `y` is not finite. Such a result
+/// has no direction, but it stays infinite.
 Expr or_infinite(const Expr& x, const Expr& y, const Expr& part) {
   return where(isinf(x) & !isfinite(y), infinity, part);
 }
 
-/// Kahan's square roots for asin and acos. Infinities become large numbers in the same direction.
+/// sqrt(1 - z) and sqrt(1 + z), which Kahan's formulas for asin and acos use. Infinities become
+/// large numbers in the same direction.
 struct Roots {
   explicit Roots(const Expr& z)
       : x(finite(real(z), imag(z))),
@@ -72,7 +75,7 @@ Expr multiply(const Expr& z, const Expr& w) {
   return from_parts(a * c - b * d, a * d + b * c);
 }
 
-// Smith's method, which scales by the divisor's larger part.
+// This is Smith's method, which scales by the divisor's larger part.
 Expr divide(const Expr& z, const Expr& w) {
   const auto [a, b] = parts(promoted(z, common_type(z, w)));
   if (!is_complex(w.dtype())) return from_parts(a / w, b / w);
@@ -152,7 +155,7 @@ Expr sinh(const Expr& z) {
                     grown(re::cosh(x), abs(x), re::sin(y), 0.5));
 }
 
-// Kahan's form. Past 20, tanh(x) is 1 in either precision.
+// This is Kahan's formula. Past 20, tanh(x) is 1 in either precision.
 Expr tanh(const Expr& z) {
   const auto [x, y] = parts(z);
   const Expr t = re::tan(y);

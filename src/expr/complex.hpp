@@ -1,11 +1,11 @@
-// Complex functions, written out in real ones. Branch cuts and special values are C's.
+// Complex functions, written with real ones. Branch cuts and special values follow C99.
 #pragma once
 
 #include "sennit/expr.hpp"
 
 namespace sennit::expr::complex {
 
-/// Either operand of these two may be real.
+/// In `multiply` and `divide`, either operand may be real.
 Expr multiply(const Expr& z, const Expr& w);
 Expr divide(const Expr& z, const Expr& w);
 

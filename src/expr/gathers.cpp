@@ -6,10 +6,11 @@
 namespace sennit::expr {
 namespace {
 
-/// Sums and doublings of a few such numbers stay within int32.
+/// Indices below this are computed in int32, which still holds sums and doublings of a few of them.
 constexpr i64 most_narrow = i64{1} << 28;
 
-/// Whether it is a cheap formula of what is in memory, which can be worked out after gathering.
+/// Whether the node is a cheap formula of arrays in memory. If so, the gather is applied to those
+/// arrays and the formula comes after it, so nothing has to be stored.
 bool passes_gathers(const NodePtr& node) {
   if (!node) return true;
   const Stage* stage = stage_read_by(*node);
@@ -18,7 +19,7 @@ bool passes_gathers(const NodePtr& node) {
          std::ranges::all_of(node->args, passes_gathers);
 }
 
-/// The load of an array of `x`'s shape, as a gather.
+/// Turns a load into a gather from `source`. The other arguments are those of `gathered`.
 Node gather_from(Node load, const Array& source, const Dims& shape, const Dims& own_axes,
                  const std::vector<AxisPositions>& read) {
   const i64 size = size_of(source.dtype());

@@ -5,19 +5,20 @@
 
 namespace sennit::expr {
 
-/// One axis of a value, and where along it each element of a result is read.
+/// An axis of the source, and the position along it that each element of the result reads.
 struct AxisPositions {
   int axis;
-  /// Integers inside the axis, which broadcast to the result.
+  /// The positions are integers within the axis, and broadcast to the result's shape.
   Expr positions;
 };
 
-/// A result of this shape. Its other axes are `x`'s own: `own_axes` says for each of the result's
-/// axes which of `x`'s it steps along, or has `none`. `x` has elements.
+/// Gathers a result of this shape from `x`, which must not be empty. The axes of `x` in `read` are
+/// indexed by their positions. For each axis of the result, `own_axes` has the axis of `x` that it
+/// steps along directly, or `none`.
 Expr gathered(const Expr& x, const Dims& shape, const Dims& own_axes,
               const std::vector<AxisPositions>& read);
 
-/// Each element's coordinate on one axis of a shape, as int32 if that is sure to be wide enough.
+/// Returns each element's coordinate on one axis, as int32 if that is sure to be wide enough.
 Expr coordinates(const Dims& shape, int axis);
 
 }  // namespace sennit::expr

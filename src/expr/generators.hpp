@@ -14,22 +14,23 @@ struct RandomStream {
   RandomStream next() const { return {seed, number + 1}; }
 };
 
-/// Refuses a type that random reals cannot have.
+/// Throws unless random reals can be drawn in this type.
 void check_random_type(DType type);
 
-/// 64 random bits for each element.
+/// Returns 64 random bits for each element.
 Expr random_words(const Dims& shape, const RandomStream& stream);
-/// In [0, 1), in steps that `type` holds exactly, and in its working type.
+/// Returns uniform values in [0, 1), in steps that `type` holds exactly, as its working type.
 Expr random_fractions(const Dims& shape, const RandomStream& stream, DType type);
-/// With mean 1, in the type's working type.
+/// Returns exponentially distributed values with mean 1, as the working type of `type`.
 Expr random_exponentials(const Dims& shape, const RandomStream& stream, DType type);
-/// With mean 0 and variance 1, in the type's working type. It uses the next stream too.
+/// Returns standard normal values, as the working type of `type`. It uses the next stream too.
 Expr random_normals(const Dims& shape, const RandomStream& stream, DType type);
-/// Other numbers of those two kinds. But for float64, they take a quarter of a Philox block each.
+/// These are faster forms of `random_fractions` and `random_normals`, which give different numbers.
+/// Except in float64, each element takes only a quarter of a Philox block.
 Expr quick_fractions(const Dims& shape, const RandomStream& stream, DType type);
 Expr quick_normals(const Dims& shape, const RandomStream& stream, DType type);
 
-/// Values in a type's working type, as an array of that type on the device would hold them.
+/// Rounds drawn values to `type`, and gives the expression its shape and device.
 Expr as_drawn(const Expr& values, const Dims& shape, DType type, const Device& device);
 
 }  // namespace sennit::expr

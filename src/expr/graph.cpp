@@ -12,7 +12,7 @@ namespace sennit {
 namespace expr {
 namespace {
 
-// Graphs are walked and freed by recursion.
+// Graphs are walked and freed by recursion, so their depth is limited to protect the stack.
 constexpr int max_depth = 10'000;
 
 Array stand_in(std::shared_ptr<Placeholder> storage, DType type, const Dims& shape,
@@ -21,7 +21,7 @@ Array stand_in(std::shared_ptr<Placeholder> storage, DType type, const Dims& sha
   return ArrayAccess::make(std::move(storage), type, shape, strides);
 }
 
-/// A value of `type` whose parts are read by `leaf`.
+/// Returns a value of `type` whose parts `leaf` reads. In memory, they have the type `stored`.
 Value from_leaf(Node leaf, DType type, DType stored) {
   leaf.type = part_of(stored);
   Value value{type, {}, std::nullopt, converted(make_node(leaf), working_type(type)), nullptr};
@@ -49,11 +49,12 @@ Value weak_number(const Number& number) {
   return value;
 }
 
-/// Bool, integer, real or complex.
+/// Orders the kinds of type for promotion: bool, integer, real, complex.
 int rank_of(DType type) {
   return type == DType::bool_ ? 0 : is_integer(type) ? 1 : is_complex(type) ? 3 : 2;
 }
 
+// Merges an operand's device and shape into a result's, and throws if they do not agree.
 void join(std::string_view name, Value& into, const Value& other) {
   if (into.device && other.device && *into.device != *other.device) {
     fail("{}: one operand is on {}, and another on {}", name, to_string(*into.device),
@@ -93,6 +94,7 @@ bool is_trivial(const Value& value) {
   return value.real->cost <= trivial_cost && (!value.imag || value.imag->cost <= trivial_cost);
 }
 
+// Wraps `x` in an optional stage, which a view can refer to until a schedule resolves it.
 Expr pending(const Expr& x) {
   return in_stage(x, {.shape = x.shape(), .result_shape = x.shape(), .is_optional = true});
 }

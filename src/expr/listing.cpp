@@ -16,7 +16,7 @@ int Listing::add(const NodePtr& node) {
   return visited_[node.get()] = entry->second;
 }
 
-// Not inlined, to keep its locals out of the recursion's frames.
+// This is not inlined, to keep its locals out of the stack frames of the recursive `add`.
 [[gnu::noinline]] Instruction Listing::describe(const Node& node, const std::array<i32, 3>& args) {
   if (node.array)
     return {node.op, node.type, node.part, operand_for(*node.array, node.reach), args};
@@ -26,7 +26,7 @@ int Listing::add(const NodePtr& node) {
 
 int Listing::scalar_for(const Node& node) {
   const int fresh = static_cast<int>(scalars.size());
-  // Equal numbers stay apart, or a program would change whenever two happened to meet.
+  // Equal constants are not merged, or a program would change whenever two happened to be equal.
   if (const Number& number = node.number; number.parameter != none) {
     const auto [entry, is_new] =
         parameter_scalars_.try_emplace({number.parameter, number.type, node.part}, fresh);
@@ -135,8 +135,8 @@ void Listing::cut_large_tasks() {
   for (std::size_t i = 0, count = tasks.size(); i < count; ++i) {
     const Cone whole = cone(std::array<const Task*, 1>{&tasks[i]});
     if (whole.fits(1)) continue;
-    // A sink takes up to two values, and an instruction three, so each is kept to a third of a
-    // pass.
+    // A sink has up to two values and an instruction up to three, so each value is kept to a third
+    // of a pass's limits.
     for (const int index : whole.instructions) {
       while (!cone_of(index).fits(1, 3)) {
         spill(std::ranges::max(code[index].args, {},

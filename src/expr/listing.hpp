@@ -8,24 +8,25 @@
 
 namespace sennit::expr {
 
-/// One array to compute.
+/// One array to compute, by a store, a reduction or a call.
 struct Task {
   Dims shape;
   Sink sink;
   int slot;
   Guard guard{};
-  /// For a call, which has these operands in place of a sink.
+  /// If the task is a call, it has these input operands in place of a sink.
   const Call* call = nullptr;
   std::vector<int> inputs{};
 };
 
-/// The instructions that some values need, in order, and how much of a pass they take.
+/// The instructions that some values depend on, in order, and how many operands and scalars they
+/// use.
 struct Cone {
   std::vector<int> instructions;
   int operands = 0;
   int scalars = 0;
 
-  /// Whether it takes at most one in `share` of a pass, leaving room for `sinks`.
+  /// Whether it fits within 1 / `share` of a pass's limits, with room for `sinks` more operands.
   bool fits(int sinks, int share = 1) const {
     return (operands + sinks) * share <= max_operands && scalars * share <= max_scalars &&
            std::ssize(instructions) * share <= max_instructions;
@@ -34,16 +35,18 @@ struct Cone {
 
 class Listing {
  public:
-  /// A GPU computes fallbacks beside their primaries, since it cannot skip a pass without waiting.
+  /// `guards_fallbacks` lets a run skip fallback stages (see Stage::primary). A GPU computes them
+  /// beside their primaries instead, since it cannot skip a pass without waiting.
   explicit Listing(bool guards_fallbacks) : guards_fallbacks_(guards_fallbacks) {}
 
   /// Returns the instruction that gives the node's value, or `none` for null.
   int add(const NodePtr& node);
   int add_slot(Slot slot);
-  /// Returns the slot of the array's storage. A stage's becomes a task.
+  /// Returns the slot of the array's storage. The first use of a stage or a call also adds its
+  /// task.
   int slot_for(const Array& array);
   Cone cone(std::span<const Task* const> roots) const;
-  /// Stores parts of tasks that are too large for one pass.
+  /// Splits the tasks that are too large for one pass, by spilling some values to temporaries.
   void cut_large_tasks();
 
   std::vector<Instruction> code;
@@ -62,7 +65,8 @@ class Listing {
   bool guards_fallbacks_;
   std::unordered_map<const void*, int> visited_;
   std::map<Instruction, int> numbered_;
-  /// Operands by a hash of their slot and layout, and scalars by their parameter, type and part.
+  /// These index `operands` by a hash of slot and layout, and `scalars` by parameter, type and
+  /// part.
   std::unordered_multimap<u64, int> operands_by_hash_;
   std::map<std::tuple<int, DType, u16>, int> parameter_scalars_;
   /// For each instruction and operand, the number of the last call of `cone` that reached it.

@@ -1,3 +1,4 @@
+// roll, tile, tril, triu and diff.
 #include "sennit/manipulation.hpp"
 
 #include "copy/shapes.hpp"
@@ -17,7 +18,7 @@ constexpr std::size_t most_axes_rolled_at_once = 3;
 
 struct Rotation {
   int axis;
-  /// From 1 to the axis's length less 1.
+  /// The shift is positive, and less than the axis's length.
   i64 shift;
 };
 
@@ -38,7 +39,7 @@ Array rolled(const Array& x, std::span<const Rotation> rotations) {
   return now == rotations.size() ? out : rolled(out, rotations.subspan(now));
 }
 
-/// For each element of the last two axes, its column less its row.
+/// Returns, for each element of the last two axes, its column minus its row.
 Expr diagonal_numbers(std::string_view name, const Dims& shape) {
   if (shape.size() < 2) fail("{}: shape {} has under two axes", name, to_string(shape));
   return positions({shape.back()}, {1}) - positions({shape[shape.size() - 2], 1}, {1, 0});
@@ -56,7 +57,7 @@ Array roll(const Array& x, const Dims& shift, const RollOptions& options) {
   return rolled(x, rotations);
 }
 
-// One copy, from a view in which an axis of stride 0 precedes each axis that repeats.
+// This is one copy, from a view in which an axis of stride 0 precedes each axis that repeats.
 Array tile(const Array& x, const Dims& repetitions) {
   Dims counts = repetitions;
   Array whole = x;
@@ -84,7 +85,7 @@ Array tile(const Array& x, const Dims& repetitions) {
   return out;
 }
 
-// Of all numbers, only `false` keeps the type of every array that it meets.
+// The zero is written as `false`, the only number that never promotes the array's type.
 Expr tril(const Expr& x, const TriangleOptions& options) {
   return where(diagonal_numbers("tril", x.shape()) <= options.k, x, false);
 }

@@ -33,8 +33,8 @@ DType floating_type(DType type) {
   return is_floating(type) ? type : result_type(type, DType::float16);
 }
 
-/// The real type of a function that has no integer form. Each integer array becomes a float by
-/// itself, since two of them together may promote to a wider one.
+/// Returns the result type of a real function that has no integer form. Each integer array is
+/// promoted to a float by itself, since two of them together may promote to a wider one.
 DType floating_type(std::string_view name, const Expr& a, const Expr& b) {
   const DType common = real_type(name, common_type(a, b));
   if (is_floating(common) || a.value().weak || b.value().weak) return floating_type(common);
@@ -67,7 +67,8 @@ Expr by_parts(Expr (*function)(const Expr&, const Expr&), const Expr& a, const E
   return from_parts(function(real(z), real(w)), function(imag(z), imag(w)));
 }
 
-/// A real operand stays real, so that it cannot turn one infinite part into two NaNs.
+/// Promotes `x` to the precision of the complex `type`. A real operand stays real, so that it
+/// cannot turn one infinite part into two NaNs.
 Expr in_precision(const Expr& x, DType type) {
   return promoted(x, is_complex(x.dtype()) ? type : part_of(type));
 }
@@ -106,14 +107,14 @@ Expr compared(std::string_view name, Op op, const Expr& a, const Expr& b) {
     // A number outside a narrow type's range can still be compared with it.
     if (size_of(type) < 4) type = DType::int32;
   }
-  // A number meets a narrow float as that type holds it, so that 0.1 equals a stored 0.1.
+  // A bare number is first rounded to the array's float type, so that 0.1 equals a stored 0.1.
   const auto ready = [&](const Expr& x) {
     return x.value().weak ? astype(x, type) : promoted(x, type);
   };
   return test(ready(a), ready(b));
 }
 
-/// Python's quotient and remainder.
+/// Returns the quotient and the remainder as Python does, rounding toward minus infinity.
 std::pair<Expr, Expr> divmod(std::string_view name, const Expr& x1, const Expr& x2) {
   const DType type = counting_type(real_type(name, common_type(x1, x2)));
   const Expr a = promoted(x1, type);
@@ -280,7 +281,7 @@ Expr logaddexp(const Expr& x1, const Expr& x2) {
   return where(a == b, a + std::numbers::ln2, maximum(a, b) + log1p(exp(-abs(a - b))));
 }
 
-// By the bits, so that a narrow float takes one of its own steps.
+// This steps the bit pattern, so that a narrow float moves by its own ulp and not by float32's.
 Expr nextafter(const Expr& x1, const Expr& x2) {
   const DType type = floating_type("nextafter", x1, x2);
   const Expr from = astype(x1, type);

@@ -46,18 +46,18 @@
 namespace sennit::expr {
 
 enum class Op : u8 {
-  /// An element of an operand, or one part of it.
+  /// Reads an element of an operand, or one part of a complex element.
   load,
-  /// The same, a computed number of bytes further on.
+  /// Reads like `load`, but further on by the number of bytes in its argument.
   gather,
-  /// The offset at which an operand without memory would be read.
+  /// Gives the offset at which an operand would be read. The operand has strides but no memory.
   position,
   scalar,
   convert,
-  /// The same bits as another type.
+  /// Gives its argument's bits as another type.
   reinterpret,
-  /// The fold of its argument along a whole row, in a program that keeps its rows on chip. The
-  /// instruction's `part` is the folding operation.
+  /// Reduces its argument along a whole row, in a program that keeps its rows on chip. The
+  /// instruction's `part` is the reducing operation.
   row_fold,
 #define SENNIT_NAME(name, ...) name,
   SENNIT_OPS(SENNIT_NAME, SENNIT_NAME, SENNIT_NAME)

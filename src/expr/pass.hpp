@@ -8,13 +8,14 @@ namespace sennit::expr {
 /// Gives a contiguous array for a pass's partial results.
 using Allocate = FunctionRef<Array(const Dims& shape, DType type)>;
 
-/// The operand whose order in memory the loops follow: a stored output, else the largest input.
+/// Returns the operand whose memory order the loops follow: a stored output, else the largest
+/// input.
 int leading_operand(const Pass& pass);
 
 /// Merges and sorts the axes. The pass keeps at least one.
 void simplify(Pass& pass);
 
-/// Simplifies the pass and runs it. `refold` folds its partial results, if it is split.
+/// Simplifies the pass and runs it. If a reduction is split, `refold` combines the partial results.
 void run_pass(Pass& pass, const Program& refold, const Device& device, Allocate allocate);
 
 /// Whether each of these values on the CPU is finite and at least `least` in size, so that the

@@ -36,7 +36,8 @@ Progression integer_progression(i64 start, i64 stop, i64 step) {
   return {start + at * step, {start, static_cast<i64>(first + (length - 1) * stride)}};
 }
 
-/// 2 if the distance between two finite bounds overflows, so that it is taken in halves; else 1.
+/// Returns 2 if the distance between two finite bounds overflows, and otherwise 1. Callers divide
+/// the bounds by this before they subtract.
 double unit_between(double start, double stop) {
   return std::isfinite(start) && std::isfinite(stop) && std::isinf(stop - start) ? 2 : 1;
 }
@@ -53,7 +54,7 @@ Progression real_progression(double start, double stop, double step) {
   return {value_at(positions({length}, {1})), {start, value_at(static_cast<double>(length - 1))}};
 }
 
-/// Runs on the host if it needs float64 and the device lacks that.
+/// Evaluates the values. The host does it if they need float64 and the device lacks that.
 Array run_range(const Expr& values, DType type, const Device& device) {
   const bool can_compute =
       device.has_float64() || (!is_floating(values.dtype()) && part_of(type) != DType::float64);

@@ -5,7 +5,7 @@
 namespace sennit::expr {
 namespace {
 
-/// Longer chains seldom fit in one kernel, and this keeps the search linear.
+/// Longer chains seldom fit in one kernel, and the limit keeps the search linear.
 constexpr i64 most_chained_steps = 12;
 
 Dims without_unit_axes(const Dims& shape) {
@@ -57,7 +57,8 @@ class ChainWriter {
     return true;
   }
 
-  /// Only the results that outlive the step `last` are written.
+  /// Returns the chain as one step, or nothing if it has no reduction or is too large for a pass.
+  /// It writes only the outputs, and the results that are used after the step `last`.
   std::optional<Step> finish(i64 last) const {
     Step step = step_;
     Program& program = step.program;
@@ -86,7 +87,7 @@ class ChainWriter {
     Operand operand;
   };
 
-  /// An operand of a pass of this shape, with a stride for each of the chain's axes.
+  /// Returns an operand of a pass of this shape, with a stride for each of the chain's axes.
   Operand in_chain(Operand operand, const Dims& shape) const {
     Dims& strides = operand.placement.strides;
     strides = *broadcast_strides(operand.shape, strides, shape);
@@ -102,7 +103,8 @@ class ChainWriter {
            a.placement.strides == b.placement.strides;
   }
 
-  /// Returns `none` for a read of another element than the one that is being computed.
+  /// Adds an instruction to the chain. Returns `none` if it reads one of the chain's own results
+  /// anywhere but at the current element.
   i32 translate(Instruction instruction, const Dims& shape) {
     if (instruction.op == Op::scalar) instruction.source = scalar_for(instruction.source);
     if (!uses_operand(instruction.op)) return emit(instruction);
@@ -149,7 +151,7 @@ class ChainWriter {
   bool has_fold_ = false;
 };
 
-/// The shape of the first reduction's result, among the leading passes that have one shape.
+/// Returns the result shape of the first reduction, among the leading passes of equal shape.
 std::optional<Dims> first_kept_shape(const Listing& listing, std::span<const Group> groups) {
   for (const Group& group : groups) {
     if (group[0]->shape != groups[0][0]->shape) break;

@@ -8,10 +8,12 @@ namespace sennit::expr {
 /// The tasks of one pass.
 using Group = std::vector<const Task*>;
 
-/// The listing's slots already know their first and last steps, which are the groups' places.
+/// Each group is one step. The listing's slots must already have their first and last steps, as
+/// indices into `groups`.
 std::vector<RowChain> find_row_chains(const Listing& listing, std::span<const Group> groups);
 
-/// Moves the strides of an array that has an element for each row onto the axes of `kept`.
+/// Takes the strides of an array that has one element for each row, and returns them on the axes of
+/// `kept`. The two shapes differ only in axes of length 1.
 Dims strides_for_rows(const Dims& shape, const Dims& strides, const Dims& kept);
 
 }  // namespace sennit::expr

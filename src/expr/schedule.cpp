@@ -22,8 +22,8 @@ constexpr std::size_t most_brief_steps = 4;
 
 bool reduces(const Task* task) { return task->sink.action == Action::reduce; }
 
-/// The tasks in an order in which each comes after those it reads, with how far down that chain it
-/// is.
+/// Returns the tasks with their levels, sorted by level. A task's level is one more than the
+/// highest level among the tasks whose results it reads.
 std::vector<std::pair<int, const Task*>> by_level(const Listing& listing) {
   std::vector<const Task*> producers(listing.slots.size());
   for (const Task& task : listing.tasks) producers[task.slot] = &task;
@@ -100,8 +100,8 @@ void add_sink(Step& step, Sink sink, int slot_index, const Slot& slot) {
   refold.operand_types.push_back(slot.type);
 }
 
-/// Numbers the group's instructions, operands and scalars afresh. Reductions come last. `places`
-/// has room for the new number of each of the listing's instructions.
+/// Makes a step of a group, renumbering its instructions, operands and scalars. Reductions come
+/// last. `places` is scratch space for the new number of each of the listing's instructions.
 Step make_step(const Listing& listing, Group group, std::span<i32> places) {
   std::stable_partition(group.begin(), group.end(), std::not_fn(reduces));
   Step step;
@@ -149,13 +149,13 @@ std::shared_ptr<const host::SmallPass> small_pass_for(const Step& step,
   for (int k = 0; k < step.program.operands(); ++k) {
     const Slot& slot = slots[step.operands[k].slot];
     pass.at[k] = step.operands[k].placement;
-    // Only whether there is an array counts here.
+    // `prepare` looks only at whether this pointer is null.
     pass.arrays[k] = slot.kind == Slot::Kind::positions ? nullptr : &slot.array;
   }
   return host::SmallPass::prepare(pass);
 }
 
-/// The goal's value as its array stores it.
+/// Lists the goal's value, converted to its output's type, and returns the sink that stores it.
 Sink sink_for(Listing& listing, const Goal& goal, std::vector<Expr>& kept_alive) {
   check_convertible("copy", goal.value.dtype(), goal.type);
   if (!broadcast_strides(goal.value.shape(), goal.value.shape(), goal.shape)) {
@@ -170,7 +170,8 @@ Sink sink_for(Listing& listing, const Goal& goal, std::vector<Expr>& kept_alive)
   return {listing.add(value.real), listing.add(value.imag)};
 }
 
-/// The temporary that a goal merely copies whole, if it is still free to become its output.
+/// If the goal only copies the whole of a temporary that is not yet an output, returns that slot,
+/// so that it can be computed straight into the output. Otherwise returns `none`.
 int copied_temporary(const Listing& listing, const Goal& goal, const Sink& sink) {
   const Instruction& instruction = listing.code[sink.value];
   if (instruction.op != Op::load || sink.imag != none) return none;
@@ -225,7 +226,7 @@ Schedule::Schedule(std::vector<Goal> goals) {
   const std::vector<NodePtr> stages = store_costly_values(goals, for_cpu);
   Listing listing(for_cpu);
   for (const NodePtr& stage : stages) listing.slot_for(*stage->array);
-  // The listing knows nodes by their addresses.
+  // The listing identifies nodes by their addresses, so they must stay alive while it is built.
   std::vector<Expr> kept_alive;
   for (const Goal& goal : goals) {
     const int index = static_cast<int>(results_.size());

@@ -11,7 +11,7 @@ namespace host {
 class SmallPass;
 }
 
-/// An expression, and the kind of array that it is written to.
+/// An expression, and the shape and type of the array that it is written to.
 struct Goal {
   Expr value;
   Dims shape;
@@ -23,9 +23,10 @@ struct Slot {
   enum class Kind : u8 { fixed, parameter, output, temporary, positions };
 
   Kind kind;
-  /// Which parameter or output. A temporary with one is that output's whole result.
+  /// The number of the parameter or output. A temporary that has one is written straight to that
+  /// output.
   int index = none;
-  /// Only for the fixed kind.
+  /// The array itself, if the kind is `fixed`.
   Array array{};
   DType type{};
   Dims shape{};
@@ -34,7 +35,7 @@ struct Slot {
   int last_step = 0;
 };
 
-/// When a fallback can be skipped: see Stage::primary.
+/// Says when a fallback stage can be skipped. See Stage::primary.
 struct Guard {
   /// The slot of the primary result, or `none` for work that always runs.
   int slot = none;
@@ -47,7 +48,7 @@ struct Operand {
   DType type;
   Dims shape;
   Placement placement;
-  /// See Node. It is empty unless the operand is gathered from.
+  /// See Node::reach. The range is empty unless the operand is gathered from.
   Range reach{};
 };
 
@@ -56,21 +57,22 @@ struct ScalarSource {
   u16 part;
 };
 
+// One entry of a schedule: either a fused pass or a call.
 struct Step {
   Program program;
-  /// Folds the partial results of the program's reductions.
+  /// This program combines the partial results, if a back end splits the reductions.
   Program refold;
   Dims shape;
-  /// Broadcast to the shape, but for outputs, whose strides are known only to a run.
+  /// The operands are broadcast to the shape. Outputs get their real strides only in a run.
   std::vector<Operand> operands;
   std::vector<ScalarSource> scalars;
-  /// The bits of those that are no parameters.
+  /// The bits of each scalar. A run replaces those of the parameters.
   std::vector<u64> scalar_bits;
   Guard guard;
-  /// A call has this in place of code, and its operands keep their own shapes.
+  /// A call has this function in place of code, and its operands keep their own shapes.
   ArrayFunction function;
   bool checks_values = false;
-  /// Set if the step is ready to run on the CPU, for outputs that are contiguous.
+  /// This is set if the step was prepared ahead for the CPU. It needs contiguous outputs.
   std::shared_ptr<const host::SmallPass> small;
 };
 
@@ -93,14 +95,15 @@ class Workspace {
   std::size_t used_ = 0;
 };
 
+// The arguments and outputs of one run of a schedule.
 struct Bindings {
-  /// Laid out as the parameters' examples were.
+  /// Each array must have the layout of its parameter's example.
   std::span<const Array> arrays{};
   std::span<const Scalar> numbers{};
-  /// One for each goal, of its shape and type.
+  /// There is one output for each goal, with the goal's shape and type.
   std::span<const Array> out{};
   Workspace* workspace = nullptr;
-  /// The outputs come straight from `make_outputs`, so they overlap nothing.
+  /// Whether the outputs come straight from `make_outputs`, and so overlap nothing.
   bool outputs_are_new = false;
 };
 
@@ -109,13 +112,13 @@ class Schedule {
   explicit Schedule(std::vector<Goal> goals);
 
   void run(const Bindings& bindings) const;
-  /// New arrays for the goals, on their operands' device.
+  /// Allocates an array for each goal, on the operands' device.
   std::vector<Array> make_outputs() const;
-  /// Whether a run is a few microseconds' work for this thread alone.
+  /// Whether a run takes only a few microseconds, all on the calling thread.
   bool is_brief() const { return is_brief_; }
   /// The same as `make_outputs`, for one of the goals.
   Array make_output(std::size_t goal) const;
-  /// Calls `visit` for each operand that is an actual array.
+  /// Calls `visit` for each input that is an actual array rather than a parameter.
   void for_each_fixed(FunctionRef<void(const Array&)> visit) const;
 
  private:
@@ -123,7 +126,7 @@ class Schedule {
 
   std::vector<Slot> slots_;
   std::vector<Step> steps_;
-  /// In order. A run takes one in place of its steps if the layouts suit it.
+  /// The chains are in step order. A run uses one in place of its steps if the layouts suit it.
   std::vector<RowChain> chains_;
   /// The slot of each goal.
   std::vector<int> results_;
@@ -132,7 +135,7 @@ class Schedule {
   bool is_brief_ = false;
 };
 
-/// For `out` if it is given, and otherwise for arrays like the expressions.
+/// Makes a goal of each expression, with the shape and type of its `out` if those are given.
 std::vector<Goal> goals_for(const std::vector<Expr>& expressions, std::span<const Array> out);
 
 u64 bits_of(const ScalarSource& source, const Scalar& value);

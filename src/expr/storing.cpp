@@ -18,7 +18,8 @@ constexpr i64 cost_of_storing = 32;
 // A value of this many elements may be stored even if every array of the calculation is smaller.
 constexpr i64 always_affordable = i64{1} << 22;
 
-/// When slow functions of a small operand are computed first, rather than for each repeat of it.
+/// Says when slow functions of a small, broadcast operand get a pass of their own, rather than
+/// being recomputed for each repeat of it.
 struct BroadcastPolicy {
   int least_slow_functions;
   /// The fewest repeated elements that pay for another pass.
@@ -42,11 +43,11 @@ struct Use {
 /// What is known about one node.
 struct Facts {
   NodePtr node;
-  /// With length 1 along the axes on which the value does not vary.
+  /// The value's shape, with length 1 along the axes on which it does not vary.
   Dims shape{};
   /// How many passes must come before the one that computes it.
   int level = 0;
-  /// These two look through pending views, and assume that nothing else is stored.
+  /// Both counts include the values behind pending views, and assume that nothing else is stored.
   int cost = 0;
   int slow_functions = 0;
   /// Each use, and the node that gives the value there.
@@ -55,13 +56,14 @@ struct Facts {
   const Use* storing = nullptr;
 };
 
-/// Repeats are left to broadcasting, so that the operand also fits the shape of a stored value.
+/// Returns the view of an operand that a use reads. Its broadcast axes get length 1, so that it
+/// also fits the shape of a stored value.
 Array seen_by(const Use& use, const Array& operand) {
   const Array seen = use.window ? use.window->onto(operand).value() : operand;
   return restride(seen, seen.dtype(), varying_shape(seen), seen.strides());
 }
 
-/// Whether a window can move onto every operand of a value. A large graph gets a no.
+/// Whether a window can move onto every operand of a value. It gives up on a large graph.
 bool lets_through(const Node& value, const Window& window) {
   if (!window.merges_axes()) return true;
   std::unordered_set<const Node*> seen{&value};
@@ -94,7 +96,8 @@ class Storing {
   }
 
  private:
-  /// A call, or a stage that stays one: the use that computes it, and a load of its rewritten form.
+  /// A call, or a stage that stays in memory. It has the use that computes it, and a load of its
+  /// rewritten form.
   struct KeptStage {
     const Use* use = nullptr;
     NodePtr load{};
@@ -110,7 +113,7 @@ class Storing {
     return use;
   }
 
-  /// Finds the facts of a node and of all that it needs, without recursion, as graphs are deep.
+  /// Describes a node and all that it depends on. It does not recurse, since graphs can be deep.
   const Facts& survey(const NodePtr& root) {
     for (std::vector<const NodePtr*> waiting{&root}; !waiting.empty();) {
       const NodePtr& node = *waiting.back();
@@ -163,7 +166,7 @@ class Storing {
     return facts;
   }
 
-  /// Results of one level and shape will share a pass, as far as it has room for them.
+  /// Returns the pass for a result. Results of equal level and shape share one, while it has room.
   const Use* shared_pass(int level, const Dims& shape) {
     auto& [use, results] = open_passes_[{level, {shape.begin(), shape.end()}}];
     if (results++ % max_reductions == 0) use = new_pass(shape);
@@ -191,7 +194,7 @@ class Storing {
            std::ranges::any_of(facts.uses, repeats_it);
   }
 
-  /// The use that a node's pending view makes of the value behind it. Null if it stays a stage.
+  /// Returns the use that a pending view makes of the value behind it, or null if that is stored.
   const Use* use_behind_view(const Node& node, const Stage& stage, const Use& use) {
     if (!stage.is_optional) return nullptr;
     const Window window(stage.shape, seen_by(use, *node.array));
@@ -242,7 +245,7 @@ class Storing {
 
   const NodePtr& add_stage(Stage stage) { return stages_.emplace_back(load_of(std::move(stage))); }
 
-  /// The same view of a stage's rewritten form.
+  /// Returns the same view, but of the stage's rewritten form.
   Array redirected(const Array& view, const Stage& stage) {
     KeptStage& kept = kept_stages_.at(&stage);
     if (!kept.load) {
@@ -300,7 +303,8 @@ class Storing {
   }
 
   BroadcastPolicy broadcasts_;
-  /// No value is stored that is larger than this, so that a huge lazy one still needs no memory.
+  /// No value with more elements than this is stored, so that a huge lazy one still needs no
+  /// memory.
   i64 affordable_ = always_affordable;
   std::unordered_map<const Node*, Facts> facts_;
   /// Each node comes after those that it needs.

@@ -12,10 +12,10 @@ class Window {
   /// `view` shows some elements of a row-major array of the shape `whole`.
   Window(const Dims& whole, const Array& view);
 
-  /// The same elements of an operand that broadcasts to the whole. There is nothing if the window
+  /// Applies the view to an operand that broadcasts to the whole. Returns nothing if the window
   /// merges axes that are not adjacent in the operand's memory.
   std::optional<Array> onto(const Array& operand) const;
-  /// Whether some operand could be refused.
+  /// Whether the window merges axes, in which case `onto` can fail.
   bool merges_axes() const;
   i64 size() const { return product(shape_); }
 

@@ -25,7 +25,7 @@ std::string digest(std::string_view bytes) {
   return fmt::format("{:016x}{:016x}", hash.high64, hash.low64);
 }
 
-// Covers the entry's name too, so that one file's contents cannot pass for another's.
+// The checksum covers the key too, so that one file's contents cannot pass for another's.
 std::string checksum(std::string_view key, std::string_view binary) {
   return digest(digest(key) + digest(binary));
 }

@@ -12,7 +12,7 @@ namespace sennit::gpu {
 
 class DiskCache {
  public:
-  /// In SENNIT_CACHE_DIR, else in the user's cache folder.
+  /// Uses the folder SENNIT_CACHE_DIR, or else the user's cache folder.
   static DiskCache from_settings();
   DiskCache(std::filesystem::path folder, i64 max_bytes)
       : folder_(std::move(folder)), max_bytes_(max_bytes) {}

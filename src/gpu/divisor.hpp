@@ -13,7 +13,7 @@ inline u32 multiply_high(u32 a, u32 b) { return static_cast<u32>(u64{a} * b >> 3
 #include "gpu/kernels/divisor.h"
 #undef FUNCTION
 
-/// For a value from 1 to 2^31.
+/// `value` must be from 1 to 2^31.
 inline Divisor make_divisor(i64 value) {
   const auto d = static_cast<u64>(value);
   const auto shift = static_cast<u32>(std::bit_width(d - 1));

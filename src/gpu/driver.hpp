@@ -41,7 +41,7 @@ struct Limits {
     }
   }
 
-  /// The same for `inner` groups for each of `outer` things.
+  /// The same for a grid of `outer` by `inner` groups. `launch` gets a range of each.
   void for_each_launch(i64 outer, i64 inner, FunctionRef<void(Range, Range)> launch) const {
     for_each_launch(inner, [&](Range part) {
       const i64 step = max_groups / part.size();
@@ -87,9 +87,9 @@ class Kernel {
 class Compiler {
  public:
   virtual ~Compiler() = default;
-  /// Everything but the source that decides the binary: compiler, options, driver and device.
+  /// Names everything but the source that decides the binary: compiler, options, driver and device.
   virtual std::string identity() const = 0;
-  /// The definitions that kernel sources are written on.
+  /// Returns this back end's dialect.h, which defines the macros that kernels are written with.
   virtual std::string dialect() const = 0;
   virtual std::string compile(const std::string& source) = 0;
 };
@@ -115,21 +115,22 @@ class Driver {
   virtual Compiler& compiler() = 0;
   virtual std::unique_ptr<Kernel> load(const std::string& binary, const char* name) = 0;
 
-  /// Null when the device is out of memory.
+  /// Returns null if the device is out of memory.
   virtual void* allocate(i64 bytes) = 0;
   virtual void free(void* handle) noexcept = 0;
-  /// Memory of the graph that the queue is capturing, which each replay takes and gives back.
+  /// Allocates in the CUDA graph that the queue is capturing. Each replay allocates and frees
+  /// again.
   virtual void* allocate_in_graph(Queue /*queue*/, i64 /*bytes*/) { return nullptr; }
   virtual void free_in_graph(Queue /*queue*/, void* /*handle*/) noexcept {}
   virtual Address address_of(void* handle) = 0;
   /// Refuses a caller's buffer that is not this device's, or that does not hold the bytes `used`.
   virtual void check_buffer(void* handle, Range used) = 0;
 
-  /// Host memory that the device can reach at the link's full rate. It is never freed.
+  /// Allocates pinned host memory, which the device can transfer at full speed. It is never freed.
   virtual std::byte* allocate_pinned(i64 bytes) = 0;
   virtual void upload(Queue queue, std::span<const std::byte> pinned, Location to) = 0;
   virtual void download(Queue queue, Location from, std::span<std::byte> pinned) = 0;
-  /// The driver's own copy, which benchmarks take as the roof.
+  /// Runs the driver's own copy, which benchmarks take as the bandwidth limit.
   virtual void copy(Queue queue, Location from, Location to, i64 bytes) = 0;
 
   /// Whether the device's maker has a BLAS installed. The first call opens it.
@@ -139,11 +140,13 @@ class Driver {
 
   /// Refuses a caller's queue that cannot be used. Returns null if it is the default one.
   virtual Queue checked_queue(Queue queue) = 0;
-  /// A non-zero number that tells a caller's queue from all others with work pending.
+  /// Returns a non-zero number that distinguishes a caller's queue from all others with work
+  /// pending.
   virtual u64 queue_id(Queue queue) = 0;
   virtual bool is_capturing(Queue queue) = 0;
   virtual EventPtr record(Queue queue) = 0;
-  /// A function that records an event after the queue's work even if the caller has destroyed it.
+  /// Returns a function that records an event after the queue's work, even if the caller has
+  /// destroyed the queue by then.
   virtual std::function<EventPtr()> recorder(Queue queue) = 0;
   /// Waits for the default queue at least.
   virtual void synchronize() = 0;
@@ -152,11 +155,12 @@ class Driver {
   Limits limits;
   /// False for an OpenCL device that is a CPU or a simulator.
   bool is_real_gpu = true;
-  /// Whether a recorder's event covers every queue, and so ends any graph's capture in an error.
+  /// Whether a recorder's event covers every queue, and so makes any graph capture in progress
+  /// fail.
   bool recorders_break_captures = false;
-  /// Set for good once a queue has been found capturing.
+  /// Whether any queue has ever been found capturing a graph.
   std::atomic<bool> has_seen_capture = false;
-  /// Why the device cannot be used, if it cannot. It still takes up its number.
+  /// Why the device cannot be used, or empty if it can. An unusable device keeps its number.
   std::string obstacle;
 };
 

@@ -52,7 +52,7 @@ struct Gpu::Buffer final : Storage {
 
   Block block;
   bool pooled;
-  /// The capturing queue, if the memory is its graph's.
+  /// The capturing queue, if the memory belongs to its CUDA graph.
   Queue graph = nullptr;
 };
 
@@ -88,7 +88,7 @@ std::shared_ptr<Storage> Gpu::allocate(i64 bytes) {
   }
   Block block = pool_.take(bytes);
   if (block.handle == nullptr) {
-    // An owner that is waiting for its work to pass may be all that holds memory.
+    // Retired owners may be holding memory, and synchronising releases them.
     synchronize();
     block = pool_.take(bytes);
   }
@@ -137,7 +137,8 @@ void Gpu::release_owners(bool eagerly) {
   const std::scoped_lock lock(retiring_);
   if (!eagerly && unsealed_ < batch_of_owners && retired_bytes_ < large_buffer) return;
   EventPtr now;
-  // In a program that captures graphs, a buffer that was lent on waits for `synchronize`.
+  // In a program that captures graphs, closing a loan could break a capture. So a buffer that was
+  // lent to another queue waits for `synchronize`.
   const bool closes_loans = eagerly || !driver_->has_seen_capture;
   if (eagerly) unsealed_ = std::ssize(retired_);
   for (auto newest = retired_.rbegin(); unsealed_ > 0; --unsealed_, ++newest) {

@@ -12,12 +12,12 @@
 
 namespace sennit::gpu {
 
-/// Refuses to go on in the child of a process that had started a GPU driver, which would hang.
+/// Throws in a child that was forked after a GPU driver had started, since the driver would hang.
 void check_not_forked();
-/// Call once a driver has found a device.
+/// Arms `check_not_forked`. Call it once a driver has found a device.
 void watch_for_forks();
 
-/// Null entries are skipped.
+/// The arrays that a launch reads or writes. Null entries are skipped.
 using Operands = std::span<const Array* const>;
 
 class Gpu final : public detail::DeviceState {
@@ -60,18 +60,19 @@ class Gpu final : public detail::DeviceState {
     submit(Operands(reads.begin(), reads.size()), Operands(writes.begin(), writes.size()), enqueue);
   }
 
-  /// See hand_over.
+  /// Lets other code use the array in `queue`, after the work on it so far. See `hand_over`.
   void lend(const Array& array, Queue queue);
-  /// The same for a CUDA stream that is not known: waits for the work on the array.
+  /// Like `lend`, for a CUDA stream that is not known. It waits for the work on the array.
   void lend_to_any_queue(const Array& array);
-  /// Refuses what cannot be part of a CUDA graph, if one is being captured.
+  /// Throws if a CUDA graph is being captured. `action` names what cannot be part of the graph.
   void check_not_capturing(std::string_view action);
   void check_float64(std::string_view operation, bool needed);
 
  private:
   struct Buffer;
 
-  /// A wrapped buffer's owner, waiting for the work on the buffer to pass.
+  /// The owner of a wrapped buffer that no array uses any more. It is kept until the device has
+  /// finished with the buffer.
   struct Retired {
     std::shared_ptr<void> owner;
     i64 bytes;
@@ -95,7 +96,7 @@ class Gpu final : public detail::DeviceState {
   std::mutex retiring_;
   std::deque<Retired> retired_;
   i64 retired_bytes_ = 0;
-  /// How many of the newest may still lack an event.
+  /// How many of the newest retired buffers may still lack an event.
   i64 unsealed_ = 0;
 };
 

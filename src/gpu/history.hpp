@@ -18,7 +18,8 @@ struct Use {
   void precede(Driver& driver, Queue queue, u64 its_id);
 
   u64 queue_id = default_queue_id;
-  /// May be null in the default queue, which lives for ever: an event is recorded when needed.
+  /// The event after the work. In the default queue, which is never destroyed, it may be null until
+  /// `end_in` records one.
   EventPtr end;
 };
 
@@ -31,7 +32,7 @@ class UseSet {
 
   /// Makes later work in `queue` come after the uses in other queues.
   void precede(Driver& driver, Queue queue, u64 queue_id);
-  /// Gives a use without an event the event `now`, recording it if it is null.
+  /// Gives the event `now` to each use that has none, first recording `now` if it is null.
   void seal(Driver& driver, EventPtr& now);
   bool have_passed(Driver& driver);
   void wait(Driver& driver);
@@ -41,10 +42,10 @@ class UseSet {
 };
 
 struct History {
-  /// A queue in which other code may use the buffer for as long as it lives.
+  /// A loan lets other code use the buffer in some queue, for as long as the buffer lives.
   struct Loan {
     u64 queue_id;
-    /// Null for the default queue.
+    /// This records an event in that queue. It is null for the default queue.
     std::function<EventPtr()> record;
   };
 
@@ -52,7 +53,7 @@ struct History {
   void add_loan(u64 queue_id, FunctionRef<std::function<EventPtr()>()> make_recorder);
   bool empty() const { return all.empty() && loans.empty(); }
   bool is_lent_to_other_queues() const;
-  /// Turns the loans into uses. Call when the buffer's last array has gone.
+  /// Turns the loans into uses. Call it when the buffer's last array has gone.
   void close_loans();
 
   std::optional<Use> last_write;

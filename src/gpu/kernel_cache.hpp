@@ -16,8 +16,9 @@ class KernelCache {
  public:
   explicit KernelCache(Driver& driver) : driver_(driver) {}
 
-  /// A variant is a small structure of all that a kernel is specialised on, with `Source source()`.
-  /// Its bytes are the key, so a known kernel is found without building any text.
+  /// Returns the kernel for a variant, which is a small structure of everything that the kernel is
+  /// specialised on, with a method `Source source()`. Its bytes are the key, so a known kernel is
+  /// found without building any text.
   template <class Variant>
   Kernel& get(const Variant& variant) {
     static_assert(std::has_unique_object_representations_v<Variant>, "padding would be hashed");
@@ -26,7 +27,7 @@ class KernelCache {
     return get(&family, key, [&] { return variant.source(); });
   }
 
-  /// The kernel that `key` names among those of one family.
+  /// Returns the kernel that `key` names within a family. `family` is any address unique to it.
   Kernel& get(const void* family, std::string_view key, FunctionRef<Source()> make_source);
 
   /// How many kernels have been asked for.

@@ -9,7 +9,8 @@
 namespace sennit::gpu {
 namespace {
 
-// Other libraries in the process cannot ask for idle blocks, so most memory is always left to them.
+// Idle and lent blocks are kept to these fractions (1 / n) of the device's memory, since other
+// libraries in the process cannot ask for them.
 constexpr i64 idle_share = 8;
 constexpr i64 lent_share = 32;
 constexpr i64 most_lent_blocks = 1024;

@@ -11,7 +11,7 @@ namespace sennit::gpu {
 struct Block {
   void* handle = nullptr;
   i64 bytes = 0;
-  /// Inherited by the next owner, whose first write therefore comes after the last one's work.
+  /// The next owner inherits the history, so that its first write waits for the last owner's work.
   History history;
 };
 
@@ -19,7 +19,8 @@ class MemoryPool {
  public:
   explicit MemoryPool(Driver& driver) : driver_(driver) {}
 
-  /// Frees the idle blocks before it gives up. The handle is null if that does not help.
+  /// Returns a block of at least this size. If memory is short it frees the idle blocks, and the
+  /// handle is null if that does not help.
   Block take(i64 bytes);
   void give_back(Block block) noexcept;
   /// Frees idle blocks, largest first, until at most `keep` bytes are left.
@@ -28,7 +29,7 @@ class MemoryPool {
   /// Makes the blocks that were lent to other libraries' queues ready for reuse.
   void close_loans();
 
-  /// The most bytes that have been in use at once since the last call.
+  /// Returns the most bytes that have been in use at once since the last call.
   i64 restart_peak();
 
  private:

@@ -5,8 +5,8 @@
 
 namespace sennit::gpu {
 
-/// While one is open, nothing that this thread allocates outlives its present call. So the memory
-/// may belong to a CUDA graph that is being captured.
+/// While a scope is open, the thread promises that nothing it allocates outlives the current call.
+/// So the memory may belong to a CUDA graph that is being captured.
 class ScratchScope {
  public:
   explicit ScratchScope(bool opens = true) : before_(std::exchange(state(), opens)) {}

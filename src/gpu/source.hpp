@@ -36,7 +36,7 @@ class Source {
 /// The kernel type that holds an element's bits: u8, u16, u32, u64 or u32x4.
 std::string_view storage_type(DType type);
 
-/// How a conversion multiplies, which is all that its kernel depends on.
+/// The precision in which a conversion scales. Kernels are specialised on this, not on the factor.
 enum class Scaling : u8 { none, float32, float64 };
 
 /// A conversion without its factor.
@@ -48,10 +48,10 @@ struct ConversionKind {
 
 ConversionKind kind_of(const Conversion& conversion);
 
-/// The factor as a kernel takes it: the bits of the type in which it multiplies.
+/// Returns the factor as a kernel takes it: its bits, in the type in which the kernel multiplies.
 u64 scale_bits(const Conversion& conversion);
 
-/// The source of `FUNCTION to name(from x, u64 scale)`, on storage types.
+/// Returns the source of a kernel function `To name(From x, u64 scale)`, on the storage types.
 std::string conversion_function(std::string_view name, const ConversionKind& kind);
 
 }  // namespace sennit::gpu

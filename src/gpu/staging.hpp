@@ -17,11 +17,11 @@ struct Staging {
 
   struct Buffer {
     std::byte* data = nullptr;
-    /// The transfer that last used it.
+    /// The end of the transfer that last used the buffer.
     EventPtr busy_until;
   };
 
-  /// The least recently used buffer, once it is idle.
+  /// Returns the least recently used buffer, after waiting until it is idle.
   Buffer& next(Driver& driver) {
     Buffer& buffer = buffers[turn++ % depth];
     if (buffer.data == nullptr) buffer.data = driver.allocate_pinned(buffer_bytes);

@@ -15,15 +15,17 @@ namespace {
 using expr::AxisPositions;
 using expr::none;
 
-/// Every part is read for every element of the result, and only one of them is kept.
+/// A fused concat reads every part for every element of the result, so it pays only for a few
+/// parts.
 constexpr std::size_t most_fused_parts = 4;
 
 bool is_empty(const Expr& x) { return product(x.shape()) == 0; }
 
-/// Something that has a value's shape and type, for the eager functions' checks. It is never read.
+/// Returns a dummy array of `x`'s shape and type, for the eager functions' checks. It is never
+/// read.
 Array outline_of(const Expr& x) { return expr::zeros_for_trial(x.shape(), x.dtype(), Device()); }
 
-/// A result with the same axes as `x`, some of which are read at these positions.
+/// Gathers from `x` along the axes in `read`. The result keeps all of `x`'s axes.
 Expr read_along(const Expr& x, const Dims& shape, const std::vector<AxisPositions>& read) {
   if (read.empty()) return x;
   Dims own_axes = shape;
@@ -33,7 +35,8 @@ Expr read_along(const Expr& x, const Dims& shape, const std::vector<AxisPosition
   return expr::gathered(x, shape, own_axes, read);
 }
 
-/// In the mode `raise`, a copy of the indices that exists only once they have been checked.
+/// Checks the indices' type. In the mode `raise` it returns a copy of them, made by a call that
+/// checks their range, so that no gather can run before the check.
 Expr checked(std::string_view operation, const Expr& indices, int axis, i64 length,
              IndexMode mode) {
   if (!is_integer(indices.dtype()))
@@ -50,7 +53,8 @@ Expr zero_outside(const Expr& taken, const primitives::ResolvedIndices& indices,
   return mode == IndexMode::drop ? where(indices.is_inside, taken, false) : taken;
 }
 
-/// Where in an axis of this length a padded position reads from. See pad_index.h.
+/// Maps a padded position to the one that it reads, in an axis of this length (see pad_index.h).
+/// `is_wide` says that the padding is as long as the axis, and so may wrap more than once.
 Expr folded_back(const Expr& position, i64 length, PadMode mode, bool is_far) {
   if (mode == PadMode::constant || mode == PadMode::edge || length == 1)
     return clip(position, 0, length - 1);

@@ -8,7 +8,8 @@
 namespace sennit::lazy {
 namespace {
 
-/// For a function whose result is as long as its argument on each axis, or a fixed number longer.
+/// Makes a step of a function whose result is as long as its argument on each axis, or longer by a
+/// fixed number. A trial on one element finds that number.
 template <class Options>
 Expr along_axis(std::string_view name, Array (*function)(const Array&, const Options&),
                 const Expr& x, const Options& options) {
@@ -51,7 +52,8 @@ Expr matmul(const Expr& a, const Expr& b) {
 
 Expr matmul(const SparseMatrix& a, const Expr& x) {
   const auto multiply = [a](std::span<const Array> in) { return sennit::matmul(a, in[0]); };
-  // Values that a caller can reach count as an input, so that no output overwrites them too soon.
+  // If a caller can reach the matrix's values, they count as an input, so that no output overwrites
+  // them too soon.
   const std::optional<Array> values = detail::SparseAccess::state(a).exposed_values();
   const std::vector<Expr> inputs{x, values ? *values : empty({0}, a.dtype(), a.device())};
   if (x.ndim() < 1 || x.ndim() > 2 || x.shape()[0] != a.shape(1))

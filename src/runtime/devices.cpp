@@ -19,7 +19,7 @@ namespace sennit {
 namespace {
 
 struct Found {
-  /// By number, with those that cannot be used.
+  /// All the devices by number, including those that cannot be used.
   std::vector<Device> devices;
   std::vector<Device> usable;
   std::string failure;
@@ -101,7 +101,7 @@ Device device_at(Backend backend, std::size_t index, std::string_view name) {
 
 std::atomic<int> gpu_turn = 0;
 
-/// The GPU that this process takes, of those that are the same model as `first`.
+/// Returns the GPU that this process takes, among those of the same model as `first`.
 Device in_turn(const Device& first) {
   if (gpu_turn == 0 || first.backend() == Backend::cpu) return first;
   std::vector<Device> alike;
@@ -121,7 +121,7 @@ Device choose_default() {
   }
   for (const Backend backend : {Backend::cuda, Backend::opencl}) {
     for (const Device& each : found_for(backend).usable) {
-      // Arrays are float64 unless told otherwise.
+      // The default device must have float64, since that is the default type of arrays.
       if (gpu::gpu_of(each).is_real_gpu() && each.has_float64()) return in_turn(each);
     }
   }

@@ -3,8 +3,8 @@
 
 namespace sennit {
 
-/// From now on, the default device and a back end's bare name mean its GPU of this number, counted
-/// round as often as needed. The processes on a host each take another turn.
+/// From now on, the default device and a bare name such as "cuda" mean GPU number `turn`, modulo
+/// the number of GPUs of the first one's model. Each process on a host passes a different number.
 void take_gpu_in_turn(int turn);
 
 }  // namespace sennit

@@ -14,7 +14,8 @@ Array allocate(const Dims& shape, const Dims& strides, DType type, const Device&
                            strides);
 }
 
-/// The strides, with those that address nothing set to 0 so that no later product can overflow.
+/// Checks the strides and returns them. A huge one that addresses nothing becomes 0, so that no
+/// later product can overflow.
 Dims checked_strides(const Dims& shape, Dims strides, i64 element_size) {
   if (strides.size() != shape.size()) {
     fail("wrap: strides {} do not match shape {}", to_string(strides), to_string(shape));

@@ -8,14 +8,14 @@ namespace sennit::copying {
 
 using cpu::at_address;
 
-/// The axes from `last` down to 0.
+/// Returns the axes from `last` down to 0.
 inline Dims axes_down_from(int last) {
   Dims axes;
   for (int axis = last; axis >= 0; --axis) axes.push_back(axis);
   return axes;
 }
 
-/// A position among axes that are listed innermost first. After the last one comes the first again.
+/// An odometer over some axes, which are listed innermost first. It wraps round at the end.
 class Cursor {
  public:
   Cursor(const Move& move, const Dims& axes, i64 index) : move_(move), axes_(axes) {
@@ -42,7 +42,7 @@ class Cursor {
     if (padded_) map_source();
   }
 
-  /// In bytes from the move's first elements.
+  /// `out` and `src` are byte offsets from the move's first elements.
   i64 out() const { return out_; }
   i64 src() const { return src_; }
   /// Whether this is in a constant border, where `src` means nothing.

@@ -35,7 +35,7 @@ void copy_strided(const std::byte* src, i64 src_step, std::byte* out, i64 out_st
   move_each<size>(src, src_step, out, out_step, count);
 }
 
-/// Each cell as two overlapping moves, for cells of `chunk` to `2 * chunk` bytes.
+/// Transposes cells of at least `chunk` bytes. A cell's last move may overlap the one before.
 template <i64 chunk>
 void transpose_cells(const Transposition& block) {
   const auto [src, row_offsets, rows, columns, cell, adjacent, buffer, pitch] = block;
@@ -90,7 +90,7 @@ HWY_INLINE T* as(std::byte* bytes) {
   return reinterpret_cast<T*>(bytes);
 }
 
-/// A vector whose 16-byte blocks come from rows that are a square's side apart.
+/// Loads a vector whose 16-byte blocks come from rows that are `side` apart.
 template <class D>
 HWY_INLINE hn::Vec<D> load_blocks(D d, const std::byte* src, const i64* row_offset) {
   using T = hn::TFromD<D>;
@@ -127,7 +127,8 @@ HWY_INLINE void transpose_squares(D d, const std::byte* src, const i64* row_offs
   for (i64 i = 0; i < n; ++i) hn::StoreU(rows[i], d, as<T>(buffer + i * pitch));
 }
 
-/// For at least a square's side of columns. The last step each way overlaps the one before.
+/// The block needs at least `side` columns. The last step in each direction overlaps the one
+/// before.
 template <class D>
 void transpose_in_squares(D d, const Transposition& block) {
   using T = hn::TFromD<D>;
@@ -155,7 +156,7 @@ void transpose_in_squares(D d, const Transposition& block) {
   }
 }
 
-/// Planes into pixels, for 2 to 4 rows.
+/// Transposes 2 to 4 rows, as when colour planes become pixels.
 template <class D>
 void interleave(D d, const Transposition& block) {
   using T = hn::TFromD<D>;
@@ -174,7 +175,7 @@ void interleave(D d, const Transposition& block) {
   }
 }
 
-/// Pixels into planes.
+/// Transposes 2 to 4 columns, as when pixels become colour planes.
 template <i64 channels, class D>
 void deinterleave(D d, const Transposition& block) {
   using T = hn::TFromD<D>;
@@ -233,7 +234,7 @@ HWY_INLINE void pack_in_chunks(const std::byte* src, i64 src_pitch, std::byte* b
   }
 }
 
-/// Each row as two overlapping moves.
+/// Copies each row as two moves of a fixed size, which may overlap.
 void pack_rows(const std::byte* src, i64 src_pitch, std::byte* buffer, i64 row_bytes, i64 rows) {
   if (row_bytes <= 32) return pack_in_chunks<16>(src, src_pitch, buffer, row_bytes, rows);
   if (row_bytes <= 64) return pack_in_chunks<32>(src, src_pitch, buffer, row_bytes, rows);

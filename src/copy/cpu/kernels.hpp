@@ -12,17 +12,18 @@ namespace sennit::copying {
 /// How far past its end a kernel may write into a buffer.
 inline constexpr i64 overshoot = 64;
 
-/// Loads 16 bytes, and stores the ones that `picks` names, or zero for 0x80.
+/// One byte shuffle. It loads 16 bytes, and stores those that `picks` indexes, or zero for 0x80.
 struct ShuffleStep {
   i64 src_offset;
   i64 out_offset;
   std::array<u8, 16> picks;
 };
 
-/// `rows` rows of `columns` adjacent cells, turned into as many columns of a buffer.
+/// A block of `rows` rows of `columns` adjacent cells, to be transposed into `buffer`. A cell is
+/// one element, or several that stay together.
 struct Transposition {
   const std::byte* src;
-  /// Where each row starts, from `src`.
+  /// The byte offset of each row from `src`.
   const i64* row_offsets;
   i64 rows;
   i64 columns;
@@ -34,21 +35,23 @@ struct Transposition {
 };
 
 struct Kernels {
-  /// Steps are in bytes.
+  /// The steps are in bytes.
   void (*copy_strided)(const std::byte* src, i64 src_step, std::byte* out, i64 out_step, i64 count);
   void (*transpose)(const Transposition& block);
   /// Runs all the steps `count` times, moving on by the pitches.
   void (*shuffle)(std::span<const ShuffleStep> steps, const std::byte* src, i64 src_pitch,
                   std::byte* buffer, i64 pitch, i64 count);
-  /// Lays rows of 16 to 256 bytes end to end.
+  /// Copies rows of 16 to 256 bytes into the buffer, end to end.
   void (*pack_rows)(const std::byte* src, i64 src_pitch, std::byte* buffer, i64 row_bytes,
                     i64 rows);
 };
 
-/// A size whose `transpose` takes cells of any size and any pitch, and writes nothing past them.
+/// The `transpose` of `kernels_for(any_size)` takes cells of any size and any pitch, and writes
+/// nothing past them.
 inline constexpr i64 any_size = 16;
 
-/// For the current instruction set. `copy_strided` is only for sizes 1, 2, 4, 8 and 16.
+/// Returns the kernels for an element size, in the current instruction set. `copy_strided` works
+/// only for sizes 1, 2, 4, 8 and 16.
 const Kernels& kernels_for(i64 size);
 
 }  // namespace sennit::copying

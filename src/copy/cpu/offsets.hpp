@@ -10,7 +10,8 @@ inline Dims without_first(Dims axes) {
   return axes;
 }
 
-/// The offsets of a range of positions in a group of axes, from `base`.
+/// A table of byte offsets for a range of positions in a group of axes. After `cover(range)`, the
+/// range's position i is at `base + at[i]`.
 template <i64 capacity>
 class Offsets {
  public:
@@ -20,7 +21,8 @@ class Offsets {
   void cover(Range range) {
     const i64 length = move_.shape[axes_[0]];
     const i64 stride = (of_source_ ? move_.src : move_.out).strides[axes_[0]];
-    // Ranges that lie alike in the innermost axes share a table.
+    // Ranges that start at the same place in the innermost axes have the same table, so it is
+    // reused.
     i64 period = length;
     for (int i = 1; period < range.size(); ++i) period *= move_.shape[axes_[i]];
     const i64 place = range.begin % period;

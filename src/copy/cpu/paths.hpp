@@ -11,7 +11,7 @@
 
 namespace sennit::copying {
 
-/// Row by row. It can do any move.
+/// Copies row by row. This path can do any move.
 void copy_rows(const Move& move, bool streaming);
 
 /// Byte shuffles that gather a few short rows at a time.
@@ -25,11 +25,11 @@ void copy_short_rows(const Move& move, const Shuffle& shuffle, bool streaming);
 
 /// A transposition of cells between two groups of axes, each listed innermost first.
 struct CpuTiles {
-  /// The elements in a cell: the innermost axis if both sides share it, otherwise 1.
+  /// The elements in a cell: the innermost axis's length if it is contiguous on both sides, else 1.
   i64 cell = 1;
-  /// Contiguous in the source.
+  /// These axes are contiguous in the source.
   Dims src_axes;
-  /// Contiguous in the output.
+  /// These axes are contiguous in the output.
   Dims out_axes;
   Dims other_axes;
 };

@@ -6,7 +6,7 @@ namespace {
 
 constexpr i64 longest_cell = 512;
 
-/// A group of axes that grows while it stays contiguous on its side.
+/// A group of axes that is contiguous in the source or in the output. `grow` adds the next one.
 struct Run {
   const Dims& strides;
   Dims& axes;
@@ -40,8 +40,8 @@ std::optional<CpuTiles> plan_cpu_tiles(const Move& move) {
   Run out{move.out.strides, tiles.out_axes, tiles.cell * move.out_size()};
   Run src{move.src.strides, tiles.src_axes, tiles.cell * move.src_size()};
   if (!out.grow(move, taken) || !src.grow(move, taken)) return std::nullopt;
-  // An axis that could extend both goes to the shorter. Short output runs cost more: they leave
-  // partial cache lines.
+  // An axis that could extend both runs goes to the shorter. Short output runs cost more, since
+  // they leave partial cache lines.
   constexpr i64 long_enough = 16 * KiB;
   for (bool grew = true; grew;) {
     Run& first = out.bytes <= 2 * src.bytes ? out : src;

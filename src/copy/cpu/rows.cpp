@@ -70,7 +70,7 @@ class RowCopier {
     }
   }
 
-  /// A short row is put together first, since three writes would cost more than the extra copy.
+  /// Assembles a short row in the buffer first, since three writes would cost more than the copy.
   void copy_with_borders(std::byte* out, const std::byte* src, Range columns) {
     std::memcpy(buffer_ + inside_.begin * src_size_, src,
                 static_cast<std::size_t>(inside_.size() * src_size_));
@@ -104,8 +104,8 @@ class RowCopier {
   i64 out_step_;
   Range inside_;
   bool prefetches_;
-  /// For a short row whose borders repeat the source: where each of their elements goes, and is
-  /// from.
+  /// For a short row whose borders repeat the source, the byte offsets (to, from) of each border
+  /// element.
   std::vector<std::pair<i64, i64>> repeated_;
   alignas(cpu::cache_line) std::byte buffer_[short_row_bytes];
 };

@@ -25,7 +25,7 @@ void run_whole(const Move& move, bool streaming) {
 }  // namespace
 
 void run_on_cpu(const Move& move, i64 traffic) {
-  // An in-place copy has just read the lines that it writes.
+  // An in-place copy is never streamed, since it has just read the lines that it writes.
   const bool streaming = traffic > cpu::limits().cache_bytes && move.src.offset != move.out.offset;
   if (!gains_from_regions(move)) return run_whole(move, streaming);
   for_each_region(move, [&](const Move& region) { run_whole(region, streaming); });

@@ -5,8 +5,8 @@
 
 namespace sennit::copying {
 
-/// Stores go around the caches if `traffic` outgrows them. That is the move's own, unless it is a
-/// piece of a larger copy.
+/// Stores bypass the caches if `traffic` outgrows them. Pass the move's own traffic, or that of the
+/// whole copy if the move is only a piece.
 void run_on_cpu(const Move& move, i64 traffic);
 
 }  // namespace sennit::copying

@@ -15,7 +15,7 @@ constexpr i64 longest_row = 192;
 constexpr i64 group_bytes = 96;
 constexpr i64 batch_bytes = 2 * KiB;
 
-/// Where each output element of `rows` rows is in the source; nothing for the fill value.
+/// Returns the source offset of each output element in `rows` rows, or nothing for the fill value.
 std::vector<std::optional<i64>> source_offsets(const Move& move, i64 rows) {
   const int inner = move.inner();
   std::vector<std::optional<i64>> offsets;
@@ -72,7 +72,7 @@ class ShortRowCopier {
                       converted_zero != move.padding.fill;
   }
 
-  /// For at least one shuffle's rows.
+  /// `rows` must be at least the number that one shuffle takes.
   void copy(const std::byte* src, std::byte* out, i64 rows) {
     gather(src, rows);
     std::byte* elements = gathered_;

@@ -20,10 +20,11 @@ constexpr i64 most_columns = 4096;
 
 i64 cells_in(const Move& move, const Dims& axes) { return product(permuted(move.shape, axes)); }
 
-/// A pitch that spreads rows over the cache's sets.
+/// Rounds a pitch up to an odd number of cache lines, which spreads rows over the cache's sets.
 i64 in_odd_lines(i64 bytes) { return (ceil_div(bytes, cache_line) | 1) * cache_line; }
 
-/// Whether rows this far apart fall in only a few of the first cache's 64 sets.
+/// Whether rows this far apart fall in only a few of the L1 cache's 64 sets, and so evict each
+/// other.
 bool crowds_the_cache(i64 pitch) {
   std::bitset<64> sets;
   for (i64 row = 0; row < 64; ++row) sets.set(row * pitch / cache_line % 64);
@@ -88,13 +89,13 @@ struct Grid {
   i64 columns;
   /// The columns that are transposed at a time.
   i64 strip;
-  /// The next tile's rows that are gathered too, so that each run can end on a cache line.
+  /// This many rows of the next tile are gathered too, so that each run can end on a cache line.
   i64 halo = 0;
   /// Whether short runs follow each other in the output, and so in the buffer too.
   bool packed;
   i64 pitch;
-  /// Rows that would crowd the cache are first copied to a stage with this pitch. 0 if they are
-  /// read in place.
+  /// Rows that would crowd the cache are first copied to a staging buffer with this pitch. It is 0
+  /// if they are read in place.
   i64 stage_pitch = 0;
 };
 
@@ -187,7 +188,7 @@ class TileCopier {
     }
   }
 
-  /// Columns are written together until the innermost source axis starts again.
+  /// Writes neighbouring columns together, as far as the end of the innermost source axis.
   void copy_packed(const Tile& tile) {
     const i64 length = move_.shape[tiles_.src_axes[0]];
     const i64 stride = move_.out.strides[tiles_.src_axes[0]];
@@ -283,7 +284,7 @@ class TileCopier {
 }  // namespace
 
 void copy_tiles(const Move& given, const CpuTiles& tiles, bool streaming) {
-  // Source runs are read upwards; the output's table takes up the reversal.
+  // Source runs are always read forwards. The output's table of offsets does any reversal.
   Move move = given;
   for (const i64 axis : tiles.src_axes) read_upwards(move, static_cast<int>(axis));
   const Grid grid(move, tiles, streaming);

@@ -5,7 +5,7 @@
 namespace sennit::copying {
 namespace {
 
-// Short enough that the processor overlaps one block's loads with the last one's stores.
+// Blocks are short enough that the processor overlaps one's loads with the last one's stores.
 constexpr i64 block_bytes = 1024;
 
 }  // namespace

@@ -1,9 +1,10 @@
 // The copy kernels' arguments. The host and the kernels compile this same file.
 // Offsets and strides are in bytes, and lists of axes start with the one that varies fastest.
 
-// What all kernels know about their two arrays.
+// What every copy kernel knows about its source and its output.
 typedef struct {
-  // From the buffers to aligned addresses below the arrays. All other offsets start there.
+  // The offsets from the buffers to aligned addresses below the arrays. The other offsets count
+  // from these.
   i64 src_base;
   i64 out_base;
   i64 src_first;
@@ -47,7 +48,8 @@ typedef struct {
 #define MAX_RUNS 256
 #define MAX_RUN_LENGTH 512
 
-// An axis along which there are several tiles. The last starts early, to be as large as the others.
+// An axis along which there are several tiles. The last tile overlaps the one before, so that it is
+// as large as the others.
 typedef struct {
   i64 src_stride;
   i64 out_stride;
@@ -57,7 +59,8 @@ typedef struct {
   u32 unused;
 } TileAxis;
 
-// An axis inside a tile. Positions are small there, so its division needs no shift.
+// An axis inside a tile, as one digit of a mixed-radix index. Positions are small there, so its
+// division needs no shift.
 typedef struct {
   i64 stride;
   u32 magic;
@@ -71,7 +74,7 @@ typedef struct {
   i64 out_step;
   Divisor chunks_per_run;
   Divisor slots_per_run;
-  // An output run that is too long is cut into pieces, of which the last starts early too.
+  // An output run that is too long is cut into pieces. The last piece overlaps the one before.
   Divisor pieces;
   u16 piece_step;
   u16 piece_last;
@@ -81,7 +84,7 @@ typedef struct {
   u16 src_run_bytes;
   u16 out_runs;
   u16 out_run_length;
-  // From a source run's lowest byte to its first element.
+  // The distance from a source run's lowest byte to its first element.
   u16 src_lead;
   u8 skewed;
   u8 tile_rank;
@@ -96,7 +99,7 @@ typedef struct {
 } TileArguments;
 
 #define MAX_BAND_AXES 9
-// The least that memory is written in at full speed.
+// A sector is the smallest unit in which GPU memory is written at full speed.
 #define SECTOR_BYTES 32
 
 typedef struct {

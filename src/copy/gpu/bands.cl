@@ -9,7 +9,7 @@
 
 #define PER_CHUNK (16 / SRC_SIZE)
 #define OVERLAP (SECTOR_BYTES / OUT_SIZE)
-// A run's place in shared memory is congruent to its address mod 16.
+// A run's offset in shared memory is congruent to its address mod 16, so both move aligned chunks.
 #define MOST_PITCH (THREADS * OUT_SIZE + 16)
 #define SLOTS (THREADS / VECTOR + 1)
 
@@ -72,7 +72,7 @@ KERNEL(THREADS) copy_bands(GLOBAL const u8* src, GLOBAL u8* out, const BandArgum
   for (u32 i = thread; i < columns * SLOTS; i += THREADS) {
     const int column = (int)(i / SLOTS);
     const index_t run = to + column * (index_t)a.column_stride;
-    // In bytes from the run's first element.
+    // These offsets are in bytes from the run's first element.
     const int to_sector = (int)(-run & (SECTOR_BYTES - 1));
     const int begin = band == 0 ? 0 : to_sector;
     const int end = is_last ? rows * OUT_SIZE : to_sector + (THREADS - OVERLAP) * OUT_SIZE;

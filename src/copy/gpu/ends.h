@@ -7,8 +7,8 @@
 #define SRC_SIZE ((int)sizeof(SRC))
 #define OUT_SIZE ((int)sizeof(OUT))
 
-// The chunk at an aligned offset. Only at the array's two ends does it hang over the readable
-// bytes.
+// Loads the chunk at an aligned offset. At the array's two ends it may hang over the readable
+// bytes, and is then loaded byte by byte.
 FUNCTION Chunk load_readable(GLOBAL const u8* src, index_t at, int bytes, Ends ends) {
   const index_t begin = (index_t)ends.readable_begin;
   const index_t end = (index_t)ends.readable_end;

@@ -4,7 +4,8 @@
 // PARTS(X)         X(i) for each of the JOINED_PARTS numbers
 
 #define PART_PARAMETER(i) GLOBAL const u8 *part##i,
-// An index that the compiler cannot see would make it copy the arguments to memory.
+// The part is chosen by comparisons, since a run-time index would make the compiler copy the
+// arguments to memory.
 #define CHOOSE_PART(i) \
   if (index == i) source = part##i, part = a.parts[i];
 

@@ -10,7 +10,8 @@ namespace {
 
 #include "copy/gpu/join_arguments.h"
 
-/// A larger array's own copy takes longer than a launch, and suits its layout better.
+/// Larger arrays are copied one by one. That takes longer than a launch anyway, and suits their
+/// layouts better.
 constexpr i64 largest_batched = 4 * MiB;
 constexpr std::size_t least_parts = 4;
 

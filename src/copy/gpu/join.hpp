@@ -13,14 +13,15 @@ class JoinBatch {
   /// `count` is the number of arrays that are being joined.
   JoinBatch(const Array& out, int axis, std::size_t count);
 
-  /// Returns false if the array must be copied by itself. It outlives the batch.
+  /// Adds an array at index `start` along the axis, or returns false if it must be copied by
+  /// itself. The array must outlive the batch.
   bool add(const Array& array, i64 start);
   void flush();
 
  private:
   struct Part {
     const Array* array;
-    /// In bytes, within one of the output's runs along the axis.
+    /// The part's start and length in bytes, within one of the output's runs along the axis.
     i64 start;
     i64 run;
   };
@@ -28,7 +29,7 @@ class JoinBatch {
   const Array& out_;
   int axis_;
   bool is_open_;
-  /// From one index along the axis to the next, in bytes.
+  /// The output's stride along the axis, in bytes.
   i64 step_;
   std::vector<Part> parts_;
 };

@@ -1,10 +1,11 @@
 // The arguments of join.cl. The host and the kernel compile this same file.
 
-// With the output, as many buffers as a launch may have. They fit OpenCL's least limit too.
+// The parts and the output make as many buffers as a launch may have. They also fit OpenCL's
+// smallest limit on arguments.
 #define JOINED_PARTS 31
 #define JOINED_UNITS_PER_THREAD 4
 
-// All but the offsets count units.
+// The offsets in these structures are in bytes. The other sizes count UNITs (see join.cl).
 typedef struct {
   i64 offset;
   u32 size;

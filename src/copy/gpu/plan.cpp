@@ -5,7 +5,7 @@ namespace sennit::copying {
 
 bool is_large_permutation(const Move& move, const gpu::Limits& limits) {
   if (move.padded != 0 || !move.has_source || move.rank() == 1) return false;
-  // A small copy is over in a launch's latency, however it reads.
+  // A small copy takes no longer than a launch's latency, whatever its access pattern.
   if (product(move.shape) < limits.processors * limits.threads * 8) return false;
   return move.src.offset != move.out.offset || move.src.strides != move.out.strides;
 }
@@ -27,7 +27,7 @@ void describe_ends(const Move& move, const gpu::Limits& limits, CommonVariant& v
 
   variant.conversion = gpu::kind_of(move.conversion);
   variant.log_threads = limits.log_threads();
-  // Reflection computes with twice a length.
+  // Reflecting a border computes with twice an axis's length, which must fit the index type too.
   const i64 margin = move.padded != 0 ? 2 : 1;
   variant.wide_indices = margin * std::max(src.size(), out.size()) > limits.max_narrow_offset;
 }

@@ -13,7 +13,7 @@ namespace sennit::copying {
 using gpu::Divisor;
 #include "copy/gpu/arguments.h"
 
-/// The most that a thread loads or stores at once.
+/// The most bytes that a thread loads or stores at once.
 inline constexpr i64 chunk_bytes = 16;
 
 /// What all kernels are specialised on.
@@ -30,7 +30,7 @@ struct CommonVariant {
 /// The values of ACCESS in rows.cl.
 enum class Access : u8 { no_source, by_element, aligned_chunk, shifted_chunk };
 
-// More gain nothing on an H100, and take longer to compile.
+// More slots gain nothing on an H100, and take longer to compile.
 inline constexpr i64 slots_per_thread = 2;
 
 struct RowVariant {
@@ -72,24 +72,24 @@ using RowPlan = Plan<RowVariant, RowArguments>;
 using TilePlan = Plan<TileVariant, TileArguments>;
 using BandPlan = Plan<BandVariant, BandArguments>;
 
-/// An axis to cut, because a move is too much for one launch.
+/// A planner returns this if a move is too large for one launch. It names the axis to cut.
 struct Cut {
   int axis;
 };
 
-/// Can do any move.
+/// Plans rows.cl, which can do any move.
 std::variant<RowPlan, Cut> plan_rows(const Move& move, const gpu::Limits& limits);
 
-/// `std::monostate` if the move is better done row by row.
+/// Plans tiles.cl. Returns `std::monostate` if the move is better done row by row.
 std::variant<std::monostate, TilePlan, Cut> plan_tiles(const Move& move, const gpu::Limits& limits);
 
-/// Nothing unless the move is one that tiles do badly.
+/// Plans bands.cl. Returns nothing unless the move is one that tiles do badly.
 std::optional<BandPlan> plan_bands(const Move& move, const gpu::Limits& limits);
 
 /// Whether a move can go through shared memory, and is large enough to gain from it.
 bool is_large_permutation(const Move& move, const gpu::Limits& limits);
 
-/// Fills in what all kernels share, but for `vector` and `out_aligned`. The bases are addresses,
+/// Fills in what all kernels share, except `vector` and `out_aligned`. The bases are addresses
 /// until the launch makes them offsets into its buffers.
 void describe_ends(const Move& move, const gpu::Limits& limits, CommonVariant& variant, Ends& ends);
 

@@ -41,7 +41,7 @@ std::optional<BandPlan> plan_bands(const Move& given, const gpu::Limits& limits)
   arguments.strip_columns = static_cast<u32>(ceil_div(columns, strips));
   arguments.bands = gpu::make_divisor(bands);
   arguments.strips = gpu::make_divisor(strips);
-  // Neighbours both ways share source bytes, so they should run close together.
+  // Neighbouring bands and strips both share source bytes, so the shorter axis varies fastest.
   arguments.bands_first = bands <= strips ? 1 : 0;
   arguments.row_rank = static_cast<u32>(move.rank() - outermost);
   for (int axis = move.inner(); axis >= 0; --axis) {

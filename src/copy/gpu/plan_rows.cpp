@@ -12,7 +12,7 @@ constexpr i64 most_slots = i64{1} << 30;
 // Ranks up to this get their own kernel. Higher ones share one.
 constexpr int unrolled_rank = 3;
 
-/// The bitwise or of the offsets at which rows start. Its low zero bits are their alignment.
+/// Returns the bitwise or of the strides between rows. Its low zero bits give their alignment.
 i64 row_starts(const Move& move, const Placement& side) {
   i64 bits = 0;
   for (int axis = 0; axis < move.inner(); ++axis) bits |= side.strides[axis];
@@ -38,7 +38,8 @@ Access choose_access(const Move& move, i64 vector) {
   const i64 step = move.src.strides.back();
   const i64 bytes = vector * move.src_size();
   if (vector == 1 || std::abs(step) != move.src_size()) return Access::by_element;
-  // The chunk that the first aligned output chunk reads, and how far rows move the two apart.
+  // `bits` collects the address that the first aligned output chunk reads, and the shifts between
+  // source and output from row to row. Chunks are aligned only if all of them are.
   const i64 column = modulo(-move.out.offset / move.out_size(), vector) - move.before(move.inner());
   i64 bits = move.src.offset + column * step + (step < 0 ? (vector - 1) * step : 0);
   bits |=

@@ -21,8 +21,9 @@ bool wants_tiles(const Move& move, const gpu::Limits& limits) {
   return fastest != move.inner() || move.shape.back() * std::min(step, move.out_size()) < 256;
 }
 
-/// At most `limit` positions, such that tiles of that size cover `length` with little overlap. If
-/// there is room they are a multiple of `unit` bytes, one step being `step_bytes`.
+/// Returns a tile length of at most `limit`, such that the tiles cover `length` with little
+/// overlap. If there is room, a tile is a multiple of `unit` bytes, at `step_bytes` for each
+/// position.
 i64 even_extent(i64 length, i64 limit, i64 step_bytes, i64 unit) {
   if (limit >= length) return length;
   const auto steps_in = [&](i64 bytes) { return bytes / std::gcd(bytes, step_bytes); };
@@ -31,7 +32,7 @@ i64 even_extent(i64 length, i64 limit, i64 step_bytes, i64 unit) {
   return round_up(ceil_div(length, ceil_div(length, round_down(limit, multiple))), multiple);
 }
 
-/// Makes boxes that are contiguous on both sides.
+/// Makes boxes (tile shapes) that have contiguous runs in both the source and the output.
 class Boxes {
  public:
   explicit Boxes(const Move& move)
@@ -41,8 +42,8 @@ class Boxes {
     }
   }
 
-  /// Spends `out_share` of its `budget` elements on the output's runs and the rest on the source's.
-  /// What the source cannot use goes back.
+  /// Makes a box of at most `budget` elements. It grows to `out_share` along the output's runs,
+  /// then along the source's, and then along the output's again with whatever is left.
   Dims make(i64 out_share, i64 budget, i64 unit) const {
     Dims box = Dims::filled(move_.rank(), 1);
     grow(box, out_order_, move_.out_size(), std::min(out_share, budget), unit);
@@ -75,8 +76,8 @@ class Layout {
   Layout(const Move& move, const Dims& box, TilePlan& plan)
       : move_(move), box_(box), variant_(plan.variant), arguments_(plan.arguments) {}
 
-  /// An estimate of the whole copy's time, after `make`. The weights are in bytes moved, and were
-  /// fitted to the times of 7,000 boxes on an H100.
+  /// Estimates the whole copy's time, after `make`. The weights are in bytes moved, and were fitted
+  /// to the times of 7,000 boxes on an H100.
   double cost() const {
     int axis = move_.inner();
     i64 run = box_[axis];
@@ -93,7 +94,7 @@ class Layout {
     int cut_axes = 0;
     for (axis = 0; axis < move_.rank(); ++axis) {
       cost *= static_cast<double>(ceil_div(move_.shape[axis], box_[axis]));
-      // Each axis too many doubles the launches.
+      // Each cut axis past MAX_TILE_AXES doubles the launches.
       if (box_[axis] < move_.shape[axis] && ++cut_axes > MAX_TILE_AXES) cost *= 2;
     }
     return cost;
@@ -106,7 +107,7 @@ class Layout {
   }
 
  private:
-  /// The axes along which the box's source elements are so close that the gaps are read too.
+  /// Finds the axes along which the box's source elements are so close that the gaps are read too.
   void find_source_run() {
     staged_ = Dims::filled(move_.rank(), 0);
     src_run_bytes_ = move_.src_size();
@@ -121,10 +122,11 @@ class Layout {
     }
   }
 
-  /// The innermost axes that are contiguous in the output. The outermost may be cut into pieces.
+  /// Finds the innermost axes that are contiguous in the output. The outermost of them may be cut
+  /// into pieces.
   void find_output_run() {
     const i64 step = move_.out.strides.back();
-    // Along a short axis, neighbouring threads' longer vectors would meet in the same banks.
+    // Along a short axis, longer vectors would give neighbouring threads bank conflicts.
     const i64 most = box_.back() >= 16 ? 8 : 4;
     vector_ = step == move_.out_size() ? std::min(chunk_bytes / step, most) : 1;
     const i64 longest =
@@ -140,7 +142,7 @@ class Layout {
     }
   }
 
-  /// The bitwise or of all the distances between runs on one side, in this tile and others.
+  /// Returns the bitwise or of all the distances between runs on one side, in this tile and others.
   i64 run_distances(const Placement& side, u32 run_axes) const {
     i64 bits = 0;
     for (int axis = 0; axis < move_.rank(); ++axis) {
@@ -244,8 +246,9 @@ class Layout {
   i64 piece_ = 1;
 };
 
-/// The axes that have several tiles. Tiles that run together should be neighbours on both sides, so
-/// the order takes the nearest axis of each in turn.
+/// Returns the axes that have several tiles, fastest first. Tiles that run together should be
+/// neighbours on both sides, so it takes the innermost axis of the output and of the source in
+/// turn.
 Dims tile_order(const Move& move, const Dims& box) {
   Dims order;
   const auto take_nearest = [&](const Placement& side) {
@@ -282,7 +285,7 @@ std::optional<Candidate> fit_box(const Move& move, const TilePlan& blank, i64 bu
 
 /// Tries more shapes the longer the copy will take, so that planning stays a small part of it.
 std::optional<Candidate> search_boxes(const Move& move, const TilePlan& blank) {
-  // Of the output's runs over a square tile's, the likeliest first.
+  // Each is the length of the output's runs relative to a square tile's. The likeliest come first.
   constexpr double stretches[] = {1, 2, 4, 1.4, 2.8, 0.7, 8, 0.5, 32, 200};
   const i64 size = std::max(move.src_size(), move.out_size() / 4);
   const i64 budget = (blank.variant.loads * chunk_bytes << blank.variant.common.log_threads) / size;
@@ -301,7 +304,8 @@ std::optional<Candidate> search_boxes(const Move& move, const TilePlan& blank) {
   return best;
 }
 
-/// A search takes tens of microseconds, and programs repeat their copies.
+/// Caches the latest searches, since each takes tens of microseconds and programs repeat their
+/// copies.
 std::optional<Candidate> choose_box(const Move& move, const TilePlan& blank) {
   using Key = std::tuple<Dims, Dims, Dims, std::array<i64, 6>>;
   thread_local std::deque<std::pair<Key, Dims>> recent;

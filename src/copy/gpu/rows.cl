@@ -10,7 +10,7 @@
 #define NO_SOURCE 0
 #define BY_ELEMENT 1
 #define ALIGNED_CHUNK 2
-// Two aligned chunks, shifted together.
+// This one loads two aligned chunks, and shifts them together.
 #define SHIFTED_CHUNK 3
 
 #define CHUNKED (ACCESS == ALIGNED_CHUNK || ACCESS == SHIFTED_CHUNK)
@@ -69,7 +69,7 @@ FUNCTION int shift_of(index_t start) {
   return ACCESS == SHIFTED_CHUNK ? (int)(start & (SRC_BYTES - 1)) : 0;
 }
 
-// The slot's source elements, in the output's order.
+// Returns the slot's source elements, in the output's order.
 FUNCTION Chunk line_up(Chunk low, Chunk high, int shift) {
   if (ACCESS == SHIFTED_CHUNK) low = shift_chunks(low, high, SRC_BYTES, shift, SRC_SIZE);
   if (!REVERSED) return low;
@@ -118,7 +118,7 @@ KERNEL(THREADS) copy_rows(GLOBAL const u8* src, GLOBAL u8* out, const RowArgumen
           add_axis(slot, k == RANK - 1 ? index : take_digit(&index, a.outer[k].extent), a.outer[k]);
     }
     if (!OUT_ALIGNED) slot.column -= (int)((u32)(slot.out_row & a.lead_mask) / OUT_SIZE);
-    // Field by field, since Mesa's compiler copies the whole struct wrongly.
+    // The slot is copied field by field, since Mesa's compiler copies the whole struct wrongly.
     slots[u].src_row = slot.src_row;
     slots[u].out_row = slot.out_row;
     slots[u].column = slot.column;
@@ -143,7 +143,7 @@ KERNEL(THREADS) copy_rows(GLOBAL const u8* src, GLOBAL u8* out, const RowArgumen
     const Slot slot = slots[u];
     const bool at_border = meets_border(slot, a.inner);
     Chunk chunk = low[u];
-    // Loading these any earlier would hold up the other slots' loads.
+    // Border elements are loaded only now, so that they do not hold up the other slots' loads.
     if (CHUNKED && MODE != PAD_CONSTANT && at_border) {
       chunk = load_elements(slot, src, a.inner);
     } else if (CHUNKED) {

@@ -33,7 +33,7 @@ KERNEL(THREADS) copy_tiles(GLOBAL const u8* src, GLOBAL u8* out, const TileArgum
   SHARED u32x4 stage[STAGE_CHUNKS];
   SHARED Run src_runs[MAX_RUNS];
   SHARED Run out_runs[MAX_RUNS];
-  // With a chunk's margin on either side, for the slots that hang over a run's ends.
+  // This has a chunk's margin on either side, for the slots that hang over a run's ends.
   SHARED short columns[MAX_RUN_LENGTH + 3 * VECTOR];
   src += a.ends.src_base;
   out += a.ends.out_base;

@@ -1,19 +1,20 @@
-// How a pass is seen as rectangles: its innermost axis gives the columns, and one other the rows.
+// The CPU runs a pass as 2-D blocks. The innermost axis gives the columns, and one other the rows.
 #pragma once
 
 #include "expr/cpu/routine.hpp"
 
 namespace sennit::expr::host {
 
-/// The elements that a routine with buffers takes at a time. More would fall out of the nearest
-/// cache, and would keep one piece's arithmetic from overlapping the next one's loads.
+/// A piece is the part of a block that a routine with buffers takes at a time. More elements would
+/// fall out of the L1 cache, and would keep one piece's arithmetic from overlapping the next one's
+/// loads.
 inline constexpr i64 piece_capacity = 512;
 
-/// A number of bytes for each operand.
+/// A byte offset or an address for each operand.
 using Offsets = std::array<i64, max_operands>;
 
 struct Block : Extents {
-  /// Copying all of `at` would take as long as a short row's arithmetic.
+  /// Sets only the operands in use. Copying all of `at` would take as long as a short row's work.
   void start_at(Extents extents, const Offsets& origins, int operands) {
     static_cast<Extents&>(*this) = extents;
     for (int k = 0; k < operands; ++k) at[k] = origins[k];
@@ -24,8 +25,8 @@ struct Block : Extents {
 
 /// What all of a pass's blocks have in common.
 struct BlockLayout {
-  /// A block with several rows has `columns` columns. `next_axis` is the one that moves on after a
-  /// row, if that is not the rows' own.
+  /// A block with several rows has `columns` columns. `next_axis` is the axis that advances after a
+  /// row, if that is not `row_axis`. Prefetches follow it.
   BlockLayout(const Pass& pass, int row_axis, i64 columns, int next_axis = none);
 
   /// Sends an operand's values to a buffer, in which a block's rows lie end to end.
@@ -36,10 +37,10 @@ struct BlockLayout {
   i64 piece_rows;
   Offsets row_strides;
   Offsets column_strides;
-  /// From an input's element to one that will be needed soon, or 0 if none is prefetched.
+  /// Each input's prefetch distance in bytes, or 0 if it is not prefetched.
   Offsets ahead;
   bool prefetches_gathers;
-  /// Whether each output goes around the caches, even one that is diverted first.
+  /// Whether each output is written with streaming stores, even one that is diverted first.
   std::array<bool, max_operands> streams;
   Variant variant;
 };
@@ -47,12 +48,12 @@ struct BlockLayout {
 bool is_worth_streaming(const Pass& pass, int output, i64 traffic);
 Offsets origins_of(const Pass& pass);
 
-/// The axis for the rows, or `none`. It is the next one, unless that would make tiny blocks.
+/// Returns the axis for the rows, or `none`. It is the last but one, unless blocks would be tiny.
 int choose_row_axis(const Pass& pass);
 
-/// The bytes of the operands' distinct elements, and of those that are gathered.
+/// Returns the memory traffic in bytes: each operand's distinct elements, and all that is gathered.
 i64 traffic_of(const Pass& pass);
-/// The time that a pass takes, in bytes that would take as long to move.
+/// Estimates the time that a pass takes, as the number of bytes that would take as long to move.
 i64 work_of(const Pass& pass);
 
 }  // namespace sennit::expr::host

@@ -28,7 +28,7 @@ struct Folding {
   /// A row is folded a cache line at a time, however many vectors that takes.
   static constexpr i64 parts = cpu::cache_line / vector_bytes;
   static constexpr i64 line = parts * lanes;
-  /// Longer rows are halved first, so that no lane takes more than 16 terms in a row.
+  /// Longer rows are halved first, so that no lane takes more than 16 terms one after another.
   static constexpr i64 most_at_once = 64 * line;
 
   static constexpr T identity() {
@@ -39,7 +39,7 @@ struct Folding {
     return Limits::has_infinity ? -Limits::infinity() : Limits::lowest();
   }
 
-  /// For vectors and for single values. A NaN on either side wins.
+  /// Combines two vectors or two single values. A NaN on either side propagates.
   template <class Value>
   HWY_INLINE static Value fold(Value total, Value term) {
     if constexpr (op == Op::add) {
@@ -103,8 +103,8 @@ struct Folding {
     return first_lanes(load_vector<V>(row + first), length - first, each_lane);
   }
 
-  /// Folds as many adjacent rows as a vector has lanes, which costs far less than one by one. Their
-  /// length is a power of two, and at most that number.
+  /// Folds as many adjacent rows as a vector has lanes, which costs far less than one by one. The
+  /// rows' length must be a power of two, and at most the number of lanes.
   template <i64 length, i64 width = 1>
   HWY_INLINE static V fold_packed(const T* rows) {
     if constexpr (width == length) {
@@ -126,7 +126,8 @@ struct Folding {
                                    (3 * lane + column < two ? lane : 3 * lane + column - lanes)...);
   }
 
-  /// Every way gives a row's bits as `fold_row` does. A `fixed_length` of 0 takes any.
+  /// Folds one row for each lane. Every branch gives the same bits as `fold_row`. A `fixed_length`
+  /// of 0 handles any length.
   template <i64 fixed_length>
   HWY_INLINE static V fold_batch(const T* rows, i64 length) {
     if constexpr (fixed_length == 3) {
@@ -144,7 +145,7 @@ struct Folding {
     }
   }
 
-  /// The last batch overlaps the one before.
+  /// Folds all the rows, in batches. The last batch overlaps the one before, so no tail is left.
   template <i64 fixed_length>
   HWY_NOINLINE static void fold_batches(const T* values, i64 rows, i64 length, T* results) {
     for (i64 next = 0; next < rows; next += lanes) {
@@ -189,7 +190,7 @@ struct Folding {
   static constexpr Folds folds{fold_rows, accumulate};
 };
 
-/// Sums and products of integers wrap, so those are unsigned.
+/// Sums and products of integers must wrap around, so they use the unsigned type `Wrapping`.
 template <class T, class Wrapping = T>
 Folds folds_of(Op op) {
   return op == Op::add        ? Folding<Op::add, Wrapping>::folds

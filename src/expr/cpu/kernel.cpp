@@ -1,4 +1,4 @@
-// A kernel's registers, its loop, and its loads and stores.
+// The x86-64 code generator: a kernel's register allocation, its loop, and its loads and stores.
 #include "expr/cpu/kernel.hpp"
 
 #if defined(__x86_64__)
@@ -15,7 +15,7 @@ namespace {
 using Xbyak::Label;
 using Xbyak::Reg64;
 
-/// An instruction as it is emitted. A select makes its own comparison, if the kernel has that.
+/// An instruction, ready to emit. A select absorbs its comparison, if that is in the same kernel.
 struct Emitted {
   Op op;
   DType type;
@@ -24,9 +24,10 @@ struct Emitted {
   i32 input = none;
   std::array<i32, 4> args{none, none, none, none};
   std::optional<Op> test{};
-  /// The last instruction that reads it, or one past them all.
+  /// The last instruction that reads the value. It is the code's size if the value is stored, and
+  /// `none` if it is dead.
   i32 last_use = none;
-  /// Its register, or else its slot on the stack.
+  /// The value is in the register `index`, or else in the stack slot `slot`.
   int index = none;
   int slot = none;
 };
@@ -83,7 +84,7 @@ class KernelAssembler : public VectorAssembler {
     if (!assign_registers(scratch_registers))
       assign_registers(scratch_registers + reload_registers);
 
-    // Sanitizers look at the bytes before a function that they call.
+    // Sanitizers read the bytes just before a function that they call, so there must be some.
     int3();
     align(cpu::cache_line);
     const auto function = getCurr<KernelFunction>();
@@ -94,19 +95,20 @@ class KernelAssembler : public VectorAssembler {
   }
 
  private:
-  /// How much of a vector a turn of the loop takes. AVX2 has no masks for narrow types, so it ends
-  /// one element at a time.
+  /// How much of a vector one iteration of the loop handles. AVX2 has no masks for narrow types, so
+  /// it does the tail one element at a time.
   enum class Turn : u8 { whole, masked, single };
 
-  /// For the arguments and the result of an instruction, where those live on the stack.
+  /// These registers hold an instruction's arguments and result, if those are spilled to the stack.
   static constexpr int reload_registers = 5;
+  // This many of `pointers_` are caller-saved, so they need no push.
   static constexpr std::size_t unsaved_pointers = 4;
 
   bool repeats(const Emitted& each) const {
     return each.op == Op::load && kernel_->inputs[each.input].repeats;
   }
 
-  /// Returns whether every value got a register. Those that change come first.
+  /// Returns whether every value got a register. Loop invariants get only those that are left over.
   bool assign_registers(int first) {
     const int end = has_masks_ ? 32 : 16;
     std::vector<int> idle;
@@ -246,7 +248,7 @@ class KernelAssembler : public VectorAssembler {
     return qword[table_ + place * sizeof(Place) + offset];
   }
 
-  /// The current element's address.
+  /// Returns the current element's address. It may overwrite `spare_`.
   Xbyak::RegExp locate(const Port& port, i64 size) {
     const auto held = std::ranges::find(places_, port.place);
     if (held == places_.end()) mov(spare_, field(port.place, offsetof(Place, address)));
@@ -322,7 +324,7 @@ class KernelAssembler : public VectorAssembler {
     L(done);
   }
 
-  // The arguments arrive in the first two, by the System V convention.
+  // The kernel's two arguments arrive in rdi and rsi, by the System V convention.
   const Reg64 table_ = rdi;
   const Reg64 count_ = rsi;
   const Reg64 index_ = rax;

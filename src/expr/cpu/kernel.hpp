@@ -10,21 +10,22 @@
 
 namespace sennit::expr::host {
 
-/// Where the current piece of an operand or a buffer is. Generated code reads a table of these.
+/// The address of the current piece of an operand or a buffer. Generated code reads a table of
+/// these.
 struct Place {
   i64 address;
-  /// From an element to the one that is prefetched with it, in bytes.
+  /// The prefetch distance, in bytes.
   i64 ahead;
 };
 
-/// A way into a place.
+/// How a kernel loads from a place or stores to it.
 struct Port {
   i32 place = none;
-  /// In bytes.
+  /// The offset from the place's address, in bytes.
   i32 offset = 0;
-  /// Whether one value there serves for all the elements. Otherwise they are adjacent.
+  /// Whether one value is broadcast to all the elements. Otherwise the values are contiguous.
   bool repeats = false;
-  /// Whether loads through it prefetch, and stores go around the caches where they are aligned.
+  /// Whether loads prefetch, and aligned stores are streaming (non-temporal) ones.
   bool is_far = false;
 };
 
@@ -37,14 +38,14 @@ struct Kernel {
   /// The source of a load is one of the `inputs`.
   std::vector<Instruction> code;
   std::vector<Port> inputs;
-  /// They follow all the loads of the same elements.
+  /// The stores run after all the loads of the same elements.
   std::vector<Store> stores;
 };
 
-/// It touches exactly `count` elements, of which there must be some.
+/// A kernel touches exactly `count` elements, and `count` must be positive.
 using KernelFunction = void (*)(const Place* places, i64 count);
 
-/// `from` is the type of the first argument.
+/// Whether a kernel can contain this operation. `from` is the type of its first argument.
 bool can_generate(cpu::InstructionSet set, Op op, DType from, DType to);
 
 struct MachineCode {
@@ -52,7 +53,7 @@ struct MachineCode {
   std::shared_ptr<void> memory;
 };
 
-/// It has no functions if the system refuses executable memory.
+/// Assembles a function for each kernel, or none at all if the system refuses executable memory.
 MachineCode generate(cpu::InstructionSet set, std::span<const Kernel> kernels);
 
 }  // namespace sennit::expr::host

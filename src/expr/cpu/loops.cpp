@@ -76,8 +76,8 @@ void paired_loop(const void* a, const void* b, const void* c, void* result, i64 
 }
 
 #if HWY_TARGET != HWY_SCALAR
-/// integer_ops.h's generators, with each word in the low half of a lane. Compilers vectorise the
-/// scalar form with full 64-bit products, which are several times slower.
+/// The Philox generators of integer_ops.h, with each 32-bit word in the low half of a lane.
+/// Compilers vectorise the scalar form with full 64-bit products, which are several times slower.
 template <Op op>
 void random_loop(const void* positions, const void* streams, const void* keys, void* result,
                  i64 count) {
@@ -86,7 +86,7 @@ void random_loop(const void* positions, const void* streams, const void* keys, v
   const hn::Repartition<u32, decltype(wide)> narrow;
   using V = hn::Vec<decltype(wide)>;
   constexpr i64 lanes = hn::MaxLanes(wide);
-  // A round waits for the last one's products, so several vectors go abreast.
+  // A round waits for the last one's products, so several vectors are interleaved to hide that.
   constexpr i64 abreast = 2;
   const auto constant = [&](u64 value) HWY_ATTR { return hn::Set(wide, value); };
   const auto load = [&](const void* values, i64 i)

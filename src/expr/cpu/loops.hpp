@@ -18,9 +18,9 @@ struct Pairing {
   bool inner_is_second;
 };
 
-/// For the current instruction set. `type` is that of the first argument.
+/// Returns the loop for the current instruction set. `type` is that of the first argument.
 Loop loop_for(Op op, DType type);
-/// Null unless both operations add, subtract or multiply floats.
+/// Returns null unless both operations add, subtract or multiply floats.
 Loop paired_loop_for(Pairing pairing, DType type);
 
 }  // namespace sennit::expr::host

@@ -25,7 +25,7 @@ i64 offset_at(i64 address, i64 size) {
 
 }  // namespace
 
-/// Kept from pass to pass, so that a pass allocates nothing.
+/// A thread's buffers. They are kept from pass to pass, so that a pass allocates nothing.
 struct Machine::Workspace {
   /// Room for a piece of values. The spare lines take what loops write past its end, and keep the
   /// buffers from sharing the same sets of the cache.
@@ -33,7 +33,7 @@ struct Machine::Workspace {
     std::byte bytes[piece_capacity * 8 + 3 * cpu::cache_line];
   };
 
-  /// What a Fetch last copied. A broadcast operand often gives the same values again.
+  /// What a Fetch last copied into a buffer. A broadcast operand often needs the same values again.
   struct Held {
     i64 address = 0;
     Extents extents{};
@@ -47,7 +47,7 @@ struct Machine::Workspace {
   std::vector<Place> places = std::vector<Place>(first_buffer);
   std::vector<Buffer> buffers;
   std::vector<Held> held;
-  /// For a piece of complex numbers.
+  /// Room to interleave the parts of one piece of complex numbers.
   std::vector<Buffer> interleaved = std::vector<Buffer>(2);
 };
 
@@ -189,7 +189,8 @@ void Machine::prefetch(Walk walk, Extents extents, i64 ahead) const {
                   extents.columns * walk.column_stride);
 }
 
-// Loops read whole steps of aligned values.
+// Points the result's place straight at the source, and returns true, if no copy is needed. Loops
+// need dense, aligned values in multiples of `loop_step`.
 bool Machine::points_at(const Fetch& operation, Walk from, Extents extents) const {
   const bool points = operation.may_point && from.is_dense(extents, operation.size) &&
                       extents.size() % loop_step == 0 && (from.address & (operation.size - 1)) == 0;
@@ -248,7 +249,8 @@ void Machine::execute(const Count& operation, Extents extents) const {
 
 void Machine::execute(const Store& operation, Extents extents) {
   const Walk to = walk_of({operation.operand});
-  // A reduction's terms are read again at once, whatever becomes of its results.
+  // A reduction's terms are read again at once, so they are never streamed, even if its results
+  // are.
   if (program_.is_reduction(operation.operand)) {
     std::memcpy(at_address(to.address), values_at(operation.real),
                 static_cast<std::size_t>(extents.size() * operation.size));

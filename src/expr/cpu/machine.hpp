@@ -6,10 +6,11 @@
 
 namespace sennit::expr::host {
 
-/// A thread has one at a time, since they share its buffers.
+/// A thread may have only one machine at a time, since they would share the thread's buffers.
 class Machine {
  public:
-  /// `origins` are the operands' first elements. The routine is looked up unless it is given.
+  /// `origins` are the addresses of the operands' first elements. The routine is looked up in the
+  /// cache unless it is given.
   Machine(const Program& program, std::span<const u64> scalars, const Offsets& origins,
           const BlockLayout& layout, const Routine* routine = nullptr);
   Machine(const Pass& pass, const BlockLayout& layout)
@@ -20,7 +21,7 @@ class Machine {
 
   /// Computes a block of any size, and writes it to the sinks.
   void run(const Block& block);
-  /// Copies values that lie end to end to an output.
+  /// Copies contiguous values to an output of any layout.
   void write(int operand, const std::byte* values, i64 size, Walk to, Extents extents);
 
  private:
@@ -53,11 +54,12 @@ class Machine {
   Workspace& workspace_;
   const Routine* routine_ = nullptr;
   Place* places_ = nullptr;
-  /// The first output that kernels stream, whose cache lines the pieces follow.
+  /// The first output that kernels stream, or `none`. Pieces are aligned to its cache lines.
   int streamed_ = none;
-  /// The rows after the current piece whose values for the whole row are known.
+  /// How many rows after the current one already have their per-row values, which limits how far
+  /// ahead gathered rows can be prefetched.
   i64 rows_ahead_ = 0;
-  /// For the first few sinks.
+  /// Only the first few sinks get a streamer. The others are written with plain stores.
   std::array<std::optional<cpu::Streamer>, 4> streamers_;
 };
 

@@ -1,4 +1,4 @@
-// Passes without reductions. No result depends on how they are cut up.
+// Passes without reductions. No result depends on how a pass is divided among blocks and threads.
 #include "cpu/addresses.hpp"
 #include "cpu/threads.hpp"
 #include "expr/cpu/machine.hpp"
@@ -8,7 +8,8 @@
 namespace sennit::expr::host {
 namespace {
 
-/// Each operand's address at an index into the axes that are neither the rows' nor the columns'.
+/// Returns each operand's address in a plane. `index` counts over all axes but the rows and
+/// columns.
 Offsets plane_at(const Pass& pass, int row_axis, i64 index) {
   Offsets at = origins_of(pass);
   const int operands = pass.program.operands();
@@ -33,7 +34,8 @@ void map_blocks(const Pass& pass) {
   const i64 cell_rows = layout.piece_rows;
   const i64 across = ceil_div(length, cell);
   const i64 down = ceil_div(height, cell_rows);
-  // Rows along an outer axis share their cache lines with the other planes', which so come next.
+  // If the rows lie along an outer axis, the planes share cache lines, so planes vary faster than
+  // rows.
   const bool planes_are_inner = row_axis != none && row_axis < pass.shape.size() - 2;
 
   cpu::parallel_ranges(planes * down * across, work_of(pass), [&](Range range) {
@@ -58,7 +60,8 @@ void map_blocks(const Pass& pass) {
   });
 }
 
-/// Turns a transposed input round with `copy`, in slabs that stay in the cache.
+/// Runs the pass, after transposing each transposed input from `operand` on. `copy` does that, in
+/// slabs that stay in the cache.
 void map_in_slabs(const Pass& pass, int operand) {
   while (operand < pass.program.inputs() && pass.transposed_axis(operand) == none) ++operand;
   if (operand == pass.program.inputs() || traffic_of(pass) < cpu::limits().task_bytes)

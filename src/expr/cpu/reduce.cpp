@@ -16,12 +16,13 @@
 namespace sennit::expr::host {
 namespace {
 
-/// A block's terms, and what they are added to, stay in the nearest cache.
+/// This size keeps a block's terms, and the sums that they are added to, in the L1 cache.
 constexpr i64 term_bytes = 16 * KiB;
 /// Blocks are added up in two levels of this many, which keeps the rounding errors small.
 constexpr i64 run_length = 16;
 constexpr i64 most_steps = run_length * run_length;
 
+// How a reduction is divided into blocks.
 struct Cutting {
   Cutting(const Pass& pass, i64 bytes_per_element)
       : column_axis(pass.shape.size() - 1),
@@ -45,7 +46,7 @@ struct Cutting {
   int row_axis;
   bool folds_rows;
   bool rows_are_reduced;
-  /// The last block along an axis may be smaller.
+  /// The size of a full block. The last one along an axis may be smaller.
   Extents block{};
 };
 
@@ -61,7 +62,7 @@ class Positions {
   i64 count() const { return product(counts_); }
   int innermost_axis() const { return static_cast<int>(axes_[0]); }
 
-  /// Moves a block from the first position to another, and cuts it to what is left there.
+  /// Moves a block from position 0 to position `index`, and clips it to the pass's shape.
   void move(Block& block, i64 index) const {
     for (int i = 0; i < axes_.size() && index > 0; ++i) {
       const auto axis = static_cast<int>(axes_[i]);
@@ -110,7 +111,7 @@ class Accumulator {
     if (++steps_ % run_length == 0) add_to(total_, recent_.values, std::exchange(recent_.count, 0));
   }
 
-  /// Returns the results, and starts afresh. `columns` is the number that the blocks had.
+  /// Returns the results, and resets the accumulator. `columns` is the width of the blocks.
   const std::byte* finish(const Cutting& cutting, i64 columns) {
     if (recent_.count > 0) add_to(total_, recent_.values, recent_.count);
     const bool folds_down = !cutting.folds_rows && cutting.rows_are_reduced;
@@ -128,7 +129,7 @@ class Accumulator {
     i64 count = 0;
   };
 
-  /// The first values are taken over with their buffer.
+  /// Adds `values` to `sums`. If there are no sums yet, the two just swap buffers.
   void add_to(Sums& sums, std::byte*& values, i64 count) const {
     if (sums.count == 0) {
       std::swap(sums.values, values);
@@ -206,7 +207,8 @@ void reduce(Pass& pass, Split split) {
       memory += Accumulator::buffer_count * bytes;
     }
     for (i64 item = range.begin; item < range.end; ++item) {
-      // The results take turns at each part, so that what they share stays in the cache.
+      // One part of every result runs before the next part, so that shared inputs stay in the
+      // cache.
       const i64 part = pass.splits == 1 ? 0 : item / result_count;
       Block start;
       start.start_at(cutting.block, origins, operands);

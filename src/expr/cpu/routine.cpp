@@ -11,13 +11,14 @@
 namespace sennit::expr::host {
 namespace {
 
+// How a value is obtained.
 enum class Form : u8 {
   unused,
-  /// Each kernel that needs it reads it from where it is.
+  /// Each kernel that needs the value loads it straight from where it is.
   direct,
-  /// A kernel computes it.
+  /// A generated kernel computes the value.
   generated,
-  /// An operation of its own leaves it in a buffer.
+  /// An operation of its own leaves the value in a buffer.
   buffered,
 };
 
@@ -26,7 +27,8 @@ struct Plan {
   Form form = Form::unused;
   int phase = 0;
   bool needs_buffer = false;
-  /// Whether a Store reads it, by when a kernel or another Store may have overwritten its operand.
+  /// Whether a Store reads the value. By then a kernel or another Store may have overwritten its
+  /// operand, so it must be a real copy.
   bool is_stored = false;
   int readers_left = 0;
   i32 buffer = none;
@@ -40,7 +42,7 @@ class RoutineBuilder {
         values_(program, variant),
         homes_(program.code.size()) {}
 
-  /// Nothing if the system refuses executable memory.
+  /// Returns nothing if the system refuses executable memory.
   std::optional<Routine> build() {
     for (const Level level : {Level::pass, Level::row, Level::element}) build_level(level);
     for (const i32 condition : values_.conditions)
@@ -104,13 +106,13 @@ class RoutineBuilder {
     return values_.code[index].is_handed_down && values_.code[index].level == level_;
   }
 
-  /// Whether this level finds it ready.
+  /// Whether the value already exists, in memory or from an outer level.
   bool is_given(const Value& value) const { return value.is_in_memory() || value.level < level_; }
   bool gathers_rows(const Value& value) const {
     return value.op == Op::gather && values_.code[value.args[0]].level < level_;
   }
 
-  /// The values that this level must bring to the instruction.
+  /// Returns the arguments that this level must provide before it can compute the value.
   std::span<const i32> args_of(const Value& value) const {
     if (is_given(value) || gathers_rows(value)) return {};
     return {value.args.begin(), std::ranges::find(value.args, none)};
@@ -162,7 +164,8 @@ class RoutineBuilder {
     }
   }
 
-  /// An operation comes before its phase's kernel, so what a kernel gives it must be a phase older.
+  /// Returns how many phases before its reader an argument must be. Operations on buffers run
+  /// before their phase's kernel, so what a kernel gives them must come from an earlier phase.
   int lead(i32 arg, i32 reader) const {
     return plans_[reader].form == Form::buffered && plans_[arg].form != Form::buffered ? 1 : 0;
   }
@@ -189,7 +192,8 @@ class RoutineBuilder {
     }
   }
 
-  /// A Fetch remembers what its buffer holds, and may point its place elsewhere, so it shares none.
+  /// Whether the value's buffer can be shared with other values. A Fetch's cannot, since it
+  /// remembers what its buffer holds, and may point its place elsewhere.
   bool shares_buffer(i32 index) const {
     return plans_[index].form != Form::buffered ||
            !(is_given(values_.code[index]) || gathers_rows(values_.code[index]));
@@ -247,7 +251,8 @@ class RoutineBuilder {
     }
   }
 
-  /// The way for a kernel to a value that it does not compute. One load prefetches for an operand.
+  /// Returns the port for a value that the kernel does not compute. Only the first load of each
+  /// operand prefetches.
   Port port_for(i32 index) {
     if (plans_[index].form != Form::direct) return {plans_[index].buffer};
     auto [port, level] = source_of(index);
@@ -297,7 +302,7 @@ class RoutineBuilder {
   const Values values_;
   Routine routine_;
   std::vector<Kernel> kernels_;
-  /// The buffer of each value that a coarser level has handed down.
+  /// The buffer of each value that was hoisted to an outer level.
   std::vector<i32> homes_;
   std::array<bool, max_operands> is_prefetched_{};
 

@@ -20,24 +20,24 @@ enum class Level : u8 { pass, row, element };
 /// What a routine must know of an operand's layout.
 struct Access {
   Level level = Level::pass;
-  /// Whether a kernel can reach its successive values at its level, with no copy.
+  /// Whether the operand's values at its level are contiguous, so that a kernel needs no copy.
   bool is_adjacent = false;
   /// Whether an input is prefetched, or an output is streamed.
   bool is_far = false;
 };
 
-/// All that a routine depends on beside its program.
+/// Everything that a routine depends on, besides its program.
 struct Variant {
   std::array<Access, max_operands> operands;
-  /// `other` asks for compiled loops alone.
+  /// The instruction set to generate code for. With `other`, only compiled loops are used.
   cpu::InstructionSet generated_set;
   /// Whether a piece holds several short rows, so that what is constant along them needs repeating.
   bool joins_rows;
-  /// A bit for each of the routine's conditions, once they are known.
+  /// Bit i is the value of `Routine::conditions[i]`. This is empty until those have been computed.
   std::optional<u64> choices{};
 };
 
-/// The places are the operands, then the scalars, then the buffers.
+/// The table of places (see kernel.hpp) has the operands, then the scalars, then the buffers.
 inline constexpr i32 scalars_place = max_operands;
 inline constexpr i32 first_buffer = max_operands + 1;
 
@@ -66,7 +66,7 @@ struct Convert {
 /// Brings values of another layout or level into a buffer.
 struct Fetch {
   Source from;
-  /// For a gather whose rows each have one offset: where that is.
+  // For a gather that has one offset for each row, this says where the offsets are.
   std::optional<Source> row_offset;
   i64 offset_size;
   i64 size;
@@ -84,13 +84,14 @@ struct Gather {
   i32 result;
 };
 
+// Fills a buffer with an operand's offsets, for Op::position.
 struct Count {
   i32 operand;
   const Staging* staging;
   i32 result;
 };
 
-/// Writes a buffer, or two of a complex number's parts, to an output of any layout.
+/// Writes a buffer to an output of any layout. A complex output takes one buffer for each part.
 struct Store {
   i32 real;
   i32 imag;
@@ -112,8 +113,8 @@ struct Routine {
   const std::vector<Operation>& at(Level level) const { return by_level[static_cast<int>(level)]; }
 
   std::vector<RowValues> row_values;
-  /// The conditions of selects that are the same for the whole pass. While there are any, the
-  /// routine only computes them: the variant with their choices does the work.
+  /// The conditions of selects that are constant over the whole pass. A routine that has any only
+  /// computes them. The machine then runs a second routine, specialised on their values.
   std::vector<Port> conditions;
   i32 buffers = 0;
   /// Whether one kernel does all the work on the elements, and so takes rows of any length.
@@ -123,7 +124,8 @@ struct Routine {
 
 Routine build_routine(const Program& program, const Variant& variant);
 
-/// The same from this thread's cache. The reference stays valid until the thread's next call.
+/// Returns the routine from this thread's cache. The reference is valid until the thread's next
+/// call.
 const std::shared_ptr<const Routine>& routine_for(const Program& program, const Variant& variant);
 
 }  // namespace sennit::expr::host

@@ -12,15 +12,15 @@
 namespace sennit::expr::host {
 namespace {
 
-/// A tile of an input, of a temporary and of the output fit in a core's second cache.
+/// At this size, a tile of an input, of a temporary and of the output fit in a core's L2 cache.
 i64 tile_bytes() { return cpu::limits().task_bytes; }
 
-/// A temporary of one tile.
+/// A temporary that holds one tile's values at a time.
 struct Local {
   DType type;
   Dims strides;
   i64 bytes;
-  /// Which of a thread's arrays it is.
+  /// Its index among the arrays that each thread allocates.
   std::size_t index;
 };
 
@@ -125,7 +125,8 @@ class Tiles {
     }
   }
 
-  /// A tile that is cut short may leave gaps between its values, so its fallbacks always run.
+  /// Whether the tile's primary results are in range, so that their fallback can be skipped. A
+  /// clipped tile may leave gaps between its values, and then the fallback always runs.
   bool is_in_range(const Guard& guard, std::span<const Array> arrays, const Dims& lengths) const {
     const Local& primary = locals_.at(guard.slot);
     i64 count = 1;
@@ -151,9 +152,9 @@ class Tiles {
 }  // namespace
 
 std::optional<Dims> choose_tile(const Pass& first, const Dims& kept) {
-  // Rows that lie across memory are taken in bands, whose runs must be worth a prefetch.
+  // If each row is strided, a tile takes a band of rows, wide enough to be worth prefetching.
   constexpr i64 least_run = 128;
-  // A larger tile is read from the last cache, and there must be enough of them for the threads.
+  // An oversized tile is read from the last-level cache, and there must be enough for the threads.
   constexpr i64 most_tiles_in_a_large_one = 8;
   constexpr i64 least_large_tiles = 16;
   const int leader = leading_operand(first);

@@ -9,21 +9,24 @@ namespace sennit::expr::host {
 struct TiledStep {
   TiledStep(const Pass& whole, const Program& refolding) : pass(whole), refold(refolding) {}
 
-  /// Over the chain's shape, or that with length 1 along the rows. It is not simplified.
+  /// The pass is not simplified. It has the chain's shape, or that with length 1 along the rows.
   Pass pass;
   const Program& refold;
-  /// The slot of each operand that lives only within the chain, and has no memory; else `none`.
+  /// For each operand, its slot if it lives only within the chain, and so has no memory; else
+  /// `none`.
   std::array<int, max_operands> local_slots{};
-  /// Its slot is a local one.
+  /// The guard's slot, if there is one, is local to the chain.
   Guard guard;
 };
 
-/// A tile's shape, for a chain that starts with this pass. Nothing if tiles would not pay.
+/// Returns a tile's shape for a chain that starts with this pass, or nothing if tiles would not
+/// pay.
 std::optional<Dims> choose_tile(const Pass& first, const Dims& kept);
 
 void run_in_tiles(std::span<const TiledStep> steps, const Dims& shape, const Dims& tile);
 
-/// Nothing uses a skipped fallback's values, so one zero serves for all of them.
+/// Makes an operand read a constant zero. It stands in for a skipped fallback, whose values are
+/// never used.
 void read_zero(Pass& pass, int operand);
 
 }  // namespace sennit::expr::host

@@ -8,9 +8,9 @@ namespace sennit::expr::host {
 void map(const Pass& pass);
 void reduce(Pass& pass, Split split);
 
-/// The most elements whose terms are folded at once, if each element's take this many bytes.
+/// Returns the most elements in a reduction's block, if each element's terms take this many bytes.
 i64 most_terms(i64 bytes_per_element);
-/// This thread's room for a block's terms and for what they are added to, with spare lines.
+/// Returns this thread's memory for a block's terms and their sums, with spare cache lines.
 std::byte* accumulator_memory();
 
 }  // namespace sennit::expr::host

@@ -9,20 +9,21 @@ namespace sennit::expr::host {
 
 class SmallPass {
  public:
-  /// The offsets count from each operand's array. Returns null if the pass is not that simple.
+  /// The pass's offsets must be relative to each operand's array. Returns null if the pass is not
+  /// small and simple enough.
   static std::shared_ptr<const SmallPass> prepare(Pass pass);
 
   /// `arrays` are the addresses of the operands' arrays.
   void run(const Program& program, std::span<const u64> scalars, const Offsets& arrays) const;
 
-  /// For a simplified pass. Use `prepare`.
+  /// Call `prepare` instead. The pass must already be simplified.
   SmallPass(const Pass& pass, int row_axis);
 
  private:
   BlockLayout layout_;
   Block block_;
   std::shared_ptr<const Routine> routine_;
-  /// For the last operands, each of which gets one value.
+  /// The loops for the reductions, which are the last operands. Each reduces to one value.
   std::vector<Folds> folds_;
 };
 

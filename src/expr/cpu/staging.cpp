@@ -78,7 +78,8 @@ HWY_INLINE bool rise_evenly(const Offset* offsets, i64 count, i64 step) {
   return strays == 0;
 }
 
-/// Rolls, pads and joins gather long runs of adjacent values. Halving the row finds them.
+/// Rolls, pads and joins gather long runs of adjacent values. This finds them by halving the row,
+/// and copies each with memcpy.
 template <class T, class Offset>
 void gather_row(i64 address, i64 stride, const Offset* offsets, i64 count, bool prefetches,
                 T* out) {

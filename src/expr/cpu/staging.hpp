@@ -14,7 +14,7 @@ struct Extents {
   i64 size() const { return rows * columns; }
 };
 
-/// Where a rectangle of values lies, in bytes.
+/// Where a rectangle of values lies in memory. The strides are in bytes.
 struct Walk {
   i64 address;
   i64 row_stride;
@@ -26,14 +26,14 @@ struct Walk {
   }
 };
 
-/// Each loop is for values of one size. It may write a cache line past the end of its buffer.
+/// The loops for values of one size. Each may write a cache line past the end of its buffer.
 struct Staging {
   void (*fetch)(Walk from, Extents extents, std::byte* buffer);
-  /// Each value lies further on by its offset, which has 4 or 8 bytes. What follows a run of
-  /// adjacent values may be prefetched.
+  /// Like `fetch`, but adds each value's own byte offset, an integer of 4 or 8 bytes. The memory
+  /// after a run of adjacent values may be prefetched.
   void (*gather)(Walk from, const std::byte* offsets, i64 offset_size, Extents extents,
                  bool prefetches, std::byte* buffer);
-  /// The values are the addresses themselves.
+  /// Writes each element's address as its value, without reading memory.
   void (*count)(Walk positions, Extents extents, std::byte* buffer);
   /// Makes complex numbers of their parts.
   void (*interleave)(const std::byte* real, const std::byte* imag, i64 count, std::byte* buffer);

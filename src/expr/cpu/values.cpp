@@ -5,10 +5,10 @@
 namespace sennit::expr::host {
 namespace {
 
-/// Every combination of choices may get a routine of its own.
+/// The conditions are limited, since each combination of their values may get a routine of its own.
 constexpr std::size_t most_conditions = 16;
 
-/// Positions and gathers work in 32 bits where the program has no use for more.
+/// Makes a position or a gather work in 32 bits, if the program converts it to or from 32 bits.
 void narrow_indices(Value& value, std::span<const Value> earlier) {
   if (value.args[0] == none) return;
   const Value& arg = earlier[value.args[0]];
@@ -66,7 +66,7 @@ void count_uses(Values& values) {
   }
 }
 
-/// Takes over an argument that nothing else uses, which saves storing and loading its values.
+/// Fuses a value with an argument that nothing else uses, which saves a store and a load.
 void pair_with_argument(Value& outer, std::span<Value> code) {
   for (const int side : {0, 1}) {
     if (outer.args[side] == none) continue;

@@ -1,4 +1,4 @@
-// A program's instructions, once the layout has told what each varies with.
+// A program's instructions, with the level at which each varies in a given layout.
 #pragma once
 
 #include "expr/cpu/routine.hpp"
@@ -7,11 +7,12 @@ namespace sennit::expr::host {
 
 struct Value : Instruction {
   Level level = Level::pass;
-  /// How many needed values and sinks read it. It is not needed if there are none.
+  /// How many live values and sinks read this one. It is dead if there are none.
   int uses = 0;
-  /// Whether it is computed at a coarser level than something that reads it.
+  /// Whether it is computed at an outer level, for a reader at an inner one.
   bool is_handed_down = false;
-  /// Set if one loop does the work of an argument too, whose own arguments it then has.
+  /// This is set if one loop computes both this value and one of its arguments. `args` then starts
+  /// with that argument's own arguments.
   Loop paired_loop = nullptr;
 
   bool is_in_memory() const { return op == Op::load || op == Op::scalar; }
@@ -21,7 +22,7 @@ struct Values {
   Values(const Program& program, const Variant& variant);
 
   std::vector<Value> code;
-  /// There are none while there are `conditions`.
+  /// There are no sinks while `conditions` is not empty.
   std::vector<Sink> sinks;
   /// See Routine::conditions.
   std::vector<i32> conditions;

@@ -293,7 +293,7 @@ void VectorAssembler::convert_integers(DType from, DType to, int result, int a) 
   if (a != result) vmovaps(vector(result, size_of(to)), vector(a, size_of(to)));
 }
 
-// As in a copy, a conversion gives the one plain NaN for all of them.
+// As in a copy, a conversion replaces every NaN with the canonical quiet NaN.
 void VectorAssembler::make_nans_plain(DType type, int result, int a) {
   const i64 size = size_of(type);
   blend(find_nans(type, a), size, result,

@@ -16,7 +16,7 @@ using Xbyak::Xmm;
 
 class VectorAssembler : public Xbyak::CodeGenerator {
  public:
-  /// The first registers are for the steps within one operation.
+  /// The first registers are reserved for intermediate results within one operation.
   static constexpr int scratch_registers = 3;
 
   /// A test whose outcome chooses between two values.
@@ -34,29 +34,29 @@ class VectorAssembler : public Xbyak::CodeGenerator {
   static bool supports(cpu::InstructionSet set, Op op, DType from, DType to);
 
  protected:
-  /// The view of a register that holds `lanes_` values of this size.
+  /// Returns the XMM, YMM or ZMM view of a register that holds `lanes_` values of this size.
   Xmm vector(int index, i64 size = 4) const { return sized(index, lanes_ * size); }
   static Xmm sized(int index, i64 bytes);
   static i64 lane_size(DType type) {
     return type == DType::float16 ? 2 : std::max<i64>(size_of(type), 4);
   }
 
-  /// The numbers are those of registers. The result's differs from every argument's.
+  /// `result`, `a` and `b` are register numbers. The result's must differ from every argument's.
   void calculate(Op op, DType type, int result, int a, int b);
   void convert(DType from, DType to, int result, int a);
   void test(const Comparison& comparison, int result);
   void select(const Comparison& comparison, DType type, int result, int if_true, int if_false);
-  /// A comparison of a register with zero. It takes a scratch register.
+  /// Returns a comparison of a register with zero. It uses a scratch register.
   Comparison is_nonzero(DType type, int a);
-  /// The low `size` bytes of each 32-bit lane, side by side in a scratch register.
+  /// Packs the low `size` bytes of each 32-bit lane side by side, in a scratch register.
   Xmm packed(int a, i64 size);
-  /// Extends the low bits of each 32-bit lane as the type is.
+  /// Sign-extends or zero-extends the low bits of each 32-bit lane, according to the type.
   void extend(DType type, int result, int a);
-  /// Call it once, after the last kernel.
+  /// Emits the constant pool. Call it once, after the last kernel.
   void write_constants();
 
   const bool has_masks_;
-  /// The elements that one turn of the current kernel's loop takes.
+  /// The elements that one iteration of the current kernel's loop handles.
   i64 lanes_ = 0;
 
  private:

@@ -1,4 +1,5 @@
-// An element-wise program.
+// Runs an element-wise program. A slot is VECTOR adjacent elements, and each thread takes UNROLL
+// slots. The macros come from slots.h and source.cpp.
 
 KERNEL(THREADS) map(PARAMETERS) {
   BUFFERS(MOVE_TO_START)

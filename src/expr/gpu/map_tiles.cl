@@ -5,7 +5,7 @@
 
 #define LINES (THREADS / LENGTH)
 
-// One more in each row spreads a column over the banks.
+// An extra element in each row avoids bank conflicts when a column is accessed.
 #define DECLARE_STAGED(k, type)              \
   SHARED type square##k[LENGTH][LENGTH + 1]; \
   type read##k[LENGTH / LINES];              \
@@ -32,7 +32,7 @@ KERNEL(THREADS) map_tiles(PARAMETERS) {
   FOR_EACH (k, OPERANDS) corner[k] = x * STRIDE(0, k) + y * STRIDE(1, k);
   ADVANCE(corner, tile, 2, RANK)
 
-  // Lines past the edge repeat the last, so that nothing stands between the loads.
+  // Lines past the edge repeat the last one, so that no branch stands between the loads.
   if (lane < height) {
     FOR_EACH (i, LENGTH / LINES) {
       const int line = min(first_line + i * LINES, width - 1);

@@ -21,7 +21,7 @@
     ((GLOBAL type*)(p##k + place))[split * (index_t)a.header.split_stride] = shared##k[j][thread]; \
   }
 
-// The compiler takes a load out of the loop only if no branch guards it.
+// The compiler hoists a load out of the loop only if no branch guards it.
 #define LOAD_IF_CONSTANT(k, type, count) \
   if ((ROW_CONSTANT >> k & 1) != 0) LOAD_ONE(k, type, count)
 #define LOAD_IF_VARYING(k, type, count) \

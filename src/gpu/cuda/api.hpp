@@ -46,7 +46,7 @@ struct Api {
   Function<void*> context_set{library, "cuCtxSetCurrent"};
   Function<int*> context_device{library, "cuCtxGetDevice"};
   Function<> context_synchronize{library, "cuCtxSynchronize"};
-  /// Null before CUDA 12.5.
+  /// This function is null before CUDA 12.5.
   Result (*context_record)(void*, void*) = library.find<Result(void*, void*)>("cuCtxRecordEvent");
 
   Function<void**, std::size_t> allocate{library, "cuMemAlloc_v2"};

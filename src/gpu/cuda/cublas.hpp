@@ -8,10 +8,11 @@
 
 namespace sennit::gpu::cuda {
 
-/// Belongs to the context that is current when it is opened, which must be current for each call.
+/// A cuBLAS handle. It belongs to the context that is current when it is opened, which must be
+/// current for each call.
 class Cublas {
  public:
-  /// Null if no cuBLAS that suits the driver is installed.
+  /// Returns null if no cuBLAS that suits the driver is installed.
   static std::unique_ptr<Cublas> open(int driver_version);
   explicit Cublas(const std::string& path);
 

@@ -84,8 +84,8 @@ class Current {
   bool changed_;
 };
 
-/// By default, allocating or waiting on any thread ends other streams' captures in an error. What
-/// Sennit does outside a capture is no part of the graph, so it turns that off meanwhile.
+/// Sets CUDA's relaxed capture mode for a scope. By default, allocating or waiting on any thread
+/// makes other streams' graph captures fail, although that work is no part of their graphs.
 class BesideCaptures {
  public:
   BesideCaptures() { api().exchange_capture_mode.call(&mode_); }

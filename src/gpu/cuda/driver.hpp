@@ -5,11 +5,11 @@
 
 namespace sennit::gpu::cuda {
 
-/// Creates no context: a device starts when it is first used.
+/// Lists the CUDA devices. It creates no context: a device starts when it is first used.
 Discovery discover();
 
-/// The number of the device that each belongs to. They create no context either. Call after
-/// `discover`.
+/// These return the number of the device that a pointer or a stream belongs to. They create no
+/// context either. Call them after `discover`.
 int device_of_pointer(void* pointer);
 int device_of_stream(void* stream);
 

@@ -7,7 +7,7 @@
 
 namespace sennit::gpu::cuda {
 
-/// Also looks among the pip packages in this folder. Call before CUDA is first used.
+/// Adds a folder of pip packages to the search. Call it before CUDA is first used.
 void add_package_folder(const std::filesystem::path& site_packages);
 
 /// The newest major version of CUDA's libraries that runs on a driver, such as 13 for 13000.

@@ -22,7 +22,7 @@ FUNCTION u16 u16_in(Chunk c, int i) { return (u16)(u32_in(c, i / 2) >> i % 2 * 1
 FUNCTION u64 u64_in(Chunk c, int i) { return join_words(u32_in(c, 2 * i), u32_in(c, 2 * i + 1)); }
 FUNCTION u32x4 u32x4_in(Chunk c, int i) { return c; }
 
-// Each sets an element that is still zero.
+// Each `_into` function ORs a value into element `i`, which must still be zero.
 FUNCTION Chunk u32_into(Chunk c, int i, u32 x) {
   return make_chunk(c.x | (i == 0 ? x : 0), c.y | (i == 1 ? x : 0), c.z | (i == 2 ? x : 0),
                     c.w | (i == 3 ? x : 0));
@@ -81,8 +81,8 @@ FUNCTION Chunk load_chunk_if(bool is_wanted, GLOBAL const void* at, int bytes) {
   return load_chunk_stream(at, bytes);
 }
 
-// What starts `shift` bytes into `low` when `high` follows it. Each holds `bytes`, at least 4, and
-// the shift is a multiple of `step`.
+// Returns the chunk that starts `shift` bytes into `low`, when `high` follows it. Each holds
+// `bytes` bytes, at least 4, and the shift is a multiple of `step`.
 FUNCTION Chunk shift_chunks(Chunk low, Chunk high, int bytes, int shift, int step) {
   if (bytes == 8) low = make_chunk(low.x, low.y, high.x, high.y);
   if (bytes == 4) low = make_chunk(low.x, high.x, 0, 0);

@@ -7,7 +7,7 @@ typedef struct {
   u32 shift;
 } Divisor;
 
-// For n under 2^31.
+// `n` must be under 2^31.
 FUNCTION u32 divide(u32 n, Divisor d) { return (multiply_high(n, d.magic) + n) >> d.shift; }
 
 // Returns n mod d, and leaves the quotient in n.

@@ -3,13 +3,13 @@
 
 typedef struct {
   i64 length;
-  // It is valid only where kernels use 32-bit indices.
+  // The divisor is valid only in kernels that use 32-bit indices.
   Divisor divisor;
   u32 unused;
 } Extent;
 
 #ifdef index_t
-// Returns the coordinate along the axis, and leaves the position among the other axes.
+// Returns the coordinate along the axis, and leaves the quotient in `position` for the other axes.
 FUNCTION index_t take_coordinate(index_t* position, Extent extent) {
   const index_t whole = *position;
   *position = sizeof(index_t) == 4 ? (index_t)divide((u32)whole, extent.divisor)

@@ -36,7 +36,7 @@ FUNCTION u32 sum_through_lane(u32 term, IN_SHARED u32* exchange) {
   return term;
 }
 
-// The lanes in whose words `bit` is as in this one's.
+// Returns a mask of the lanes whose words agree with this lane's in `bit`.
 FUNCTION u32 lanes_alike(u32 word, u32 bit) {
   u32 lanes;
   PTX("{ .reg .pred p; and.b32 %0, %1, %2; setp.ne.u32 p, %0, 0;"
@@ -68,7 +68,8 @@ FUNCTION u32 sum_through_lane(u32 term, IN_SHARED u32* exchange) {
 
 #endif
 
-// The sum of the earlier threads' terms. A barrier must come before `exchange` is used again.
+// Returns the exclusive prefix sum of the group's terms. A barrier must come before `exchange` is
+// used again.
 FUNCTION u32 sum_before_thread(u32 term, IN_SHARED u32* exchange) {
   u32 sum = sum_through_lane(term, exchange);
   if (lane_id() == WARP - 1) exchange[warp_id()] = sum;

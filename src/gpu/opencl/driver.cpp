@@ -40,7 +40,7 @@ class OpenclEvent final : public Event {
 
 class OpenclDriver final : public Driver {
  public:
-  /// Without a context, makes its own when first used.
+  /// If no context is given, the driver makes its own when it is first used.
   explicit OpenclDriver(cl_device_id device, cl_context context = nullptr)
       : device_(device), context_(context) {
     if (context != nullptr) call(api().RetainContext, context);
@@ -205,7 +205,8 @@ class OpenclDriver final : public Driver {
   cl_context context_;
   std::once_flag started_;
   cl_command_queue queue_ = nullptr;
-  /// For the commands that are waited for, so that the wait covers no other work.
+  /// A second queue for the commands that the host waits for, so that the wait covers no other
+  /// work.
   cl_command_queue housekeeping_ = nullptr;
   std::unique_ptr<Compiler> compiler_;
   std::atomic<i64> allocated_ = 0;

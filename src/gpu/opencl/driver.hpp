@@ -5,10 +5,11 @@
 
 namespace sennit::gpu::opencl {
 
-/// GPUs come first, then an order that does not depend on the loader's. Creates no context.
+/// Lists the OpenCL devices, GPUs first, in an order that does not depend on the loader's. It
+/// creates no context.
 Discovery discover();
 
-/// `device`, once it is known to belong to the caller's context; or for null, the context's first.
+/// Returns `device` after checking that it is in the context, or the context's first if it is null.
 void* device_in_context(void* context, void* device);
 
 /// A driver that works in the caller's context.
