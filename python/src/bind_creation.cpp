@@ -53,7 +53,8 @@ Array spaced(const Number& start, const Number& stop, i64 num, const DTypeLike& 
   return without_gil([&] { return linspace(ends[0], ends[1], num, type, device, endpoint); });
 }
 
-/// Without a value, the elements are not set. Inside a fused function it takes no memory.
+/// Makes the result of `empty_like` or one of its kin. Without a value, the elements are not set.
+/// Inside a fused function the result is a constant, and takes no memory.
 Result array_like(nb::handle x, const std::optional<Scalar>& value, const DTypeLike& dtype,
                   const DeviceLike& given) {
   const Expr model = Calculation()(x);

@@ -10,7 +10,7 @@ namespace {
 
 using Unlocked = nb::call_guard<nb::gil_scoped_release>;
 
-/// Runs an action on a device, by default the default one.
+/// Runs an action on the given device, or on the default one for None.
 template <void (*action)(const Device&)>
 void on_device(const DeviceLike& given) {
   const std::optional<Device> device = optional_device(given);

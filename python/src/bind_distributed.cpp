@@ -1,4 +1,5 @@
-// Ranks, and what they share. distributed.py gives these their classes and signatures.
+// Communicators, distributed matrices and halos. distributed.py gives these their classes and
+// signatures.
 #include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
@@ -39,7 +40,7 @@ Failure describe_for_ranks(const std::exception_ptr& thrown) {
   }
 }
 
-/// Runs a Python function as one call of all the ranks, so that its own errors reach them too.
+/// Runs a Python function as one collective call, so that its exceptions reach all the ranks.
 Anything run_together(const RanksPtr& ranks, const Anything& function) {
   if (!ranks) return function();
   nb::object result;

@@ -1,4 +1,4 @@
-// The part of `fuse` that every call goes through. _fusion.py traces.
+// The part of `fuse` that every call goes through. The tracing itself is in _fusion.py.
 #include <nanobind/stl/vector.h>
 
 #include <atomic>
@@ -12,7 +12,7 @@ namespace {
 
 struct Plan {
   expr::Schedule schedule;
-  /// Those that the function refers to, and is not passed.
+  /// The arrays that the function reads from outside, rather than from its arguments.
   std::vector<Array> captured;
   /// Whether the function returns an array, and not a tuple of them.
   bool is_single;
@@ -21,7 +21,8 @@ struct Plan {
   i64 calls = 0;
 };
 
-/// Runs the checks that _surroundings.py has listed.
+/// Whether everything that the function reads from outside is as it was when traced.
+/// _surroundings.py lists the checks: attributes, dictionary entries, and collections' items.
 bool still_hold(nb::handle checks) {
   const nb::object missing = checks[3];
   for (const nb::handle check : nb::borrow<nb::list>(checks[0])) {
@@ -46,7 +47,7 @@ bool still_hold(nb::handle checks) {
   return true;
 }
 
-/// A call's arguments, sorted by kind, and all that its plan depends on.
+/// A call's arguments, sorted by kind, and the key under which its plan is cached.
 class Signature {
  public:
   explicit Signature(nb::handle pinned) : pinned_(pinned) {}
@@ -81,7 +82,7 @@ class Signature {
   }
 
   Call call;
-  /// For each argument, 'a'rray, 'n'umber or 's'tatic.
+  /// One letter for each argument: 'a' for an array, 'n' for a number, 's' for a static value.
   std::string kinds;
   std::vector<Array> arrays;
   std::vector<Scalar> numbers;
@@ -109,7 +110,7 @@ class Signature {
   PlanKey layouts_;
 };
 
-/// Runs `function(stand-ins)`, and plans its results.
+/// Runs the function on stand-ins for its array arguments, and plans its results.
 Plan trace(const Signature& signature,
            FunctionRef<nb::object(const std::vector<Traced>&)> function) {
   static std::atomic<u64> traces = 0;
@@ -135,7 +136,7 @@ Plan trace(const Signature& signature,
   return plan;
 }
 
-/// A plan for this call alone, so the function gets its numbers as they are.
+/// Makes a plan that serves this call alone, so the function gets its real numbers, not stand-ins.
 Plan trace_for_one_call(const Signature& signature, nb::handle function, const nb::tuple& args,
                         const nb::dict& keywords) {
   return trace(signature, [&](const std::vector<Traced>& stand_ins) {
@@ -188,6 +189,8 @@ Anything call_fused(nb::handle fused, const nb::tuple& args, const nb::dict& key
   const nb::object key = signature.key();
   nb::object entry = nb::borrow(PyDict_GetItemWithError(fused.attr(plans).ptr(), key.ptr()));
   if (PyErr_Occurred() != nullptr) throw nb::python_error();
+  // An entry is either a cached (plan, checks, derive) tuple, or a count of the calls that are
+  // still to be traced one at a time.
   const auto is_count = [&] { return PyLong_Check(entry.ptr()) != 0; };
   if (!entry || (is_count() ? nb::cast<int>(entry) == 0 : !still_hold(entry[1]))) {
     const auto plan = nb::cpp_function([&](nb::handle function) {

@@ -39,7 +39,7 @@ Item to_basic_index(nb::handle item) {
   return position;
 }
 
-/// Nothing if the key holds an array.
+/// Returns the key as basic indices, or nothing if it holds an array.
 std::optional<std::vector<Index>> to_basic_key(nb::handle key) {
   if (!nb::isinstance<nb::tuple>(key)) {
     if (is_array_index(key)) return std::nullopt;
@@ -53,7 +53,8 @@ std::optional<std::vector<Index>> to_basic_key(nb::handle key) {
   return indices;
 }
 
-/// One array after whole slices is a gather, which fuses. Any other key is a step of its own.
+/// Traces indexing with arrays. One array among whole slices is a gather, which fuses. Any other
+/// key becomes a step of its own.
 Result traced_selection(nb::handle self, nb::handle key) {
   std::vector<nb::handle> operands{self};
   std::vector<Subscript> items;

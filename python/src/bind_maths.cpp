@@ -66,7 +66,8 @@ nb::object calculate(Unary function, nb::handle x, nb::handle out = nb::none()) 
   return operand.finish(function(operand(x)), out);
 }
 
-/// A power is worked out in other ways for some exponents, so its numbers are no parameters.
+/// Adds a binary function and its operands to a planned call, and returns whether a cached schedule
+/// can run it. `pow` takes no numbers as parameters, since its formula depends on the exponent.
 bool plan(PlannedCall& call, Binary function, nb::handle x1, nb::handle x2) {
   call.add_to_key(reinterpret_cast<i64>(function));
   return call.add_operands({x1, x2}, function != Binary(pow));

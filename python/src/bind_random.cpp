@@ -37,12 +37,13 @@ Result random_array(const Ints& shape, const Anything& seed, const DTypeLike& dt
 
 Dims to_size(nb::handle size) { return size.is_none() ? Dims() : to_dims("size", size); }
 
-/// One draw that runs at once.
+/// The arguments of one eager (not traced) draw.
 class Drawing {
  public:
   explicit Drawing(const Generator& generator) : device_(generator.device()) {}
 
-  /// What is not yet a Sennit array goes to the generator's device.
+  /// Converts an argument. Anything but a Sennit array with axes is moved to the generator's
+  /// device.
   Array array(nb::handle given) {
     Array source = call.input(given);
     if (nb::isinstance<Array>(given) && source.ndim() > 0) return source;
@@ -95,7 +96,7 @@ Array draw_integers(Generator& self, const Number& low, const Number& high, cons
   return Call().run([&] { return self.integers(bounds[0], bounds[1], options); });
 }
 
-/// Nothing unless the value has no axes, and so stands for the numbers below it.
+/// Returns n if the value is a single number n, which stands for 0 to n - 1; otherwise nothing.
 std::optional<i64> to_population(nb::handle value) {
   if (is_list(value) || (!is_host_number(value) && to_array(value).ndim() > 0)) return std::nullopt;
   return to_integer("the number of items", value);

@@ -10,7 +10,8 @@
 namespace sennit::python {
 namespace {
 
-/// Broadcasting would hide a wrong axis, or `max(a, b)` for `maximum(a, b)`.
+/// A reduction's output must have exactly the result's shape. Broadcasting would hide a wrong axis,
+/// or `max(a, b)` written for `maximum(a, b)`.
 void check_result_shape(std::string_view name, const Expr& result, const Array& out) {
   if (out.shape() == result.shape()) return;
   fail("{}: the result has shape {}, but the output has {}", name, to_string(result.shape()),

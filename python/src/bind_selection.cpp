@@ -66,7 +66,7 @@ void put_elements(const ArrayLike& target, const ArrayLike& given, const Operand
     const Expr number = operand(values);
     return call.run([&] { put(x, indices, number, options); });
   }
-  // A list that is combined keeps its own type, so that its fractions are not silently cut off.
+  // With `reduce`, a list keeps its own type, so that its fractions are not silently cut off.
   const Array array = options.reduce == Reduce::replace
                           ? beside(call, x, values, to_python(x.dtype()))
                           : beside(call, x, values);

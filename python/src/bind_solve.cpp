@@ -11,7 +11,7 @@
 namespace sennit::python {
 namespace {
 
-/// Holds a Python object where the GIL may not be held.
+/// Returns a reference to a Python object that can be copied and dropped without holding the GIL.
 std::shared_ptr<PyObject> shared(nb::handle object) {
   return {object.inc_ref().ptr(), [](PyObject* held) {
             if (!nb::is_alive()) return;
@@ -20,7 +20,7 @@ std::shared_ptr<PyObject> shared(nb::handle object) {
           }};
 }
 
-/// `function` returns the product, as any array.
+/// Wraps a Python function as an operator. It must return the product, as any kind of array.
 LinearFunction to_function(nb::handle function) {
   return [held = shared(function)](const Array& x, const Array& out) {
     const nb::gil_scoped_acquire gil;
@@ -43,8 +43,9 @@ bool is_shared_out(nb::handle a) {
          nb::cast<const distributed::Matrix&>(a).communicator().size() > 1;
 }
 
-/// Also lets Python handle signals, so that Ctrl-C stops a solve with the matrix `a`. Ranks look
-/// for signals as they wait, and a callback would cost them a message in each iteration.
+/// Wraps the caller's callback for a solve with the matrix `a`. The wrapper also lets Python handle
+/// signals, so that Ctrl-C stops the solve. A distributed solve without a callback gets none: ranks
+/// check for signals as they wait, and a callback costs them a message in each iteration.
 SolveCallback to_callback(nb::handle function, nb::handle a) {
   if (function.is_none() && is_shared_out(a)) return nullptr;
   using Clock = std::chrono::steady_clock;
@@ -55,7 +56,7 @@ SolveCallback to_callback(nb::handle function, nb::handle a) {
     const nb::gil_scoped_acquire gil;
     if (PyErr_CheckSignals() != 0) throw nb::python_error();
     if (held.get() == Py_None) return false;
-    // A lambda that logs may return the count of what it wrote.
+    // A plain int does not stop the solve, since a lambda that logs may return how much it wrote.
     const nb::object answer = nb::handle(held.get())(iteration, residual);
     return !PyLong_CheckExact(answer.ptr()) && static_cast<bool>(nb::bool_(answer));
   };
@@ -72,7 +73,7 @@ auto run_for(Call& call, nb::handle a, const WithMatrix& with_matrix, const Othe
                                                 : otherwise();
 }
 
-/// A name, a function, or a name with that preconditioner's options.
+/// `given` is a name, a function, or a tuple of a name and that preconditioner's options.
 PreconditionerChoice to_preconditioner(Call& call, nb::handle given) {
   const auto named = [](nb::handle name) {
     return static_cast<Preconditioner>(

@@ -10,7 +10,7 @@
 namespace sennit::python {
 namespace {
 
-/// A call that runs at once. Lists go to the device of its first array.
+/// A call that runs at once and cannot be traced. Lists go to the device of its first array.
 class EagerCall {
  public:
   EagerCall(std::string_view name, nb::handle first, nb::handle second = nb::none()) {

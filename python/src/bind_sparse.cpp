@@ -16,7 +16,7 @@ auto with_matrix(const SparseMatrix& matrix, const Work& work) {
   return call.run(work);
 }
 
-/// Arrays is Csr or Coo.
+/// `Arrays` is Csr or Coo.
 template <class Arrays>
 SparseMatrix from_arrays(const ArrayLike& data, const ArrayLike& first, const ArrayLike& second,
                          const Ints& shape, const DTypeLike& dtype, const DeviceLike& device,

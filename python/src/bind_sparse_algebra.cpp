@@ -10,7 +10,7 @@
 namespace sennit::python {
 namespace {
 
-/// A binding that runs `function(matrix, arguments...)` as a call.
+/// Returns a binding that runs `function(matrix, arguments...)` inside a Call.
 template <class... Arguments, class Function>
 auto of_matrix(Function function) {
   return [function](const SparseMatrix& self, Arguments... arguments) {
@@ -20,7 +20,7 @@ auto of_matrix(Function function) {
   };
 }
 
-/// `first_sign * self + second_sign * other`, in which at most one sign is negative.
+/// Returns `first_sign * self + second_sign * other`. At most one sign is negative.
 Anything signed_sum(const SparseMatrix& self, nb::handle other, int first_sign, int second_sign) {
   const auto combine = [&](const auto& a, const auto& b) {
     return first_sign < 0 ? b - a : second_sign < 0 ? a - b : a + b;
@@ -123,7 +123,8 @@ void bind_matrix_methods(nb::class_<SparseMatrix>& matrix) {
           "data"_a, "A matrix of the same structure with these values, in the order of `data`.");
 }
 
-/// SciPy's rules, but for a number on one axis, which leaves it with length 1.
+/// Indexes by SciPy's rules, except that an integer on just one axis leaves that axis with length
+/// 1.
 std::variant<Array, SparseMatrix> index_matrix(const SparseMatrix& a, std::vector<Subscript> key) {
   const auto is_ellipsis = [](const Subscript& x) { return std::holds_alternative<Ellipsis>(x); };
   if (const auto spare = std::ranges::find_if(key, is_ellipsis);

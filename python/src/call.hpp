@@ -6,26 +6,27 @@
 
 namespace sennit::python {
 
-/// While this thread runs a fused function on stand-ins, a number for that run. Otherwise 0.
+/// A unique number for the trace of a fused function that this thread is running, or 0 if none.
 inline thread_local u64 current_trace = 0;
 inline bool is_tracing() { return current_trace != 0; }
-/// Set when an array's elements are shown to Python, which a trace in progress may then depend on.
+/// This is set when Python sees an array's elements, since a trace in progress may depend on them.
 inline thread_local bool exposed_values = false;
 
 class Call {
  public:
   Array input(nb::handle object, Use use = Use::input);
-  /// For an array that no result will be a view of, and that no GPU will read or write.
+  /// Like `input`, but faster, since it may not keep a NumPy array alive. No result may be a view
+  /// of the array, and no GPU may read or write it.
   Array borrowed(nb::handle object, Use use = Use::input);
   const Array& input(const Array& array);
   const SparseMatrix& input(const SparseMatrix& matrix);
-  /// Nothing for None.
+  /// Returns nothing if the object is None.
   std::optional<Array> output(nb::handle object);
   void output(const Array& array);
 
-  /// Runs `work` without the GIL. Its stream is the one that the caller set, else the current one
-  /// of the output's library, else of the first foreign input's. The others are joined before and
-  /// after.
+  /// Runs `work` without the GIL. Its stream is the one that the caller set, else the current
+  /// stream of the output's library, else that of the first foreign input's. The other streams are
+  /// synchronised with it before and after.
   template <class Work>
   auto run(const Work& work) {
     if constexpr (std::is_void_v<decltype(work())>) {
@@ -37,8 +38,8 @@ class Call {
     }
   }
 
-  /// Keeps the GIL for the work that follows, which must be the CPU's and so brief that letting
-  /// the GIL go would take longer.
+  /// Keeps the GIL for the work that follows, which must run on the CPU and be so brief that
+  /// releasing the GIL would take longer.
   void expect_brief_work() { is_brief_ = true; }
 
   /// Runs `into(out)` and returns the caller's object if there is one; otherwise `fresh()`.
@@ -49,7 +50,7 @@ class Call {
   void run_void(FunctionRef<void()> work);
   void run_on_streams(std::span<const Stream> foreign, FunctionRef<void()> work);
 
-  /// In order of preference.
+  /// The current streams of the operands' libraries, in order of preference.
   std::vector<Stream> foreign_streams_;
   bool is_brief_ = false;
 };

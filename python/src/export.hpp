@@ -5,10 +5,10 @@
 
 namespace sennit::python {
 
-/// The buffer protocol.
+/// The type slots that implement the buffer protocol.
 extern const PyType_Slot array_slots[];
 
-/// DLPack and the CUDA Array Interface.
+/// Adds DLPack and the CUDA Array Interface.
 void bind_export(nb::class_<Array>& array);
 
 }  // namespace sennit::python

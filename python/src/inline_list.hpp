@@ -1,4 +1,4 @@
-// A short list that allocates nothing, for what every small call handles.
+// A list of fixed capacity that allocates nothing, for the operands of small calls.
 #pragma once
 
 #include <memory>

@@ -8,7 +8,8 @@
 namespace sennit::python {
 namespace {
 
-/// Lists and NumPy's scalars need more than a kept schedule does for its parameters.
+/// Whether the operand can be a schedule's array parameter as it is. Lists and NumPy's scalars
+/// cannot, since they need converting or placing first.
 bool is_plain_array(nb::handle operand) {
   return nb::isinstance<Array>(operand) || is_numpy_array(operand) ||
          (!is_list(operand) && !is_host_number(operand) && !nb::isinstance<Traced>(operand));
@@ -52,7 +53,7 @@ std::vector<Expr> PlannedCall::stand_ins() const {
 std::shared_ptr<const expr::Schedule> PlannedCall::schedule(std::span<const Array> out,
                                                             Build build) {
   constexpr std::size_t most_schedules = 1024;
-  // The GIL guards it.
+  // The GIL guards this table.
   static auto& schedules =
       *new std::unordered_map<std::string, std::shared_ptr<const expr::Schedule>, KeyHash,
                               std::equal_to<>>;

@@ -11,11 +11,11 @@ namespace sennit::python {
 /// The operands of one call, which become the parameters of its schedule.
 class PlannedCall {
  public:
-  /// For the function and its options, before any operand.
+  /// Adds a word that identifies the function or one of its options. Call it before `add_operands`.
   void add_to_key(i64 word) { key_.add(word); }
 
-  /// Returns false if a kept schedule cannot take these operands. It takes arrays on one device,
-  /// and Python's own numbers if it is to.
+  /// Returns false if a cached schedule cannot take these operands. It can take arrays on one
+  /// device and, if `takes_numbers` is set, Python's own numbers.
   bool add_operands(std::initializer_list<nb::handle> operands, bool takes_numbers);
 
   /// `build` is given a stand-in for each operand, and the output if there is one. It is called

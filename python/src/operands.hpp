@@ -12,7 +12,8 @@ struct Traced {
   Expr expr;
   /// Whether it is an argument or a view of one, which an in-place operator would have to write.
   bool is_argument = false;
-  /// Shared with its views, which an in-place operator would have to change too.
+  /// This token is shared with the value's views, which an in-place operator would have to change
+  /// too.
   std::shared_ptr<const bool> family = std::make_shared<bool>();
   u64 trace = current_trace;
 
@@ -20,22 +21,23 @@ struct Traced {
 };
 
 SENNIT_PYTHON_TYPE(Operand, "sennit._types.ArrayLike | complex");
-/// A Traced passes for an Array in signatures.
+/// In signatures, a Traced result is shown as an Array.
 SENNIT_PYTHON_TYPE(Result, "Array");
 
-/// Python's numbers and NumPy's scalars.
+/// Whether the value is one of Python's numbers or NumPy's scalars.
 bool is_host_number(nb::handle value);
 
-/// A NumPy scalar's type. Python's own numbers are weak, and have none.
+/// Returns a NumPy scalar's type. Python's own numbers are weakly typed, and have none.
 std::optional<DType> type_of_number(nb::handle value);
-/// `weak`, which stands for `number`, in that one's type if it has one.
+/// Returns `weak`, an expression that stands for `number`, in that number's type if it has one.
 Expr typed_like(nb::handle number, const Expr& weak);
 
 /// One call of an element-wise function or a reduction.
 class Calculation {
  public:
   Expr operator()(nb::handle operand);
-  /// The same for several. Lists, and host arrays of one element, go to the GPU that another is on.
+  /// Converts several operands to expressions. If one is on a GPU, then lists and host arrays of
+  /// one element are moved there.
   template <class... Objects>
   auto together(const Objects&... given) {
     std::array operands{(*this)(given)...};
@@ -52,20 +54,20 @@ class Calculation {
   static void follow_to_gpu(std::span<const nb::handle> given, std::span<Expr> operands);
 };
 
-/// While a function is being traced: the Traced that `function` makes of these operands.
+/// While a function is being traced, applies `function` to the operands and returns a Traced.
 nb::object traced_call(const std::vector<nb::handle>& operands,
                        FunctionRef<Expr(const std::vector<Expr>&)> function,
                        nb::handle out = nb::none());
-/// The same for any function of arrays whose result's shape does not depend on their values. It
-/// becomes a step of its own, and owns what it captures.
+/// Like `traced_call`, for any function of arrays whose result's shape does not depend on their
+/// values. The function becomes a step of its own, so it must own what it captures.
 nb::object traced_step(std::string_view name, const std::vector<nb::handle>& operands,
                        expr::ArrayFunction function, nb::handle out = nb::none());
 
-/// Runs such a function of one array, unless that must be traced.
+/// Runs such a function of one array at once, or makes it a `traced_step` during a trace.
 Result run_or_trace(std::string_view name, nb::handle x,
                     std::function<Array(const Array&)> function);
 
-/// Each of these objects as an array, placed as by `Calculation::together`.
+/// Converts each object to an array, on the device that `Calculation::together` would choose.
 std::vector<Array> inputs_together(Call& call, const nb::tuple& given);
 
 /// Applies a function that makes views to an array, or to a Traced.

@@ -13,8 +13,8 @@ inline void refuse_tracing(std::string_view operation,
                   reason);
 }
 
-/// An operand as an array. Lists, numbers and other libraries' host arrays are sent to the device.
-/// A list is read as `type`, if that is given.
+/// Converts an operand to an array. Lists, numbers and other libraries' host arrays are sent to the
+/// device. A list is read as `type`, if that is given.
 inline Array beside(Call& call, const Device& device, nb::handle given,
                     nb::handle type = nb::none()) {
   Array array = call.input(is_list(given) ? helper("_foreign", "from_literal")(given, type)
@@ -28,14 +28,16 @@ inline Array beside(Call& call, const Array& x, nb::handle given, nb::handle typ
   return beside(call, x.device(), given, type);
 }
 
-/// What is between square brackets, with its arrays on the device.
+/// Converts the key between square brackets, with its arrays on the device.
 std::vector<Subscript> to_key(Call& call, const Device& device, nb::handle key);
 
-/// Whether it is Sennit's, SciPy's, CuPy's or PyTorch's.
+/// Whether the object is a sparse matrix of Sennit, SciPy, CuPy or PyTorch.
 bool is_sparse_matrix(nb::handle object);
-/// Another library's matrix on the host is sent to the device, if one is given.
+/// Converts to a SparseMatrix. Another library's host matrix is sent to the device, if one is
+/// given.
 SparseMatrix to_matrix(nb::handle object, const std::optional<Device>& device = std::nullopt);
-/// Other libraries' matrices go to the device of the first of Sennit's. None gives no matrix.
+/// Converts several matrices. Other libraries' go to the device of the first Sennit matrix, and
+/// None gives an empty optional.
 std::vector<std::optional<SparseMatrix>> matrices_together(Call& call,
                                                            const std::vector<nb::handle>& given);
 
