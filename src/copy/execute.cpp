@@ -22,7 +22,7 @@ void run(const Move& move, const Array& src, const Array& out) {
 }
 
 /// Whether the copy is one small memmove. Planning it would take longer than making it.
-bool is_one_brief_move(const Array& src, const Array& out) {
+bool is_small_memmove(const Array& src, const Array& out) {
   return src.dtype() == out.dtype() && on_cpu(src) && on_cpu(out) && src.is_contiguous() &&
          out.is_contiguous() && out.nbytes() < cpu::limits().task_bytes;
 }
@@ -76,7 +76,7 @@ void execute_download(const Array& src, const Array& out, double scale, const Pa
 
 void execute(const Array& src, const Array& out, double scale, const Padding* padding) {
   if (out.size() == 0) return;
-  if (padding == nullptr && scale == 1 && is_one_brief_move(src, out)) {
+  if (padding == nullptr && scale == 1 && is_small_memmove(src, out)) {
     if (logging()) log("cpu: copy of {} bytes in one move", out.nbytes());
     std::memmove(bytes_of(out), bytes_of(src), static_cast<std::size_t>(out.nbytes()));
     return;

@@ -24,7 +24,7 @@ void drop_source(Move& move) {
 
 /// Makes a padded axis a plain one if it needs no index mapping. Otherwise, makes its output stride
 /// positive.
-void settle_axis(Move& move, int axis) {
+void normalize_padded_axis(Move& move, int axis) {
   i64& before = move.padding.before[axis];
   const i64 extent = move.shape[axis];
   const i64 length = move.length[axis];
@@ -45,7 +45,7 @@ void settle_axis(Move& move, int axis) {
 
 void simplify(Move& move) {
   for (int axis = 0; axis < move.rank(); ++axis) {
-    if (move.is_padded(axis)) settle_axis(move, axis);
+    if (move.is_padded(axis)) normalize_padded_axis(move, axis);
   }
   const std::array operands{&move.out, &move.src};
   const Dims origins = sennit::simplify(move.shape, operands, move.padded);
@@ -162,8 +162,12 @@ bool gains_from_regions(const Move& move) {
   const int inner = move.inner();
   const i64 row_bytes = move.src_length(inner) * move.out_size();
   // Borders narrower than a few cache lines would cost a second visit to the interior's lines.
-  if (move.is_padded(inner)) return move.fastest_src_axis() != inner && row_bytes >= 128;
-  return move.fastest_src_axis() != inner || row_bytes < 512;
+  constexpr i64 least_bordered_row = 128;
+  // Shorter rows gain from merging with the next axis, which its border prevents.
+  constexpr i64 long_row = 512;
+  if (move.is_padded(inner))
+    return move.fastest_src_axis() != inner && row_bytes >= least_bordered_row;
+  return move.fastest_src_axis() != inner || row_bytes < long_row;
 }
 
 std::string to_string(const Move& move) {

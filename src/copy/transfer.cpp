@@ -50,7 +50,8 @@ std::span<std::byte> span_of(const Array& packed) {
 bool crosses_directly(const Array& on_gpu, const Array& on_host) {
   if (!on_gpu.permute(memory_order(on_gpu.strides())).is_contiguous()) return false;
   // For a small array, a second launch costs more than any work on the host.
-  if (on_gpu.nbytes() <= 64 * KiB) return true;
+  constexpr i64 small_array_bytes = 64 * KiB;
+  if (on_gpu.nbytes() <= small_array_bytes) return true;
   const Move move = make_move(on_host, on_gpu, 1);
   return move.fastest_src_axis() == move.inner() &&
          distinct_elements(on_host).size() == on_host.size();

@@ -55,8 +55,8 @@ HWY_INLINE auto decode(Stored<type> x) {
   }
 }
 
-// These round to float32 by round-to-odd, so that a second rounding to a narrower float is exact as
-// if it were the only one.
+// These round to odd, so that a second rounding, to a narrower float, gives what a single one
+// would. See float_bits.h.
 HWY_INLINE float odd_float(float x) { return x; }
 HWY_INLINE float odd_float(double x) {
   const auto nearest = static_cast<float>(x);

@@ -80,8 +80,8 @@ class Pool {
 
   /// With one share, the tasks start in order. A brief job is not worth waking a thread for.
   void run(i64 count, int threads, int shares, bool is_brief, FunctionRef<void(i64)> task) {
-    if (threads == 1 || taken_.exchange(true)) return run_alone(count, task);
-    const std::unique_ptr<Pool, decltype([](Pool* pool) { pool->taken_ = false; })> held(this);
+    if (threads == 1 || is_busy_.exchange(true)) return run_alone(count, task);
+    const std::unique_ptr<Pool, decltype([](Pool* pool) { pool->is_busy_ = false; })> held(this);
     if (is_brief && is_idle()) {
       run_alone(count, task);
       last_alone_ = Clock::now();
@@ -95,7 +95,7 @@ class Pool {
     job.work(0);
     // A worker that comes later finds no job, so a sleeping one delays nothing.
     job_ = nullptr;
-    while (!spin_until([&] { return inside_ == 0; })) std::this_thread::yield();
+    while (!spin_until([&] { return workers_in_job_ == 0; })) std::this_thread::yield();
     job.rethrow_failure();
   }
 
@@ -155,9 +155,9 @@ class Pool {
       seen = announcement_;
       if (thread >= static_cast<int>(seen % announcement_step)) continue;
       leave_core(callers_core_);
-      ++inside_;
+      ++workers_in_job_;
       if (Job* job = job_) job->work(thread);
-      --inside_;
+      --workers_in_job_;
     }
   }
 
@@ -167,13 +167,13 @@ class Pool {
   Clock::time_point last_alone_;
   std::mutex mutex_;
   std::condition_variable wake_;
-  std::atomic<bool> taken_ = false;
+  std::atomic<bool> is_busy_ = false;
   std::atomic<int> sleeping_ = 0;
   alignas(cache_line) std::atomic<u64> announcement_ = 0;
   std::atomic<bool> stopping_ = false;
   std::atomic<Job*> job_ = nullptr;
   std::atomic<int> callers_core_ = -1;
-  alignas(cache_line) std::atomic<int> inside_ = 0;
+  alignas(cache_line) std::atomic<int> workers_in_job_ = 0;
 };
 
 std::atomic<Pool*> current_pool = nullptr;

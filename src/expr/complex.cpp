@@ -29,7 +29,8 @@ Expr strict_times(const Expr& a, const Expr& b) {
 
 /// Returns `f * factor`, where `f` is exp, cosh or sinh of something and may have overflowed
 /// although the product would not. In that case `f` is taken to be `share * exp(magnitude)`.
-Expr grown(const Expr& f, const Expr& magnitude, const Expr& factor, const Expr& share) {
+Expr exponential_times(const Expr& f, const Expr& magnitude, const Expr& factor,
+                       const Expr& share) {
   const Expr root = re::exp(magnitude / 2);
   return where(isinf(f) & (factor != 0), root * factor * share * root, strict_times(f, factor));
 }
@@ -54,7 +55,7 @@ struct Roots {
   }
 
   /// The imaginary part of asin.
-  Expr height(const Expr& z) const {
+  Expr asin_imag(const Expr& z) const {
     const Expr product = real(below) * imag(above) - imag(below) * real(above);
     return where(isinf(z), copysign(infinity, imag(z)), re::asinh(product));
   }
@@ -80,13 +81,13 @@ Expr divide(const Expr& z, const Expr& w) {
   const auto [a, b] = parts(promoted(z, common_type(z, w)));
   if (!is_complex(w.dtype())) return from_parts(a / w, b / w);
   const auto [c, d] = parts(w);
-  const Expr flat = abs(c) >= abs(d);
-  const Expr larger = where(flat, c, d);
-  const Expr smaller = where(flat, d, c);
+  const Expr is_real_larger = abs(c) >= abs(d);
+  const Expr larger = where(is_real_larger, c, d);
+  const Expr smaller = where(is_real_larger, d, c);
   const Expr ratio = where(larger == 0, 0, smaller / larger);
   const Expr divisor = larger + smaller * ratio;
-  return from_parts(where(flat, a + b * ratio, a * ratio + b) / divisor,
-                    where(flat, b - a * ratio, b * ratio - a) / divisor);
+  return from_parts(where(is_real_larger, a + b * ratio, a * ratio + b) / divisor,
+                    where(is_real_larger, b - a * ratio, b * ratio - a) / divisor);
 }
 
 Expr pow(const Expr& z, const Expr& w) {
@@ -114,7 +115,7 @@ Expr exp(const Expr& z) {
   const Expr angle = where(x == -infinity, where(isfinite(y), y, 0), y);
   const auto part = [&, x = x](const Expr& factor) {
     const Expr spoiled = angle * 0;
-    return where(isnan(spoiled), spoiled, grown(size, x, factor, 1));
+    return where(isnan(spoiled), spoiled, exponential_times(size, x, factor, 1));
   };
   return from_parts(or_infinite(x, angle, part(re::cos(angle))), part(re::sin(angle)));
 }
@@ -145,14 +146,15 @@ Expr log1p(const Expr& z) {
 
 Expr cosh(const Expr& z) {
   const auto [x, y] = parts(z);
-  return from_parts(or_infinite(x, y, grown(re::cosh(x), abs(x), re::cos(y), 0.5)),
-                    grown(re::sinh(x), abs(x), re::sin(y), copysign(0.5, x)));
+  return from_parts(or_infinite(x, y, exponential_times(re::cosh(x), abs(x), re::cos(y), 0.5)),
+                    exponential_times(re::sinh(x), abs(x), re::sin(y), copysign(0.5, x)));
 }
 
 Expr sinh(const Expr& z) {
   const auto [x, y] = parts(z);
-  return from_parts(or_infinite(x, y, grown(re::sinh(x), abs(x), re::cos(y), copysign(0.5, x))),
-                    grown(re::cosh(x), abs(x), re::sin(y), 0.5));
+  return from_parts(
+      or_infinite(x, y, exponential_times(re::sinh(x), abs(x), re::cos(y), copysign(0.5, x))),
+      exponential_times(re::cosh(x), abs(x), re::sin(y), 0.5));
 }
 
 // This is Kahan's formula. Past 20, tanh(x) is 1 in either precision.
@@ -178,13 +180,13 @@ Expr tan(const Expr& z) { return over_i(complex::tanh(times_i(z))); }
 Expr asin(const Expr& z) {
   const Roots roots(z);
   const Expr angle = atan2(roots.x, real(roots.below * roots.above));
-  return from_parts(where(real(z) == 0, real(z), angle), roots.height(z));
+  return from_parts(where(real(z) == 0, real(z), angle), roots.asin_imag(z));
 }
 
 Expr acos(const Expr& z) {
   const Roots roots(z);
   const Expr angle = 2 * atan2(real(roots.below), real(roots.above));
-  return from_parts(where(real(z) == 0, std::numbers::pi / 2, angle), -roots.height(z));
+  return from_parts(where(real(z) == 0, std::numbers::pi / 2, angle), -roots.asin_imag(z));
 }
 
 Expr asinh(const Expr& z) { return over_i(complex::asin(times_i(z))); }

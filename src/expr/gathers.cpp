@@ -7,16 +7,16 @@ namespace sennit::expr {
 namespace {
 
 /// Indices below this are computed in int32, which still holds sums and doublings of a few of them.
-constexpr i64 most_narrow = i64{1} << 28;
+constexpr i64 int32_index_limit = i64{1} << 28;
 
 /// Whether the node is a cheap formula of arrays in memory. If so, the gather is applied to those
 /// arrays and the formula comes after it, so nothing has to be stored.
-bool passes_gathers(const NodePtr& node) {
+bool can_follow_gather(const NodePtr& node) {
   if (!node) return true;
   const Stage* stage = stage_read_by(*node);
   return node->cost <= trivial_cost && node->op != Op::gather && node->op != Op::position &&
          (stage == nullptr || !stage->is_optional) &&
-         std::ranges::all_of(node->args, passes_gathers);
+         std::ranges::all_of(node->args, can_follow_gather);
 }
 
 /// Turns a load into a gather from `source`. The other arguments are those of `gathered`.
@@ -28,7 +28,7 @@ Node gather_from(Node load, const Array& source, const Dims& shape, const Dims& 
     const i64 farthest = (source.shape(axis) - 1) * source.strides()[axis] * size;
     (farthest < 0 ? load.reach.begin : load.reach.end) += farthest;
   }
-  const DType type = load.reach.size() < 8 * most_narrow ? DType::int32 : DType::int64;
+  const DType type = load.reach.size() < 8 * int32_index_limit ? DType::int32 : DType::int64;
   std::optional<Expr> bytes;
   for (const auto& [axis, positions] : read) {
     const i64 stride = source.shape(axis) > 1 ? source.strides()[axis] * size : 0;
@@ -49,7 +49,8 @@ Node gather_from(Node load, const Array& source, const Dims& shape, const Dims& 
 Expr gathered(const Expr& x, const Dims& shape, const Dims& own_axes,
               const std::vector<AxisPositions>& read) {
   const Expr typed = promoted(x, x.dtype());
-  const bool is_cheap = passes_gathers(typed.value().real) && passes_gathers(typed.value().imag);
+  const bool is_cheap =
+      can_follow_gather(typed.value().real) && can_follow_gather(typed.value().imag);
   const auto gather = [&](Node& load) {
     load = gather_from(load, broadcast_to(*load.array, x.shape()), shape, own_axes, read);
   };
@@ -68,7 +69,7 @@ Expr coordinates(const Dims& shape, int axis) {
   lengths[axis] = shape[axis];
   strides[axis] = 1;
   return astype(positions(lengths, strides),
-                shape[axis] < most_narrow ? DType::int32 : DType::int64);
+                shape[axis] < int32_index_limit ? DType::int32 : DType::int64);
 }
 
 }  // namespace sennit::expr

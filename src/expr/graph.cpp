@@ -14,6 +14,8 @@ namespace {
 
 // Graphs are walked and freed by recursion, so their depth is limited to protect the stack.
 constexpr int max_depth = 10'000;
+// A stage or a call takes several stack frames to walk, so it counts as this many levels.
+constexpr int depth_of_stage = 8;
 
 Array stand_in(std::shared_ptr<Placeholder> storage, DType type, const Dims& shape,
                const Dims& strides) {
@@ -50,12 +52,12 @@ Value weak_number(const Number& number) {
 }
 
 /// Orders the kinds of type for promotion: bool, integer, real, complex.
-int rank_of(DType type) {
+int promotion_rank(DType type) {
   return type == DType::bool_ ? 0 : is_integer(type) ? 1 : is_complex(type) ? 3 : 2;
 }
 
 // Merges an operand's device and shape into a result's, and throws if they do not agree.
-void join(std::string_view name, Value& into, const Value& other) {
+void merge_operand(std::string_view name, Value& into, const Value& other) {
   if (into.device && other.device && *into.device != *other.device) {
     fail("{}: one operand is on {}, and another on {}", name, to_string(*into.device),
          to_string(*other.device));
@@ -154,11 +156,11 @@ NodePtr make_node(Node node) {
     node.cost = std::min(node.cost + arg->cost, greatest_cost);
   }
   if (const Stage* stage = stage_read_by(node)) {
-    follow(*stage->value, stage->is_optional ? 1 : 8);
+    follow(*stage->value, stage->is_optional ? 1 : depth_of_stage);
     node.has_costly_part = node.has_costly_part || stage->is_optional;
   }
   if (const Call* call = call_read_by(node)) {
-    for (const auto& [input, shape] : call->inputs) follow(*input, 8);
+    for (const auto& [input, shape] : call->inputs) follow(*input, depth_of_stage);
   }
   if (node.depth > max_depth)
     fail("an expression may nest {} steps deep; run a part of it first", max_depth);
@@ -273,7 +275,7 @@ DType common_type(const Expr& a, const Expr& b) {
   }
   const DType weak = (a_weak ? a : b).dtype();
   const DType strong = (a_weak ? b : a).dtype();
-  if (rank_of(weak) <= rank_of(strong)) return strong;
+  if (promotion_rank(weak) <= promotion_rank(strong)) return strong;
   if (is_floating(strong)) return result_type(strong, DType::complex64);
   return is_integer(weak) ? DType::int64 : weak;
 }
@@ -296,7 +298,7 @@ Expr apply(std::string_view name, Op op, DType type, std::initializer_list<Expr>
   Value value{type, {}, std::nullopt, nullptr, nullptr};
   Node node{op, working_type(type)};
   for (const Expr& arg : args) {
-    join(name, value, arg.value());
+    merge_operand(name, value, arg.value());
     node.args[&arg - args.begin()] = arg.value().real;
   }
   value.real = make_node(std::move(node));
@@ -318,7 +320,7 @@ Expr reinterpreted(const Expr& x, DType type) {
 Expr from_parts(const Expr& real, const Expr& imag) {
   const DType part = common_type(real, imag);
   Value value = promoted(real, part).value();
-  join("complex", value, imag.value());
+  merge_operand("complex", value, imag.value());
   value.type = result_type(part, DType::complex64);
   value.imag = promoted(imag, part).value().real;
   return make(std::move(value));

@@ -6,6 +6,12 @@
 
 namespace sennit::expr {
 
+Placement row_major_placement(const Dims& shape, DType type) {
+  Placement placement{0, row_major_strides(shape)};
+  for (i64& stride : placement.strides) stride *= size_of(type);
+  return placement;
+}
+
 int Listing::add(const NodePtr& node) {
   if (!node) return none;
   if (const auto known = visited_.find(node.get()); known != visited_.end()) return known->second;
@@ -91,8 +97,8 @@ int Listing::operand_for(const Array& array, Range reach) {
   return operands_by_hash_.emplace(hash, static_cast<int>(operands.size()) - 1)->second;
 }
 
-Cone Listing::cone(std::span<const Task* const> roots) const {
-  Cone cone;
+Subgraph Listing::subgraph_for(std::span<const Task* const> roots) const {
+  Subgraph found;
   instruction_marks_.resize(code.size());
   operand_marks_.resize(operands.size());
   const auto is_new = [mark = ++mark_](int& last) { return std::exchange(last, mark) != mark; };
@@ -100,47 +106,46 @@ Cone Listing::cone(std::span<const Task* const> roots) const {
     if (index == none || !is_new(instruction_marks_[index])) return;
     const Instruction& instruction = code[index];
     for (const int arg : instruction.args) self(self, arg);
-    if (uses_operand(instruction.op) && is_new(operand_marks_[instruction.source])) ++cone.operands;
-    cone.scalars += instruction.op == Op::scalar ? 1 : 0;
-    cone.instructions.push_back(index);
+    if (uses_operand(instruction.op) && is_new(operand_marks_[instruction.source]))
+      ++found.operands;
+    found.scalars += instruction.op == Op::scalar ? 1 : 0;
+    found.instructions.push_back(index);
   };
   for (const Task* task : roots) {
     for (const int root : {task->sink.value, task->sink.imag}) visit(visit, root);
   }
-  return cone;
+  return found;
 }
 
-Cone Listing::cone_of(int instruction) const {
+Subgraph Listing::subgraph_of(int instruction) const {
   const Task task{{}, {.value = instruction}, none};
-  return cone(std::array{&task});
+  return subgraph_for(std::array{&task});
 }
 
 void Listing::spill(int index) {
   Dims shape;
-  for (const int each : cone_of(index).instructions) {
+  for (const int each : subgraph_of(index).instructions) {
     if (uses_operand(code[each].op)) widen(shape, operands[code[each].source].shape);
   }
   const Instruction moved = code[index];
   const int slot = add_slot({.kind = Slot::Kind::temporary, .type = moved.type, .shape = shape});
   tasks.push_back({shape, {.value = static_cast<i32>(code.size())}, slot});
   code.push_back(moved);
-  Placement placement{0, row_major_strides(shape)};
-  for (i64& stride : placement.strides) stride *= size_of(moved.type);
   code[index] = {Op::load, moved.type, 0, static_cast<i32>(operands.size())};
-  operands.push_back({slot, moved.type, shape, placement});
+  operands.push_back({slot, moved.type, shape, row_major_placement(shape, moved.type)});
 }
 
 void Listing::cut_large_tasks() {
   // Cutting one task also shortens the others that share its instructions.
   for (std::size_t i = 0, count = tasks.size(); i < count; ++i) {
-    const Cone whole = cone(std::array<const Task*, 1>{&tasks[i]});
+    const Subgraph whole = subgraph_for(std::array<const Task*, 1>{&tasks[i]});
     if (whole.fits(1)) continue;
     // A sink has up to two values and an instruction up to three, so each value is kept to a third
     // of a pass's limits.
     for (const int index : whole.instructions) {
-      while (!cone_of(index).fits(1, 3)) {
+      while (!subgraph_of(index).fits(1, 3)) {
         spill(std::ranges::max(code[index].args, {},
-                               [&](int arg) { return cone_of(arg).instructions.size(); }));
+                               [&](int arg) { return subgraph_of(arg).instructions.size(); }));
       }
     }
   }

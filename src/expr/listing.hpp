@@ -21,7 +21,7 @@ struct Task {
 
 /// The instructions that some values depend on, in order, and how many operands and scalars they
 /// use.
-struct Cone {
+struct Subgraph {
   std::vector<int> instructions;
   int operands = 0;
   int scalars = 0;
@@ -32,6 +32,9 @@ struct Cone {
            std::ssize(instructions) * share <= max_instructions;
   }
 };
+
+/// Returns the byte strides of a new row-major array, such as a temporary.
+Placement row_major_placement(const Dims& shape, DType type);
 
 class Listing {
  public:
@@ -45,7 +48,7 @@ class Listing {
   /// Returns the slot of the array's storage. The first use of a stage or a call also adds its
   /// task.
   int slot_for(const Array& array);
-  Cone cone(std::span<const Task* const> roots) const;
+  Subgraph subgraph_for(std::span<const Task* const> roots) const;
   /// Splits the tasks that are too large for one pass, by spilling some values to temporaries.
   void cut_large_tasks();
 
@@ -59,7 +62,7 @@ class Listing {
   Instruction describe(const Node& node, const std::array<i32, 3>& args);
   int operand_for(const Array& array, Range reach = {});
   int scalar_for(const Node& node);
-  Cone cone_of(int instruction) const;
+  Subgraph subgraph_of(int instruction) const;
   void spill(int instruction);
 
   bool guards_fallbacks_;
@@ -69,7 +72,8 @@ class Listing {
   /// part.
   std::unordered_multimap<u64, int> operands_by_hash_;
   std::map<std::tuple<int, DType, u16>, int> parameter_scalars_;
-  /// For each instruction and operand, the number of the last call of `cone` that reached it.
+  /// For each instruction and operand, the number of the last call of `subgraph_for` that reached
+  /// it.
   mutable std::vector<int> instruction_marks_;
   mutable std::vector<int> operand_marks_;
   mutable int mark_ = 0;

@@ -28,7 +28,7 @@ DType bits_type(std::string_view name, DType type) {
   return type;
 }
 
-DType counting_type(DType type) { return type == DType::bool_ ? DType::int8 : type; }
+DType bool_as_int8(DType type) { return type == DType::bool_ ? DType::int8 : type; }
 DType floating_type(DType type) {
   return is_floating(type) ? type : result_type(type, DType::float16);
 }
@@ -116,7 +116,7 @@ Expr compared(std::string_view name, Op op, const Expr& a, const Expr& b) {
 
 /// Returns the quotient and the remainder as Python does, rounding toward minus infinity.
 std::pair<Expr, Expr> divmod(std::string_view name, const Expr& x1, const Expr& x2) {
-  const DType type = counting_type(real_type(name, common_type(x1, x2)));
+  const DType type = bool_as_int8(real_type(name, common_type(x1, x2)));
   const Expr a = promoted(x1, type);
   const Expr b = promoted(x2, type);
   const Expr left = binary(name, Op::modulo, type, a, b);
@@ -190,7 +190,7 @@ Expr positive(const Expr& x) { return promoted(x, x.dtype()); }
 Expr conj(const Expr& x) {
   return is_complex(x.dtype()) ? from_parts(real(x), -imag(x)) : positive(x);
 }
-Expr square(const Expr& x) { return promoted(x, counting_type(x.dtype())) * x; }
+Expr square(const Expr& x) { return promoted(x, bool_as_int8(x.dtype())) * x; }
 Expr reciprocal(const Expr& x) { return 1 / x; }
 
 Expr negative(const Expr& x) {
@@ -251,11 +251,11 @@ Expr floor_divide(const Expr& x1, const Expr& x2) { return divmod("floor_divide"
 Expr remainder(const Expr& x1, const Expr& x2) { return divmod("remainder", x1, x2).second; }
 
 Expr fmod(const Expr& x1, const Expr& x2) {
-  return binary("fmod", Op::modulo, counting_type(real_type("fmod", common_type(x1, x2))), x1, x2);
+  return binary("fmod", Op::modulo, bool_as_int8(real_type("fmod", common_type(x1, x2))), x1, x2);
 }
 
 Expr pow(const Expr& x1, const Expr& x2) {
-  const DType type = counting_type(common_type(x1, x2));
+  const DType type = bool_as_int8(common_type(x1, x2));
   const Expr base = promoted(x1, type);
   const auto& number = x2.value().weak;
   if (number && number->parameter == none && to_complex(number->value) == 2.0) return square(base);
@@ -312,8 +312,8 @@ Expr greater_equal(const Expr& x1, const Expr& x2) {
 SENNIT_BITWISE(bitwise_and, bit_and, DType)
 SENNIT_BITWISE(bitwise_or, bit_or, DType)
 SENNIT_BITWISE(bitwise_xor, bit_xor, DType)
-SENNIT_BITWISE(bitwise_left_shift, shift_left, counting_type)
-SENNIT_BITWISE(bitwise_right_shift, shift_right, counting_type)
+SENNIT_BITWISE(bitwise_left_shift, shift_left, bool_as_int8)
+SENNIT_BITWISE(bitwise_right_shift, shift_right, bool_as_int8)
 
 Expr bitwise_invert(const Expr& x) {
   return bits_type("bitwise_invert", x.dtype()) == DType::bool_ ? !x : -x - 1;

@@ -32,7 +32,7 @@ class ChainWriter {
     if (group[0]->call != nullptr) return false;
     if (is_per_row && without_unit_axes(shape) != kept_lengths_) return false;
     std::unordered_map<int, i32> places;
-    for (const int index : listing_.cone(group).instructions) {
+    for (const int index : listing_.subgraph_for(group).instructions) {
       Instruction instruction = listing_.code[index];
       for (i32& arg : instruction.args) arg = arg == none ? none : places.at(arg);
       places[index] = translate(instruction, shape);
@@ -50,8 +50,7 @@ class ChainWriter {
             {Op::row_fold, slot.type, static_cast<u16>(sink.fold), none, {sink.value, none, none}});
       sink.action = reduces || is_per_row ? Action::store_for_row : Action::store;
       has_fold_ = has_fold_ || reduces;
-      Placement placement{0, row_major_strides(slot.shape)};
-      for (i64& stride : placement.strides) stride *= size_of(slot.type);
+      const Placement placement = row_major_placement(slot.shape, slot.type);
       results_.push_back({sink, in_chain({task->slot, slot.type, slot.shape, placement}, shape)});
     }
     return true;

@@ -32,7 +32,7 @@ std::vector<std::pair<int, const Task*>> by_level(const Listing& listing) {
     if (task == nullptr) return 0;
     if (levels[task->slot] == 0) {
       int level = task->guard.slot == none ? 0 : self(self, producers[task->guard.slot]);
-      for (const int index : listing.cone(std::array{task}).instructions) {
+      for (const int index : listing.subgraph_for(std::array{task}).instructions) {
         const Instruction& instruction = listing.code[index];
         if (uses_operand(instruction.op))
           level = std::max(level, self(self, producers[listing.operands[instruction.source].slot]));
@@ -60,7 +60,7 @@ bool can_share_a_pass(const Listing& listing, const Group& group) {
   };
   return std::ranges::all_of(group, agrees) &&
          std::ranges::count_if(group, reduces) <= max_reductions &&
-         listing.cone(group).fits(static_cast<int>(group.size()));
+         listing.subgraph_for(group).fits(static_cast<int>(group.size()));
 }
 
 std::vector<Group> group_tasks(const Listing& listing) {
@@ -81,15 +81,15 @@ std::vector<Group> group_tasks(const Listing& listing) {
   return groups;
 }
 
-Operand over(Operand operand, const Dims& shape) {
+Operand broadcast_operand(Operand operand, const Dims& shape) {
   operand.placement.strides = *broadcast_strides(operand.shape, operand.placement.strides, shape);
   return operand;
 }
 
 void add_sink(Step& step, Sink sink, int slot_index, const Slot& slot) {
-  Placement placement{0, row_major_strides(slot.shape)};
-  for (i64& stride : placement.strides) stride *= size_of(slot.type);
-  step.operands.push_back(over({slot_index, slot.type, slot.shape, placement}, step.shape));
+  const Placement placement = row_major_placement(slot.shape, slot.type);
+  step.operands.push_back(
+      broadcast_operand({slot_index, slot.type, slot.shape, placement}, step.shape));
   step.program.sinks.push_back(sink);
   if (sink.action != Action::reduce) return;
   Program& refold = step.refold;
@@ -114,7 +114,7 @@ Step make_step(const Listing& listing, Group group, std::span<i32> places) {
   }
   std::array<i32, max_operands> sources{};
   const auto renumber = [&](i32& index) { index = index == none ? none : places[index]; };
-  for (const int index : listing.cone(group).instructions) {
+  for (const int index : listing.subgraph_for(group).instructions) {
     Instruction instruction = listing.code[index];
     std::ranges::for_each(instruction.args, renumber);
     if (uses_operand(instruction.op)) {
@@ -122,7 +122,8 @@ Step make_step(const Listing& listing, Group group, std::span<i32> places) {
       const auto place = std::ranges::find(known, instruction.source) - known.begin();
       if (place == std::ssize(known)) {
         sources.at(place) = instruction.source;
-        step.operands.push_back(over(listing.operands[instruction.source], step.shape));
+        step.operands.push_back(
+            broadcast_operand(listing.operands[instruction.source], step.shape));
       }
       instruction.source = static_cast<i32>(place);
     } else if (instruction.op == Op::scalar) {

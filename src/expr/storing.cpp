@@ -16,7 +16,7 @@ namespace {
 // that softmax and the layer norms recompute their terms.
 constexpr i64 cost_of_storing = 32;
 // A value of this many elements may be stored even if every array of the calculation is smaller.
-constexpr i64 always_affordable = i64{1} << 22;
+constexpr i64 always_storable_elements = i64{1} << 22;
 
 /// Says when slow functions of a small, broadcast operand get a pass of their own, rather than
 /// being recomputed for each repeat of it.
@@ -41,7 +41,7 @@ struct Use {
 };
 
 /// What is known about one node.
-struct Facts {
+struct NodeInfo {
   NodePtr node;
   /// The value's shape, with length 1 along the axes on which it does not vary.
   Dims shape{};
@@ -64,7 +64,7 @@ Array seen_by(const Use& use, const Array& operand) {
 }
 
 /// Whether a window can move onto every operand of a value. It gives up on a large graph.
-bool lets_through(const Node& value, const Window& window) {
+bool accepts_window(const Node& value, const Window& window) {
   if (!window.merges_axes()) return true;
   std::unordered_set<const Node*> seen{&value};
   for (std::vector<const Node*> waiting{&value}; !waiting.empty();) {
@@ -79,16 +79,17 @@ bool lets_through(const Node& value, const Window& window) {
   return true;
 }
 
-class Storing {
+class StorePlanner {
  public:
-  explicit Storing(bool for_cpu) : broadcasts_(for_cpu ? cpu_broadcasts : gpu_broadcasts) {}
+  explicit StorePlanner(bool for_cpu) : broadcasts_(for_cpu ? cpu_broadcasts : gpu_broadcasts) {}
 
   std::vector<NodePtr> rewrite(std::vector<Goal>& goals) {
     std::vector<const Use*> goal_uses;
     goal_uses.reserve(goals.size());
     for (const Goal& goal : goals) goal_uses.push_back(add_goal(goal));
-    for (auto facts = order_.rbegin(); facts != order_.rend(); ++facts) pass_uses_down(**facts);
-    for (Facts* facts : order_) build(*facts);
+    for (auto node_info = order_.rbegin(); node_info != order_.rend(); ++node_info)
+      pass_uses_down(**node_info);
+    for (NodeInfo* node_info : order_) build(*node_info);
     for (std::size_t i = 0; i < goals.size(); ++i) {
       goals[i].value = rebuilt(goals[i].value, goal_uses[i]);
     }
@@ -107,19 +108,19 @@ class Storing {
     const std::array roots{goal.value.value().real, goal.value.value().imag};
     int level = 0;
     for (const NodePtr& root : roots) level = std::max(level, root ? survey(root).level : 0);
-    affordable_ = std::max(affordable_, product(goal.shape));
+    most_stored_elements_ = std::max(most_stored_elements_, product(goal.shape));
     const Use* use = shared_pass(level, goal.shape);
     for (const NodePtr& root : roots) add_use(root, use);
     return use;
   }
 
   /// Describes a node and all that it depends on. It does not recurse, since graphs can be deep.
-  const Facts& survey(const NodePtr& root) {
+  const NodeInfo& survey(const NodePtr& root) {
     for (std::vector<const NodePtr*> waiting{&root}; !waiting.empty();) {
       const NodePtr& node = *waiting.back();
       const std::size_t before = waiting.size();
       const auto need = [&](const NodePtr& part) {
-        if (part && !facts_.contains(part.get())) waiting.push_back(&part);
+        if (part && !infos_.contains(part.get())) waiting.push_back(&part);
       };
       std::ranges::for_each(node->args, need);
       if (const Stage* stage = stage_read_by(*node)) {
@@ -131,39 +132,40 @@ class Storing {
       }
       if (waiting.size() > before) continue;
       waiting.pop_back();
-      if (!facts_.contains(node.get())) order_.push_back(&describe(node));
+      if (!infos_.contains(node.get())) order_.push_back(&describe(node));
     }
-    return facts_.at(root.get());
+    return infos_.at(root.get());
   }
 
-  Facts& describe(const NodePtr& node) {
-    Facts& facts = facts_[node.get()];
-    facts.node = node;
-    facts.cost = cost_of(node->op);
-    facts.slow_functions = is_slow(node->op) ? 1 : 0;
-    const auto include = [&](const Facts& part) {
-      facts.level = std::max(facts.level, part.level);
-      facts.cost = std::min(facts.cost + part.cost, greatest_cost);
-      facts.slow_functions = std::min(facts.slow_functions + part.slow_functions, greatest_cost);
+  NodeInfo& describe(const NodePtr& node) {
+    NodeInfo& node_info = infos_[node.get()];
+    node_info.node = node;
+    node_info.cost = cost_of(node->op);
+    node_info.slow_functions = is_slow(node->op) ? 1 : 0;
+    const auto include = [&](const NodeInfo& part) {
+      node_info.level = std::max(node_info.level, part.level);
+      node_info.cost = std::min(node_info.cost + part.cost, greatest_cost);
+      node_info.slow_functions =
+          std::min(node_info.slow_functions + part.slow_functions, greatest_cost);
     };
     const Stage* stage = stage_read_by(*node);
-    if (node->array) facts.shape = varying_shape(*node->array);
+    if (node->array) node_info.shape = varying_shape(*node->array);
     if (stage != nullptr && stage->is_optional) {
-      include(facts_.at(stage->value.get()));
+      include(infos_.at(stage->value.get()));
     } else if (const Call* call = call_read_by(*node)) {
-      affordable_ = std::max(affordable_, product(call->shape));
+      most_stored_elements_ = std::max(most_stored_elements_, product(call->shape));
       for (const auto& [input, shape] : call->inputs)
-        facts.level = std::max(facts.level, facts_.at(input.get()).level + 1);
+        node_info.level = std::max(node_info.level, infos_.at(input.get()).level + 1);
     } else if (node->op == Op::load || node->op == Op::gather) {
-      affordable_ = std::max(affordable_, product(facts.shape));
-      if (stage != nullptr) facts.level = facts_.at(stage->value.get()).level + 1;
+      most_stored_elements_ = std::max(most_stored_elements_, product(node_info.shape));
+      if (stage != nullptr) node_info.level = infos_.at(stage->value.get()).level + 1;
     }
     for (const NodePtr& arg : node->args) {
       if (!arg) continue;
-      include(facts_.at(arg.get()));
-      widen(facts.shape, facts_.at(arg.get()).shape);
+      include(infos_.at(arg.get()));
+      widen(node_info.shape, infos_.at(arg.get()).shape);
     }
-    return facts;
+    return node_info;
   }
 
   /// Returns the pass for a result. Results of equal level and shape share one, while it has room.
@@ -178,33 +180,34 @@ class Storing {
   }
 
   void add_use(const NodePtr& node, const Use* use) {
-    if (node) facts_.at(node.get()).uses.try_emplace(use);
+    if (node) infos_.at(node.get()).uses.try_emplace(use);
   }
 
-  bool is_worth_storing(const Facts& facts) const {
-    const i64 size = product(facts.shape);
+  bool is_worth_storing(const NodeInfo& node_info) const {
+    const i64 size = product(node_info.shape);
     // A pending view passes its uses on to the value behind it, which decides for itself.
-    if (facts.node->op == Op::load || facts.cost <= trivial_cost || size > affordable_)
+    if (node_info.node->op == Op::load || node_info.cost <= trivial_cost ||
+        size > most_stored_elements_)
       return false;
-    if ((std::ssize(facts.uses) - 1) * facts.cost > cost_of_storing) return true;
+    if ((std::ssize(node_info.uses) - 1) * node_info.cost > cost_of_storing) return true;
     const auto repeats_it = [&](const auto& entry) {
       return entry.first->elements > 4 * size + broadcasts_.least_elements;
     };
-    return size > 1 && facts.slow_functions >= broadcasts_.least_slow_functions &&
-           std::ranges::any_of(facts.uses, repeats_it);
+    return size > 1 && node_info.slow_functions >= broadcasts_.least_slow_functions &&
+           std::ranges::any_of(node_info.uses, repeats_it);
   }
 
   /// Returns the use that a pending view makes of the value behind it, or null if that is stored.
   const Use* use_behind_view(const Node& node, const Stage& stage, const Use& use) {
     if (!stage.is_optional) return nullptr;
     const Window window(stage.shape, seen_by(use, *node.array));
-    return lets_through(*stage.value, window)
+    return accepts_window(*stage.value, window)
                ? &*uses_.insert({use.pass, use.elements, window}).first
                : nullptr;
   }
 
-  void pass_uses_down(Facts& facts) {
-    const Node& node = *facts.node;
+  void pass_uses_down(NodeInfo& node_info) {
+    const Node& node = *node_info.node;
     const Stage* stage = stage_read_by(node);
     const auto pass_down = [&](const Use* use) {
       for (const NodePtr& arg : node.args) add_use(arg, use);
@@ -218,16 +221,17 @@ class Storing {
         return add_use(stage->value, behind);
       KeptStage& kept = kept_stages_[stage];
       if (kept.use != nullptr) return;
-      kept.use = shared_pass(facts_.at(stage->value.get()).level, stage->shape);
+      kept.use = shared_pass(infos_.at(stage->value.get()).level, stage->shape);
       add_use(stage->value, kept.use);
       add_use(stage->primary, kept.use);
     };
-    if (is_worth_storing(facts)) return pass_down(facts.storing = new_pass(facts.shape));
-    for (const auto& [use, built] : facts.uses) pass_down(use);
+    if (is_worth_storing(node_info))
+      return pass_down(node_info.storing = new_pass(node_info.shape));
+    for (const auto& [use, built] : node_info.uses) pass_down(use);
   }
 
   NodePtr built(const NodePtr& node, const Use* use) const {
-    return node ? facts_.at(node.get()).uses.at(use) : nullptr;
+    return node ? infos_.at(node.get()).uses.at(use) : nullptr;
   }
 
   Expr rebuilt(const Expr& x, const Use* use) const {
@@ -271,8 +275,8 @@ class Storing {
                     view.byte_offset());
   }
 
-  NodePtr computed(const Facts& facts, const Use* use) {
-    const Node& node = *facts.node;
+  NodePtr computed(const NodeInfo& node_info, const Use* use) {
+    const Node& node = *node_info.node;
     const Stage* stage = stage_read_by(node);
     if (const Use* behind = stage != nullptr ? use_behind_view(node, *stage, *use) : nullptr)
       return built(stage->value, behind);
@@ -286,18 +290,18 @@ class Storing {
                                       : operand;
     }
     const bool is_unchanged = !node.array && fresh.args == node.args;
-    return is_unchanged ? facts.node : finished(std::move(fresh));
+    return is_unchanged ? node_info.node : finished(std::move(fresh));
   }
 
-  void build(Facts& facts) {
-    if (facts.storing == nullptr) {
-      for (auto& [use, result] : facts.uses) result = computed(facts, use);
+  void build(NodeInfo& node_info) {
+    if (node_info.storing == nullptr) {
+      for (auto& [use, result] : node_info.uses) result = computed(node_info, use);
       return;
     }
-    const NodePtr whole = add_stage({.value = computed(facts, facts.storing),
-                                     .shape = facts.shape,
-                                     .result_shape = facts.shape});
-    for (auto& [use, result] : facts.uses)
+    const NodePtr whole = add_stage({.value = computed(node_info, node_info.storing),
+                                     .shape = node_info.shape,
+                                     .result_shape = node_info.shape});
+    for (auto& [use, result] : node_info.uses)
       result =
           finished({.op = Op::load, .type = whole->type, .array = seen_by(*use, *whole->array)});
   }
@@ -305,10 +309,10 @@ class Storing {
   BroadcastPolicy broadcasts_;
   /// No value with more elements than this is stored, so that a huge lazy one still needs no
   /// memory.
-  i64 affordable_ = always_affordable;
-  std::unordered_map<const Node*, Facts> facts_;
+  i64 most_stored_elements_ = always_storable_elements;
+  std::unordered_map<const Node*, NodeInfo> infos_;
   /// Each node comes after those that it needs.
-  std::vector<Facts*> order_;
+  std::vector<NodeInfo*> order_;
   std::set<Use> uses_;
   int passes_ = 0;
   /// For each level and shape, the latest pass and the number of results so far.
@@ -328,7 +332,7 @@ std::vector<NodePtr> store_costly_values(std::vector<Goal>& goals, bool for_cpu)
     return in(goal.value.value().real) || in(goal.value.value().imag);
   };
   if (std::ranges::none_of(goals, has_choices)) return {};
-  return Storing(for_cpu).rewrite(goals);
+  return StorePlanner(for_cpu).rewrite(goals);
 }
 
 }  // namespace sennit::expr

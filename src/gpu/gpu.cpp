@@ -12,7 +12,7 @@ namespace sennit::gpu {
 namespace {
 
 // An event costs half as much as a small launch, so the owners of small buffers share one.
-constexpr i64 batch_of_owners = 32;
+constexpr i64 owners_per_event = 32;
 constexpr i64 large_buffer = 32 * MiB;
 
 std::atomic<bool> forked = false;
@@ -135,7 +135,7 @@ void Gpu::release_owners(bool eagerly) {
   // An owner's destructor may call back into Sennit, so it runs after the lock is released.
   std::vector<std::shared_ptr<void>> released;
   const std::scoped_lock lock(retiring_);
-  if (!eagerly && unsealed_ < batch_of_owners && retired_bytes_ < large_buffer) return;
+  if (!eagerly && unsealed_ < owners_per_event && retired_bytes_ < large_buffer) return;
   EventPtr now;
   // In a program that captures graphs, closing a loan could break a capture. So a buffer that was
   // lent to another queue waits for `synchronize`.

@@ -15,6 +15,7 @@ constexpr i64 idle_share = 8;
 constexpr i64 lent_share = 32;
 constexpr i64 most_lent_blocks = 1024;
 
+/// Rounds a request up to a size class, so that requests of similar sizes can reuse one block.
 i64 block_size(i64 bytes) {
   const auto eighth = static_cast<i64>(std::bit_floor(static_cast<u64>(bytes)) / 8);
   return round_up(std::max<i64>(bytes, 1), std::clamp<i64>(eighth, 512, 2 * MiB));

@@ -23,7 +23,7 @@ bool is_empty(const Expr& x) { return product(x.shape()) == 0; }
 
 /// Returns a dummy array of `x`'s shape and type, for the eager functions' checks. It is never
 /// read.
-Array outline_of(const Expr& x) { return expr::zeros_for_trial(x.shape(), x.dtype(), Device()); }
+Array dummy_like(const Expr& x) { return expr::zeros_for_trial(x.shape(), x.dtype(), Device()); }
 
 /// Gathers from `x` along the axes in `read`. The result keeps all of `x`'s axes.
 Expr read_along(const Expr& x, const Dims& shape, const std::vector<AxisPositions>& read) {
@@ -37,8 +37,8 @@ Expr read_along(const Expr& x, const Dims& shape, const std::vector<AxisPosition
 
 /// Checks the indices' type. In the mode `raise` it returns a copy of them, made by a call that
 /// checks their range, so that no gather can run before the check.
-Expr checked(std::string_view operation, const Expr& indices, int axis, i64 length,
-             IndexMode mode) {
+Expr checked_indices(std::string_view operation, const Expr& indices, int axis, i64 length,
+                     IndexMode mode) {
   if (!is_integer(indices.dtype()))
     fail<TypeError>("{}: indices must be integers, not {}", operation, to_string(indices.dtype()));
   if (mode != IndexMode::raise) return indices;
@@ -55,12 +55,12 @@ Expr zero_outside(const Expr& taken, const primitives::ResolvedIndices& indices,
 
 /// Maps a padded position to the one that it reads, in an axis of this length (see pad_index.h).
 /// `is_wide` says that the padding is as long as the axis, and so may wrap more than once.
-Expr folded_back(const Expr& position, i64 length, PadMode mode, bool is_far) {
+Expr padding_source(const Expr& position, i64 length, PadMode mode, bool is_wide) {
   if (mode == PadMode::constant || mode == PadMode::edge || length == 1)
     return clip(position, 0, length - 1);
   const i64 period =
       mode == PadMode::wrap ? length : 2 * length - (mode == PadMode::reflect ? 2 : 0);
-  const Expr i = is_far ? remainder(position, period) : position;
+  const Expr i = is_wide ? remainder(position, period) : position;
   if (mode == PadMode::wrap) return where(i < 0, i + length, where(i < length, i, i - length));
   const i64 repeats_edge = mode == PadMode::symmetric ? 1 : 0;
   return where(i < 0, -repeats_edge - i, where(i < length, i, period - repeats_edge - i));
@@ -87,7 +87,7 @@ Expr take(const Expr& x, const Expr& indices, const SelectOptions& options) {
   for (int later = axis + 1; later < x.ndim(); ++later) aligned.push_back(1);
   const i64 length = x.shape()[axis];
   const primitives::ResolvedIndices resolved(
-      checked("take", indices, axis, length, options.mode).reshape(aligned), length);
+      checked_indices("take", indices, axis, length, options.mode).reshape(aligned), length);
   return zero_outside(expr::gathered(x, shape, own_axes, {{axis, resolved.position}}), resolved,
                       options.mode);
 }
@@ -102,8 +102,8 @@ Expr take_along_axis(const Expr& x, const Expr& indices, const TakeAlongOptions&
   const int axis = checked_axis(name, options.axis, x.ndim());
   const Dims shape = indexing::shape_along_axis(x.shape(), indices.shape(), axis);
   const i64 length = x.shape()[axis];
-  const primitives::ResolvedIndices resolved(checked(name, indices, axis, length, options.mode),
-                                             length);
+  const primitives::ResolvedIndices resolved(
+      checked_indices(name, indices, axis, length, options.mode), length);
   return zero_outside(read_along(x, shape, {{axis, resolved.position}}), resolved, options.mode);
 }
 
@@ -121,7 +121,7 @@ Expr pad(const Expr& x, const std::vector<PadWidth>& widths, const PadOptions& o
     const i64 length = x.shape()[axis];
     const Expr position = expr::coordinates(shape, axis) - before;
     read.push_back(
-        {axis, folded_back(position, length, options.mode, std::max(before, after) >= length)});
+        {axis, padding_source(position, length, options.mode, std::max(before, after) >= length)});
     const Expr is_own = position == read.back().positions;
     is_inside = is_inside ? *is_inside & is_own : is_own;
   }
@@ -144,9 +144,9 @@ Expr roll(const Expr& x, const Dims& shift, const RollOptions& options) {
 }
 
 Expr concat(const std::vector<Expr>& parts, const JoinOptions& options) {
-  std::vector<Array> outlines(parts.size());
-  std::ranges::transform(parts, outlines.begin(), outline_of);
-  const auto [axis, shape, type] = copying::joined_kind("concat", outlines, options.axis);
+  std::vector<Array> dummies(parts.size());
+  std::ranges::transform(parts, dummies.begin(), dummy_like);
+  const auto [axis, shape, type] = copying::joined_kind("concat", dummies, options.axis);
   expr::device_of("concat", parts);
   if (parts.size() > most_fused_parts || std::ranges::any_of(parts, is_empty)) {
     const auto join = [=](std::span<const Array> in) {

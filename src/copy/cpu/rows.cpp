@@ -121,9 +121,11 @@ void copy_elements(const Move& move, bool streaming, Range elements) {
   const i64 lead = std::min(move.src_length(move.inner()) * std::abs(step), prefetched_row_bytes);
   const bool has_gaps =
       move.inner() > 0 && move.out.strides[move.inner() - 1] > length * move.out_size();
+  constexpr i64 most_rows_ahead = 96;
   std::optional<Cursor> ahead;
   if (streaming && lead > 0 && std::abs(step) <= cpu::cache_line) {
-    ahead.emplace(move, outer, first_row + std::min<i64>(stream_prefetch_distance / lead, 96));
+    ahead.emplace(move, outer,
+                  first_row + std::min<i64>(stream_prefetch_distance / lead, most_rows_ahead));
   }
   for (i64 start = first_row * length; start < elements.end; start += length, row.advance()) {
     if (ahead) {

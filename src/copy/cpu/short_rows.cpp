@@ -161,7 +161,8 @@ void copy_short_rows(const Move& move, const Shuffle& shuffle, bool streaming) {
       const i64 first = index * batch;
       const std::byte* src = at_address(move.src.offset + plane.src() + first * src_pitch);
       if (streaming && src_pitch > 0 && src_pitch <= 2 * longest_row) {
-        cpu::prefetch(cpu::address_of(src, 6 * batch * src_pitch), batch * src_pitch);
+        constexpr i64 batches_ahead = 6;
+        cpu::prefetch(cpu::address_of(src, batches_ahead * batch * src_pitch), batch * src_pitch);
       }
       copier.copy(src,
                   at_address(move.out.offset + plane.out() + first * move.out.strides[row_axis]),

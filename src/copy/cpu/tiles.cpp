@@ -21,7 +21,7 @@ constexpr i64 most_columns = 4096;
 i64 cells_in(const Move& move, const Dims& axes) { return product(permuted(move.shape, axes)); }
 
 /// Rounds a pitch up to an odd number of cache lines, which spreads rows over the cache's sets.
-i64 in_odd_lines(i64 bytes) { return (ceil_div(bytes, cache_line) | 1) * cache_line; }
+i64 round_to_odd_lines(i64 bytes) { return (ceil_div(bytes, cache_line) | 1) * cache_line; }
 
 /// Whether rows this far apart fall in only a few of the L1 cache's 64 sets, and so evict each
 /// other.
@@ -32,8 +32,8 @@ bool crowds_the_cache(i64 pitch) {
 }
 
 /// The sizes of tiles, in cells. Rows run along `out_axes` and columns along `src_axes`.
-struct Grid {
-  Grid(const Move& move, const CpuTiles& tiles, bool streaming)
+struct TileGrid {
+  TileGrid(const Move& move, const CpuTiles& tiles, bool streaming)
       : cell_bytes(tiles.cell * move.src_size()),
         out_cell_bytes(tiles.cell * move.out_size()),
         all_rows(cells_in(move, tiles.out_axes)),
@@ -65,14 +65,14 @@ struct Grid {
     const i64 gathered_bytes = (rows + halo) * cell_bytes;
     packed = rows == all_rows && gathered_bytes < run_bytes_wanted &&
              std::abs(move.out.strides[tiles.src_axes[0]]) == rows * out_cell_bytes;
-    pitch = packed ? gathered_bytes : in_odd_lines(gathered_bytes);
+    pitch = packed ? gathered_bytes : round_to_odd_lines(gathered_bytes);
     strip = std::max(line_cells, round_down(4 * KiB / pitch, line_cells));
 
     const i64 run = columns * cell_bytes;
     const i64 src_pitch = std::abs(move.src.strides[tiles.out_axes[0]]);
     if (fetches && rows > 64 && run >= cache_line && src_pitch > 2 * run &&
         crowds_the_cache(src_pitch)) {
-      stage_pitch = in_odd_lines(run);
+      stage_pitch = round_to_odd_lines(run);
     }
   }
 
@@ -113,7 +113,7 @@ struct Tile {
 
 class TileCopier {
  public:
-  TileCopier(const Move& move, const CpuTiles& tiles, const Grid& grid, bool streaming)
+  TileCopier(const Move& move, const CpuTiles& tiles, const TileGrid& grid, bool streaming)
       : move_(move),
         tiles_(tiles),
         grid_(grid),
@@ -183,7 +183,7 @@ class TileCopier {
       for (i64 column = 0; column < count; ++column) {
         write_run(tile, tile.out + column_offsets_.base + column_offsets_.at[first + column],
                   buffer_ + column * grid_.pitch);
-        keep_pace(tile, first + column + 1);
+        prefetch_in_step(tile, first + column + 1);
       }
     }
   }
@@ -209,7 +209,7 @@ class TileCopier {
           position = 0;
           outer.advance();
         }
-        keep_pace(tile, first + column);
+        prefetch_in_step(tile, first + column);
       }
     }
   }
@@ -223,7 +223,7 @@ class TileCopier {
   }
 
   /// Fetches the same share of the next tile as has been written of this one.
-  void keep_pace(const Tile& tile, i64 columns_written) {
+  void prefetch_in_step(const Tile& tile, i64 columns_written) {
     if (upcoming_ != nullptr)
       fetch_rows(upcoming_->gathered_rows * columns_written / tile.columns.size());
   }
@@ -270,7 +270,7 @@ class TileCopier {
 
   const Move& move_;
   const CpuTiles& tiles_;
-  const Grid& grid_;
+  const TileGrid& grid_;
   Writer writer_;
   void (*transpose_)(const Transposition&);
   const Tile* upcoming_ = nullptr;
@@ -287,7 +287,7 @@ void copy_tiles(const Move& given, const CpuTiles& tiles, bool streaming) {
   // Source runs are always read forwards. The output's table of offsets does any reversal.
   Move move = given;
   for (const i64 axis : tiles.src_axes) read_upwards(move, static_cast<int>(axis));
-  const Grid grid(move, tiles, streaming);
+  const TileGrid grid(move, tiles, streaming);
   const i64 count = cells_in(move, tiles.other_axes) * grid.row_blocks() * grid.column_blocks();
   cpu::parallel_ranges(count, move.traffic() / 2, [&](Range indices) {
     TileCopier(move, tiles, grid, streaming).copy(indices);

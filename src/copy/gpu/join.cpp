@@ -60,21 +60,19 @@ void JoinBatch::flush() {
   }
   const i64 unit = sizes & -sizes;
   const auto in_units = [&](i64 bytes) { return static_cast<u32>(bytes / unit); };
-  const auto offset_of = [](const Array& array) {
-    return address_of(array) - ArrayAccess::storage(array).origin;
-  };
 
   gpu::Gpu& gpu = gpu::gpu_of(out_);
   const gpu::Limits& limits = gpu.limits();
   const i64 groups_per_part =
       ceil_div(largest / unit, i64{limits.threads} * JOINED_UNITS_PER_THREAD);
-  JoinArguments arguments{offset_of(out_), in_units(pitch), static_cast<u32>(groups_per_part), {}};
+  JoinArguments arguments{
+      out_.byte_offset(), in_units(pitch), static_cast<u32>(groups_per_part), {}};
   std::array<const Array*, JOINED_PARTS> reads{};
   std::array<void*, JOINED_PARTS + 1> buffers{};
   buffers.fill(out_.native_handle());
   for (std::size_t i = 0; i < parts_.size(); ++i) {
     const auto& [array, start, run] = parts_[i];
-    arguments.parts[i] = {offset_of(*array), in_units(array->nbytes()), in_units(start),
+    arguments.parts[i] = {array->byte_offset(), in_units(array->nbytes()), in_units(start),
                           in_units(run), 0};
     reads[i] = array;
     buffers[i] = array->native_handle();

@@ -33,9 +33,9 @@ i64 even_extent(i64 length, i64 limit, i64 step_bytes, i64 unit) {
 }
 
 /// Makes boxes (tile shapes) that have contiguous runs in both the source and the output.
-class Boxes {
+class BoxMaker {
  public:
-  explicit Boxes(const Move& move)
+  explicit BoxMaker(const Move& move)
       : move_(move), out_order_(reversed(memory_order(move.out.strides))) {
     for (const i64 axis : reversed(memory_order(move.src.strides))) {
       if (move.src.strides[axis] != 0) src_order_.push_back(axis);
@@ -71,14 +71,21 @@ class Boxes {
 };
 
 /// Lays one box out for the kernel. Each step returns false if the box does not fit.
-class Layout {
+class BoxLayout {
  public:
-  Layout(const Move& move, const Dims& box, TilePlan& plan)
+  BoxLayout(const Move& move, const Dims& box, TilePlan& plan)
       : move_(move), box_(box), variant_(plan.variant), arguments_(plan.arguments) {}
 
   /// Estimates the whole copy's time, after `make`. The weights are in bytes moved, and were fitted
   /// to the times of 7,000 boxes on an H100.
   double cost() const {
+    constexpr i64 per_tile = 2000;
+    constexpr i64 per_round_of_stores = 3000;
+    constexpr i64 per_source_run = 160;
+    constexpr i64 per_run_on_sectors = 200;
+    constexpr i64 per_run_off_sectors = 600;
+    constexpr i64 per_unaligned_run = 1000;
+
     int axis = move_.inner();
     i64 run = box_[axis];
     while (axis > 0 && move_.out.strides[axis - 1] == run * move_.out.strides.back())
@@ -87,10 +94,11 @@ class Layout {
         (move_.out.offset | run_distances(move_.out, ~0U << axis)) % sector_bytes == 0;
     const i64 threads = i64{1} << variant_.common.log_threads;
     const i64 rounds = ceil_div(arguments_.out_runs, threads / arguments_.slots_per_run.value);
-    const i64 reading = arguments_.src_runs * (src_run_bytes_ + 160);
-    const i64 writing = product(box_) / run * (run * move_.out_size() + (on_sectors ? 200 : 600)) +
-                        (variant_.common.out_aligned ? 0 : arguments_.out_runs * 1000);
-    auto cost = static_cast<double>(2000 + reading + writing + 3000 * rounds);
+    const i64 reading = arguments_.src_runs * (src_run_bytes_ + per_source_run);
+    const i64 per_output_run = on_sectors ? per_run_on_sectors : per_run_off_sectors;
+    const i64 writing = product(box_) / run * (run * move_.out_size() + per_output_run) +
+                        (variant_.common.out_aligned ? 0 : arguments_.out_runs * per_unaligned_run);
+    auto cost = static_cast<double>(per_tile + reading + writing + per_round_of_stores * rounds);
     int cut_axes = 0;
     for (axis = 0; axis < move_.rank(); ++axis) {
       cost *= static_cast<double>(ceil_div(move_.shape[axis], box_[axis]));
@@ -274,7 +282,7 @@ std::optional<Candidate> fit_box(const Move& move, const TilePlan& blank, i64 bu
                                  FunctionRef<Dims(i64)> make_box) {
   while (budget >= i64{1} << blank.variant.common.log_threads) {
     Candidate candidate{make_box(budget), blank, 0};
-    if (Layout layout(move, candidate.box, candidate.plan); layout.make()) {
+    if (BoxLayout layout(move, candidate.box, candidate.plan); layout.make()) {
       candidate.cost = layout.cost();
       return candidate;
     }
@@ -289,9 +297,10 @@ std::optional<Candidate> search_boxes(const Move& move, const TilePlan& blank) {
   constexpr double stretches[] = {1, 2, 4, 1.4, 2.8, 0.7, 8, 0.5, 32, 200};
   const i64 size = std::max(move.src_size(), move.out_size() / 4);
   const i64 budget = (blank.variant.loads * chunk_bytes << blank.variant.common.log_threads) / size;
-  const Boxes boxes(move);
+  const BoxMaker boxes(move);
   std::optional<Candidate> best;
-  i64 tries = 1 + move.traffic() / (16 * MiB);
+  constexpr i64 traffic_per_try = 16 * MiB;
+  i64 tries = 1 + move.traffic() / traffic_per_try;
   for (const double stretch : stretches) {
     for (const i64 unit : {sector_bytes, i64{1}}) {
       if (best && --tries <= 0) return best;
@@ -307,6 +316,7 @@ std::optional<Candidate> search_boxes(const Move& move, const TilePlan& blank) {
 /// Caches the latest searches, since each takes tens of microseconds and programs repeat their
 /// copies.
 std::optional<Candidate> choose_box(const Move& move, const TilePlan& blank) {
+  constexpr std::size_t most_cached_boxes = 16;
   using Key = std::tuple<Dims, Dims, Dims, std::array<i64, 6>>;
   thread_local std::deque<std::pair<Key, Dims>> recent;
   Key key{move.shape,
@@ -320,7 +330,7 @@ std::optional<Candidate> choose_box(const Move& move, const TilePlan& blank) {
   }
   std::optional<Candidate> best = search_boxes(move, blank);
   if (best) recent.emplace_front(std::move(key), best->box);
-  if (recent.size() > 16) recent.pop_back();
+  if (recent.size() > most_cached_boxes) recent.pop_back();
   return best;
 }
 

@@ -16,7 +16,7 @@ using Xbyak::Label;
 using Xbyak::Reg64;
 
 /// An instruction, ready to emit. A select absorbs its comparison, if that is in the same kernel.
-struct Emitted {
+struct LoweredInstruction {
   Op op;
   DType type;
   /// The type of the first argument, or of what a select compares.
@@ -33,29 +33,29 @@ struct Emitted {
 };
 
 /// Skips the conversions that change no register's bits, and finds each value's last use.
-std::vector<Emitted> prepare(const Kernel& kernel) {
-  std::vector<Emitted> code;
+std::vector<LoweredInstruction> prepare(const Kernel& kernel) {
+  std::vector<LoweredInstruction> code;
   std::vector<i32> same_as;
-  std::vector<bool> is_truth;
+  std::vector<bool> is_boolean;
   for (const Instruction& instruction : kernel.code) {
     const auto [a, b, c] = instruction.args;
-    Emitted each{instruction.op, instruction.type, a == none ? instruction.type : code[a].type,
-                 instruction.source};
+    LoweredInstruction each{instruction.op, instruction.type,
+                            a == none ? instruction.type : code[a].type, instruction.source};
     for (std::size_t i = 0; i < instruction.args.size(); ++i)
       each.args[i] = instruction.args[i] == none ? none : same_as[instruction.args[i]];
     if (each.op == Op::select && is_test(code[same_as[c]].op)) {
-      const Emitted& condition = code[same_as[c]];
+      const LoweredInstruction& condition = code[same_as[c]];
       each.test = condition.op;
       each.from = condition.from;
       each.args = {each.args[0], each.args[1], condition.args[0], condition.args[1]};
     }
-    const bool keeps_truth = each.op == Op::convert && is_truth[a] && !is_floating(each.type) &&
-                             size_of(each.type) <= 4 && size_of(code[a].type) <= 4;
+    const bool keeps_boolean = each.op == Op::convert && is_boolean[a] && !is_floating(each.type) &&
+                               size_of(each.type) <= 4 && size_of(code[a].type) <= 4;
     const bool is_logic = each.op >= Op::bit_and && each.op <= Op::bit_xor;
-    is_truth.push_back(is_test(each.op) || keeps_truth ||
-                       (is_logic && is_truth[a] && is_truth[b]) ||
-                       (each.op == Op::convert && each.type == DType::bool_));
-    same_as.push_back(keeps_truth ? same_as[a] : static_cast<i32>(code.size()));
+    is_boolean.push_back(is_test(each.op) || keeps_boolean ||
+                         (is_logic && is_boolean[a] && is_boolean[b]) ||
+                         (each.op == Op::convert && each.type == DType::bool_));
+    same_as.push_back(keeps_boolean ? same_as[a] : static_cast<i32>(code.size()));
     code.push_back(each);
   }
   for (const Kernel::Store& store : kernel.stores)
@@ -77,7 +77,7 @@ class KernelAssembler : public VectorAssembler {
   KernelFunction add(const Kernel& kernel) {
     kernel_ = &kernel;
     code_ = prepare(kernel);
-    const bool is_wide = std::ranges::any_of(code_, [](const Emitted& each) {
+    const bool is_wide = std::ranges::any_of(code_, [](const LoweredInstruction& each) {
       return each.last_use != none && size_of(each.type) == 8;
     });
     lanes_ = (has_masks_ ? 64 : 32) / (is_wide ? 8 : 4);
@@ -97,14 +97,14 @@ class KernelAssembler : public VectorAssembler {
  private:
   /// How much of a vector one iteration of the loop handles. AVX2 has no masks for narrow types, so
   /// it does the tail one element at a time.
-  enum class Turn : u8 { whole, masked, single };
+  enum class Iteration : u8 { whole, masked, single };
 
   /// These registers hold an instruction's arguments and result, if those are spilled to the stack.
   static constexpr int reload_registers = 5;
   // This many of `pointers_` are caller-saved, so they need no push.
-  static constexpr std::size_t unsaved_pointers = 4;
+  static constexpr std::size_t caller_saved_pointers = 4;
 
-  bool repeats(const Emitted& each) const {
+  bool repeats(const LoweredInstruction& each) const {
     return each.op == Op::load && kernel_->inputs[each.input].repeats;
   }
 
@@ -114,7 +114,7 @@ class KernelAssembler : public VectorAssembler {
     std::vector<int> idle;
     int unused = first;
     slots_ = 0;
-    const auto assign = [&](Emitted& each) {
+    const auto assign = [&](LoweredInstruction& each) {
       if (idle.empty() && unused < end) idle.push_back(unused++);
       each.index = idle.empty() ? none : idle.back();
       each.slot = idle.empty() ? slots_++ : none;
@@ -130,7 +130,7 @@ class KernelAssembler : public VectorAssembler {
       }
     }
     idle.clear();
-    for (Emitted& each : code_) {
+    for (LoweredInstruction& each : code_) {
       if (each.last_use != none && repeats(each)) assign(each);
     }
     return slots_ == 0;
@@ -146,7 +146,7 @@ class KernelAssembler : public VectorAssembler {
     for (const Kernel::Store& store : kernel_->stores) hold(store.port);
     std::ranges::for_each(kernel_->inputs, hold);
     for (std::size_t i = 0; i < places_.size(); ++i) {
-      if (i >= unsaved_pointers) push(pointers_[i]);
+      if (i >= caller_saved_pointers) push(pointers_[i]);
       mov(pointers_[i], field(places_[i], offsetof(Place, address)));
     }
     if (slots_ > 0) {
@@ -155,14 +155,14 @@ class KernelAssembler : public VectorAssembler {
       sub(rsp, slots_ * cpu::cache_line);
       and_(rsp, -cpu::cache_line);
     }
-    for (const Emitted& each : code_) {
-      if (each.last_use != none && repeats(each)) emit(each, Turn::whole);
+    for (const LoweredInstruction& each : code_) {
+      if (each.last_use != none && repeats(each)) emit(each, Iteration::whole);
     }
   }
 
   void leave_function() {
     if (slots_ > 0) leave();
-    for (std::size_t i = places_.size(); i > unsaved_pointers; --i) pop(pointers_[i - 1]);
+    for (std::size_t i = places_.size(); i > caller_saved_pointers; --i) pop(pointers_[i - 1]);
     vzeroupper();
     ret();
   }
@@ -177,7 +177,7 @@ class KernelAssembler : public VectorAssembler {
     jz(rest, T_NEAR);
     align(16);
     L(whole);
-    emit_turn(Turn::whole);
+    emit_iteration(Iteration::whole);
     CodeGenerator::add(index_, lanes_);
     cmp(index_, whole_count_);
     jl(whole, T_NEAR);
@@ -190,9 +190,9 @@ class KernelAssembler : public VectorAssembler {
       mov(spare_, -1);
       bzhi(spare_, spare_, count_);
       kmovw(k7, spare_.cvt32());
-      emit_turn(Turn::masked);
+      emit_iteration(Iteration::masked);
     } else {
-      emit_turn(Turn::single);
+      emit_iteration(Iteration::single);
       inc(index_);
       cmp(index_, count_);
       jl(rest, T_NEAR);
@@ -200,35 +200,38 @@ class KernelAssembler : public VectorAssembler {
     L(done);
   }
 
-  void emit_turn(Turn turn) {
-    for (const Emitted& each : code_) {
-      if (each.last_use != none && !repeats(each)) emit(each, turn);
+  void emit_iteration(Iteration iteration) {
+    for (const LoweredInstruction& each : code_) {
+      if (each.last_use != none && !repeats(each)) emit(each, iteration);
     }
     for (const auto& [value, port] : kernel_->stores) {
       // A conversion that was skipped has its argument's register.
-      const Emitted& each = code_[value];
-      store(each.type, register_of(each.last_use == none ? each.args[0] : value, 0), port, turn);
+      const LoweredInstruction& each = code_[value];
+      store(each.type, register_of(each.last_use == none ? each.args[0] : value, 0), port,
+            iteration);
     }
   }
 
-  Xbyak::Address slot_of(const Emitted& each) { return ptr[rsp + each.slot * cpu::cache_line]; }
+  Xbyak::Address slot_of(const LoweredInstruction& each) {
+    return ptr[rsp + each.slot * cpu::cache_line];
+  }
 
   int register_of(i32 value, int position) {
     if (value == none) return 0;
-    const Emitted& each = code_[value];
+    const LoweredInstruction& each = code_[value];
     if (each.index != none) return each.index;
     vmovaps(vector(scratch_registers + position, lane_size(each.type)), slot_of(each));
     return scratch_registers + position;
   }
 
-  void emit(const Emitted& each, Turn turn) {
+  void emit(const LoweredInstruction& each, Iteration iteration) {
     std::array<int, 4> args{};
     for (int i = 0; i < std::ssize(args); ++i) args[i] = register_of(each.args[i], i);
     const auto [a, b, c, d] = args;
     const int result = each.index != none ? each.index : scratch_registers + reload_registers - 1;
     const Xmm out = vector(result, lane_size(each.type));
     if (each.op == Op::load) {
-      load(each.type, result, kernel_->inputs[each.input], turn);
+      load(each.type, result, kernel_->inputs[each.input], iteration);
     } else if (each.op == Op::convert) {
       convert(each.from, each.type, result, a);
     } else if (each.op == Op::reinterpret) {
@@ -256,17 +259,17 @@ class KernelAssembler : public VectorAssembler {
     return port.repeats ? base + port.offset : base + index_ * static_cast<int>(size) + port.offset;
   }
 
-  void load(DType type, int result, const Port& port, Turn turn) {
+  void load(DType type, int result, const Port& port, Iteration iteration) {
     const i64 size = size_of(type);
-    if (port.is_far && turn == Turn::whole) {
+    if (port.is_far && iteration == Iteration::whole) {
       mov(spare_, field(port.place, offsetof(Place, ahead)));
       CodeGenerator::add(spare_, field(port.place, offsetof(Place, address)));
       prefetcht1(ptr[spare_ + index_ * static_cast<int>(size)]);
     }
     const Xbyak::RegExp at = locate(port, size);
-    if (port.repeats || turn == Turn::single) return broadcast(type, result, at);
+    if (port.repeats || iteration == Iteration::single) return broadcast(type, result, at);
     const Xmm plain = vector(result, lane_size(type));
-    const Xmm out = turn == Turn::masked ? plain | k7 | T_z : plain;
+    const Xmm out = iteration == Iteration::masked ? plain | k7 | T_z : plain;
     const bool is_signed = kind_of(type) == Kind::signed_integer;
     if (size == 8) return vmovupd(out, ptr[at]);
     if (size == 4) return vmovups(out, ptr[at]);
@@ -288,19 +291,19 @@ class KernelAssembler : public VectorAssembler {
     if (type != DType::float16) extend(type, result, result);
   }
 
-  void store(DType type, int value, const Port& port, Turn turn) {
+  void store(DType type, int value, const Port& port, Iteration iteration) {
     const i64 size = size_of(type);
-    const bool is_packed = size == lane_size(type) || turn == Turn::single;
+    const bool is_packed = size == lane_size(type) || iteration == Iteration::single;
     const Xmm values = is_packed ? vector(value, size) : packed(value, size);
     const Xbyak::RegExp at = locate(port, size);
-    if (turn == Turn::masked) {
+    if (iteration == Iteration::masked) {
       const Xbyak::Address out = ptr[at] | k7;
       return size == 8   ? vmovupd(out, values)
              : size == 4 ? vmovups(out, values)
              : size == 2 ? vmovdqu16(out, values)
                          : vmovdqu8(out, values);
     }
-    const i64 bytes = turn == Turn::single ? size : lanes_ * size;
+    const i64 bytes = iteration == Iteration::single ? size : lanes_ * size;
     const Xmm low = sized(values.getIdx(), 16);
     switch (bytes) {
       case 1: return vpextrb(ptr[at], low, 0);
@@ -333,7 +336,7 @@ class KernelAssembler : public VectorAssembler {
   const std::array<Reg64, 9> pointers_{rcx, r8, r9, r10, rbx, r12, r13, r14, r15};
 
   const Kernel* kernel_ = nullptr;
-  std::vector<Emitted> code_;
+  std::vector<LoweredInstruction> code_;
   /// The places whose addresses are in `pointers_`.
   std::vector<i32> places_;
   int slots_ = 0;

@@ -87,7 +87,7 @@ void random_loop(const void* positions, const void* streams, const void* keys, v
   using V = hn::Vec<decltype(wide)>;
   constexpr i64 lanes = hn::MaxLanes(wide);
   // A round waits for the last one's products, so several vectors are interleaved to hide that.
-  constexpr i64 abreast = 2;
+  constexpr i64 interleaved_vectors = 2;
   const auto constant = [&](u64 value) HWY_ATTR { return hn::Set(wide, value); };
   const auto load = [&](const void* values, i64 i)
                         HWY_ATTR { return hn::LoadU(wide, static_cast<const u64*>(values) + i); };
@@ -98,9 +98,9 @@ void random_loop(const void* positions, const void* streams, const void* keys, v
   const auto joined = [&](V low, V upper) HWY_ATTR {
     return (low & constant(0xFFFFFFFF)) | hn::ShiftLeft<32>(upper);
   };
-  for (i64 first = 0; first < count; first += abreast * lanes) {
+  for (i64 first = 0; first < count; first += interleaved_vectors * lanes) {
 #pragma GCC unroll 2
-    for (i64 i = first; i < first + abreast * lanes; i += lanes) {
+    for (i64 i = first; i < first + interleaved_vectors * lanes; i += lanes) {
       const V position = load(positions, i);
       V a = op == Op::random_bits ? position : hn::ShiftRight<2>(position);
       V b = high(a);

@@ -100,18 +100,18 @@ std::byte* Machine::buffer_of(i32 place) const {
   return workspace_.buffers[place - first_buffer].bytes;
 }
 
-Walk Machine::walk_of(Port port) const {
+Rectangle Machine::rectangle_of(Port port) const {
   return {places_[port.place].address + port.offset, layout_.row_strides[port.place],
           layout_.column_strides[port.place]};
 }
 
-Walk Machine::walk_of(const Source& source, i64 size) const {
-  if (source.port.place < scalars_place) return walk_of(source.port);
+Rectangle Machine::rectangle_of(const Source& source, i64 size) const {
+  if (source.port.place < scalars_place) return rectangle_of(source.port);
   return {places_[source.port.place].address + source.port.offset,
           source.level == Level::row ? size : 0, 0};
 }
 
-void Machine::aim(const Block& block, i64 row, i64 column) {
+void Machine::seek(const Block& block, i64 row, i64 column) {
   for (int k = 0; k < operands_; ++k)
     places_[k].address =
         block.at[k] + row * layout_.row_strides[k] + column * layout_.column_strides[k];
@@ -120,23 +120,23 @@ void Machine::aim(const Block& block, i64 row, i64 column) {
 void Machine::run(const Block& block) {
   const i64 batch_rows =
       block.rows > piece_capacity ? round_down(piece_capacity, layout_.piece_rows) : block.rows;
-  const auto aim_row_values = [&](i64 row) {
+  const auto seek_row_values = [&](i64 row) {
     for (const auto& [place, size] : routine_->row_values)
       places_[place].address = cpu::address_of(buffer_of(place), row * size);
   };
   for (i64 first = 0; first < block.rows; first += batch_rows) {
     const i64 rows = std::min(batch_rows, block.rows - first);
     if (!routine_->row_values.empty()) {
-      aim(block, first, 0);
-      aim_row_values(0);
+      seek(block, first, 0);
+      seek_row_values(0);
       run(Level::row, {rows, 1});
     }
     const i64 step = routine_->is_direct && layout_.variant.joins_rows ? rows : layout_.piece_rows;
     for (i64 row = 0; row < rows; row += step) {
-      aim_row_values(row);
+      seek_row_values(row);
       rows_ahead_ = rows - row - 1;
       if (layout_.variant.joins_rows) {
-        aim(block, first + row, 0);
+        seek(block, first + row, 0);
         run(Level::element, {std::min(step, rows - row), block.columns});
       } else {
         run_row(block, first + row);
@@ -155,7 +155,7 @@ void Machine::run_row(const Block& block, i64 row) {
     if (before_line > 0) count = before_line;
   }
   for (i64 column = 0; column < block.columns; column += std::exchange(count, step)) {
-    aim(block, row, column);
+    seek(block, row, column);
     run(Level::element, {1, std::min(count, block.columns - column)});
   }
 }
@@ -179,19 +179,21 @@ void Machine::execute(const Convert& operation, Extents extents) const {
   operation.converter(values_at(operation.from), values_at(operation.result), extents.size());
 }
 
-void Machine::prefetch(Walk walk, Extents extents, i64 ahead) const {
-  if (walk.row_stride <= std::max(extents.columns * walk.column_stride, cpu::cache_line)) {
-    const i64 bytes = (extents.rows - 1) * walk.row_stride + extents.columns * walk.column_stride;
-    return cpu::prefetch(walk.address + ahead, bytes);
+void Machine::prefetch(Rectangle rectangle, Extents extents, i64 ahead) const {
+  if (rectangle.row_stride <=
+      std::max(extents.columns * rectangle.column_stride, cpu::cache_line)) {
+    const i64 bytes =
+        (extents.rows - 1) * rectangle.row_stride + extents.columns * rectangle.column_stride;
+    return cpu::prefetch(rectangle.address + ahead, bytes);
   }
   for (i64 row = 0; row < extents.rows; ++row)
-    cpu::prefetch(walk.address + row * walk.row_stride + ahead,
-                  extents.columns * walk.column_stride);
+    cpu::prefetch(rectangle.address + row * rectangle.row_stride + ahead,
+                  extents.columns * rectangle.column_stride);
 }
 
 // Points the result's place straight at the source, and returns true, if no copy is needed. Loops
 // need dense, aligned values in multiples of `loop_step`.
-bool Machine::points_at(const Fetch& operation, Walk from, Extents extents) const {
+bool Machine::points_at(const Fetch& operation, Rectangle from, Extents extents) const {
   const bool points = operation.may_point && from.is_dense(extents, operation.size) &&
                       extents.size() % loop_step == 0 && (from.address & (operation.size - 1)) == 0;
   places_[operation.result].address =
@@ -200,11 +202,11 @@ bool Machine::points_at(const Fetch& operation, Walk from, Extents extents) cons
 }
 
 void Machine::fetch_rows(const Fetch& operation, Extents extents) const {
-  const Walk from = walk_of(operation.from.port);
-  const Walk offsets = walk_of(*operation.row_offset, operation.offset_size);
+  const Rectangle from = rectangle_of(operation.from.port);
+  const Rectangle offsets = rectangle_of(*operation.row_offset, operation.offset_size);
   const auto row_at = [&](i64 row) {
     const i64 offset = offset_at(offsets.address + row * offsets.row_stride, operation.offset_size);
-    return Walk{from.address + row * from.row_stride + offset, 0, from.column_stride};
+    return Rectangle{from.address + row * from.row_stride + offset, 0, from.column_stride};
   };
   const bool prefetches = layout_.prefetches_gathers && from.column_stride == operation.size;
   const i64 lead =
@@ -224,7 +226,7 @@ void Machine::fetch_rows(const Fetch& operation, Extents extents) const {
 void Machine::execute(const Fetch& operation, Extents extents) const {
   if (operation.row_offset) return fetch_rows(operation, extents);
   const Port& port = operation.from.port;
-  const Walk from = walk_of(operation.from, operation.size);
+  const Rectangle from = rectangle_of(operation.from, operation.size);
   if (port.place < scalars_place && layout_.ahead[port.place] != 0 && port.offset == 0)
     prefetch(from, extents, layout_.ahead[port.place]);
   if (points_at(operation, from, extents)) return;
@@ -238,17 +240,17 @@ void Machine::execute(const Fetch& operation, Extents extents) const {
 }
 
 void Machine::execute(const Gather& operation, Extents extents) const {
-  operation.staging->gather(walk_of(operation.from), values_at(operation.offsets),
+  operation.staging->gather(rectangle_of(operation.from), values_at(operation.offsets),
                             operation.offset_size, extents, layout_.prefetches_gathers,
                             values_at(operation.result));
 }
 
-void Machine::execute(const Count& operation, Extents extents) const {
-  operation.staging->count(walk_of({operation.operand}), extents, values_at(operation.result));
+void Machine::execute(const Iota& operation, Extents extents) const {
+  operation.staging->count(rectangle_of({operation.operand}), extents, values_at(operation.result));
 }
 
 void Machine::execute(const Store& operation, Extents extents) {
-  const Walk to = walk_of({operation.operand});
+  const Rectangle to = rectangle_of({operation.operand});
   // A reduction's terms are read again at once, so they are never streamed, even if its results
   // are.
   if (program_.is_reduction(operation.operand)) {
@@ -264,7 +266,7 @@ void Machine::execute(const Store& operation, Extents extents) {
   write(operation.operand, numbers, 2 * operation.size, to, extents);
 }
 
-void Machine::write(int operand, const std::byte* values, i64 size, Walk to, Extents extents) {
+void Machine::write(int operand, const std::byte* values, i64 size, Rectangle to, Extents extents) {
   const auto sink = static_cast<std::size_t>(operand - program_.inputs());
   if (!layout_.streams[operand] || extents.size() * size < cpu::cache_line ||
       sink >= streamers_.size() || !to.is_dense(extents, size))

@@ -22,13 +22,13 @@ class Machine {
   /// Computes a block of any size, and writes it to the sinks.
   void run(const Block& block);
   /// Copies contiguous values to an output of any layout.
-  void write(int operand, const std::byte* values, i64 size, Walk to, Extents extents);
+  void write(int operand, const std::byte* values, i64 size, Rectangle to, Extents extents);
 
  private:
   struct Workspace;
 
   void start(const Routine& routine, std::span<const u64> scalars, const Offsets& origins);
-  void aim(const Block& block, i64 row, i64 column);
+  void seek(const Block& block, i64 row, i64 column);
   void run_row(const Block& block, i64 row);
   void run(Level level, Extents extents);
 
@@ -37,16 +37,16 @@ class Machine {
   void execute(const Convert& operation, Extents extents) const;
   void execute(const Fetch& operation, Extents extents) const;
   void execute(const Gather& operation, Extents extents) const;
-  void execute(const Count& operation, Extents extents) const;
+  void execute(const Iota& operation, Extents extents) const;
   void execute(const Store& operation, Extents extents);
 
   std::byte* values_at(i32 place) const;
   std::byte* buffer_of(i32 place) const;
-  Walk walk_of(Port port) const;
-  Walk walk_of(const Source& source, i64 size) const;
+  Rectangle rectangle_of(Port port) const;
+  Rectangle rectangle_of(const Source& source, i64 size) const;
   void fetch_rows(const Fetch& operation, Extents extents) const;
-  bool points_at(const Fetch& operation, Walk from, Extents extents) const;
-  void prefetch(Walk walk, Extents extents, i64 ahead) const;
+  bool points_at(const Fetch& operation, Rectangle from, Extents extents) const;
+  void prefetch(Rectangle rectangle, Extents extents, i64 ahead) const;
 
   const Program& program_;
   const BlockLayout& layout_;

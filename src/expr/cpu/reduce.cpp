@@ -23,8 +23,8 @@ constexpr i64 run_length = 16;
 constexpr i64 most_steps = run_length * run_length;
 
 // How a reduction is divided into blocks.
-struct Cutting {
-  Cutting(const Pass& pass, i64 bytes_per_element)
+struct Blocking {
+  Blocking(const Pass& pass, i64 bytes_per_element)
       : column_axis(pass.shape.size() - 1),
         row_axis(choose_row_axis(pass)),
         folds_rows(pass.is_reduced(column_axis)) {
@@ -51,12 +51,12 @@ struct Cutting {
 };
 
 /// The blocks' positions along the reduced axes, or along the others.
-class Positions {
+class BlockPositions {
  public:
-  Positions(const Pass& pass, const Cutting& cutting, bool reduced)
-      : pass_(pass), cutting_(cutting), axes_(pass.axes(reduced)) {
+  BlockPositions(const Pass& pass, const Blocking& blocking, bool reduced)
+      : pass_(pass), blocking_(blocking), axes_(pass.axes(reduced)) {
     for (const i64 axis : axes_)
-      counts_.push_back(ceil_div(pass.shape[axis], cutting.step_along(axis)));
+      counts_.push_back(ceil_div(pass.shape[axis], blocking.step_along(axis)));
   }
 
   i64 count() const { return product(counts_); }
@@ -67,19 +67,19 @@ class Positions {
     for (int i = 0; i < axes_.size() && index > 0; ++i) {
       const auto axis = static_cast<int>(axes_[i]);
       const bool is_last = i + 1 == axes_.size();
-      const i64 first = (is_last ? index : index % counts_[i]) * cutting_.step_along(axis);
+      const i64 first = (is_last ? index : index % counts_[i]) * blocking_.step_along(axis);
       if (!is_last) index /= counts_[i];
       for (int k = 0; k < pass_.program.operands(); ++k)
         block.at[k] += first * pass_.at[k].strides[axis];
       const i64 left = pass_.shape[axis] - first;
-      if (axis == cutting_.column_axis) block.columns = std::min(block.columns, left);
-      if (axis == cutting_.row_axis) block.rows = std::min(block.rows, left);
+      if (axis == blocking_.column_axis) block.columns = std::min(block.columns, left);
+      if (axis == blocking_.row_axis) block.rows = std::min(block.rows, left);
     }
   }
 
  private:
   const Pass& pass_;
-  const Cutting& cutting_;
+  const Blocking& blocking_;
   Dims axes_;
   Dims counts_;
 };
@@ -100,11 +100,11 @@ class Accumulator {
 
   std::byte* terms() const { return terms_; }
 
-  void add(const Cutting& cutting, Extents block) {
-    if (!cutting.folds_rows) {
+  void add(const Blocking& blocking, Extents block) {
+    if (!blocking.folds_rows) {
       add_to(recent_, terms_, block.size());
     } else {
-      if (cutting.rows_are_reduced) block = {1, block.size()};
+      if (blocking.rows_are_reduced) block = {1, block.size()};
       folds_.fold_rows(terms_, block.rows, block.columns, row_values_);
       add_to(recent_, row_values_, block.rows);
     }
@@ -112,9 +112,9 @@ class Accumulator {
   }
 
   /// Returns the results, and resets the accumulator. `columns` is the width of the blocks.
-  const std::byte* finish(const Cutting& cutting, i64 columns) {
+  const std::byte* finish(const Blocking& blocking, i64 columns) {
     if (recent_.count > 0) add_to(total_, recent_.values, recent_.count);
-    const bool folds_down = !cutting.folds_rows && cutting.rows_are_reduced;
+    const bool folds_down = !blocking.folds_rows && blocking.rows_are_reduced;
     for (i64 rows = folds_down ? total_.count / columns : 1; rows > 1; rows -= rows / 2) {
       folds_.accumulate(total_.values, total_.values + (rows - rows / 2) * columns * size_,
                         rows / 2 * columns);
@@ -182,16 +182,16 @@ void reduce(Pass& pass, Split split) {
   i64 bytes_per_element = 0;
   while (program.is_reduction(first - 1)) bytes_per_element += pass.size(--first);
 
-  const Cutting cutting(pass, bytes_per_element);
-  const Positions results(pass, cutting, false);
-  const Positions steps(pass, cutting, true);
+  const Blocking blocking(pass, bytes_per_element);
+  const BlockPositions results(pass, blocking, false);
+  const BlockPositions steps(pass, blocking, true);
   const i64 result_count = results.count();
   const i64 step_count = steps.count();
   const i64 part_steps = steps_for_each_part(pass, result_count * step_count);
   split(ceil_div(step_count, part_steps));
 
-  const bool jumps = cutting.row_axis == none && !cutting.folds_rows && step_count > 1;
-  BlockLayout layout(pass, cutting.row_axis, cutting.block.columns,
+  const bool jumps = blocking.row_axis == none && !blocking.folds_rows && step_count > 1;
+  BlockLayout layout(pass, blocking.row_axis, blocking.block.columns,
                      jumps ? steps.innermost_axis() : none);
   for (int k = first; k < operands; ++k) layout.divert(k, pass.size(k));
 
@@ -202,7 +202,7 @@ void reduce(Pass& pass, Split split) {
     std::byte* memory = accumulator_memory();
     for (int k = first; k < operands; ++k) {
       const i64 bytes =
-          round_up(cutting.block.size() * pass.size(k), cpu::cache_line) + 2 * cpu::cache_line;
+          round_up(blocking.block.size() * pass.size(k), cpu::cache_line) + 2 * cpu::cache_line;
       accumulators[k - first] = {program.sink_of(k).fold, program.operand_types[k], memory, bytes};
       memory += Accumulator::buffer_count * bytes;
     }
@@ -211,7 +211,7 @@ void reduce(Pass& pass, Split split) {
       // cache.
       const i64 part = pass.splits == 1 ? 0 : item / result_count;
       Block start;
-      start.start_at(cutting.block, origins, operands);
+      start.start_at(blocking.block, origins, operands);
       results.move(start, item - part * result_count);
 
       for (i64 step = part * part_steps; step < std::min((part + 1) * part_steps, step_count);
@@ -222,16 +222,16 @@ void reduce(Pass& pass, Split split) {
         for (int k = first; k < operands; ++k)
           block.at[k] = cpu::address_of(accumulators[k - first].terms());
         machine.run(block);
-        for (int k = first; k < operands; ++k) accumulators[k - first].add(cutting, block);
+        for (int k = first; k < operands; ++k) accumulators[k - first].add(blocking, block);
       }
 
-      const Extents kept{cutting.rows_are_reduced ? 1 : start.rows,
-                         cutting.folds_rows ? 1 : start.columns};
+      const Extents kept{blocking.rows_are_reduced ? 1 : start.rows,
+                         blocking.folds_rows ? 1 : start.columns};
       for (int k = first; k < operands; ++k) {
         const Dims& strides = pass.at[k].strides;
-        const Walk to{start.at[k] + part * pass.split_stride * pass.size(k),
-                      kept.rows > 1 ? strides[cutting.row_axis] : 0, strides.back()};
-        machine.write(k, accumulators[k - first].finish(cutting, start.columns), pass.size(k), to,
+        const Rectangle to{start.at[k] + part * pass.split_stride * pass.size(k),
+                           kept.rows > 1 ? strides[blocking.row_axis] : 0, strides.back()};
+        machine.write(k, accumulators[k - first].finish(blocking, start.columns), pass.size(k), to,
                       kept);
       }
     }

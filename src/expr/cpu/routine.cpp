@@ -23,7 +23,7 @@ enum class Form : u8 {
 };
 
 /// What one level does with a value.
-struct Plan {
+struct ValuePlan {
   Form form = Form::unused;
   int phase = 0;
   bool needs_buffer = false;
@@ -40,7 +40,7 @@ class RoutineBuilder {
       : program_(program),
         variant_(variant),
         values_(program, variant),
-        homes_(program.code.size()) {}
+        hoisted_buffers_(program.code.size()) {}
 
   /// Returns nothing if the system refuses executable memory.
   std::optional<Routine> build() {
@@ -63,7 +63,7 @@ class RoutineBuilder {
  private:
   void build_level(Level level) {
     level_ = level;
-    idle_.clear();
+    free_buffers_.clear();
     plans_.assign(values_.code.size(), {});
     choose_forms();
     choose_phases();
@@ -81,10 +81,10 @@ class RoutineBuilder {
                                       &staging_for(size), operand_of(sink)});
     }
     for (i32 i = 0; i < std::ssize(plans_); ++i) {
-      if (!is_handed_down(i)) continue;
-      homes_[i] = plans_[i].buffer;
+      if (!is_hoisted(i)) continue;
+      hoisted_buffers_[i] = plans_[i].buffer;
       if (level == Level::row)
-        routine_.row_values.push_back({homes_[i], size_of(values_.code[i].type)});
+        routine_.row_values.push_back({hoisted_buffers_[i], size_of(values_.code[i].type)});
     }
     routine_.is_direct =
         operations().size() == 1 && std::holds_alternative<RunKernel>(operations()[0]);
@@ -102,19 +102,21 @@ class RoutineBuilder {
   bool is_direct(const Sink& sink) const {
     return generates() && variant_.operands[operand_of(sink)].is_adjacent;
   }
-  bool is_handed_down(i32 index) const {
-    return values_.code[index].is_handed_down && values_.code[index].level == level_;
+  bool is_hoisted(i32 index) const {
+    return values_.code[index].is_hoisted && values_.code[index].level == level_;
   }
 
   /// Whether the value already exists, in memory or from an outer level.
-  bool is_given(const Value& value) const { return value.is_in_memory() || value.level < level_; }
+  bool is_available(const Value& value) const {
+    return value.is_in_memory() || value.level < level_;
+  }
   bool gathers_rows(const Value& value) const {
     return value.op == Op::gather && values_.code[value.args[0]].level < level_;
   }
 
   /// Returns the arguments that this level must provide before it can compute the value.
   std::span<const i32> args_of(const Value& value) const {
-    if (is_given(value) || gathers_rows(value)) return {};
+    if (is_available(value) || gathers_rows(value)) return {};
     return {value.args.begin(), std::ranges::find(value.args, none)};
   }
 
@@ -122,7 +124,7 @@ class RoutineBuilder {
     const Value& value = values_.code[index];
     if (value.op == Op::scalar)
       return {{scalars_place, value.source * i32{sizeof(u64)}}, Level::pass};
-    if (value.op != Op::load) return {{homes_[index]}, value.level};
+    if (value.op != Op::load) return {{hoisted_buffers_[index]}, value.level};
     return {port_into_operand(value), value.level};
   }
 
@@ -132,7 +134,7 @@ class RoutineBuilder {
 
   Form form_of(const Value& value) const {
     if (!generates()) return Form::buffered;
-    if (!is_given(value)) {
+    if (!is_available(value)) {
       const DType from = value.args[0] == none ? value.type : values_.code[value.args[0]].type;
       return can_generate(variant_.generated_set, value.op, from, value.type) ? Form::generated
                                                                               : Form::buffered;
@@ -144,8 +146,8 @@ class RoutineBuilder {
   }
 
   void choose_forms() {
-    const auto read = [&](i32 index, bool from_buffer) -> Plan& {
-      Plan& plan = plans_[index];
+    const auto read = [&](i32 index, bool from_buffer) -> ValuePlan& {
+      ValuePlan& plan = plans_[index];
       plan.form = form_of(values_.code[index]);
       plan.needs_buffer = plan.needs_buffer || from_buffer || plan.form == Form::buffered;
       ++plan.readers_left;
@@ -158,7 +160,7 @@ class RoutineBuilder {
       }
     }
     for (i32 i = std::ssize(plans_) - 1; i >= 0; --i) {
-      if (is_handed_down(i)) read(i, true);
+      if (is_hoisted(i)) read(i, true);
       if (plans_[i].form == Form::unused) continue;
       for (const i32 arg : args_of(values_.code[i])) read(arg, plans_[i].form == Form::buffered);
     }
@@ -178,11 +180,11 @@ class RoutineBuilder {
         plans_[i].phase = std::max(plans_[i].phase, plans_[arg].phase + lead(arg, i));
       last_phase_ = std::max(last_phase_, plans_[i].phase);
     }
-    for (Plan& plan : plans_) plan.phase = last_phase_;
+    for (ValuePlan& plan : plans_) plan.phase = last_phase_;
     std::vector<int> last_reads(plans_.size());
     for (const Sink& sink : sinks()) last_reads[sink.value] = last_phase_;
     for (i32 i = std::ssize(plans_) - 1; i >= 0; --i) {
-      Plan& plan = plans_[i];
+      ValuePlan& plan = plans_[i];
       if (plan.form == Form::unused) continue;
       if (plan.form == Form::generated && last_reads[i] > plan.phase) plan.needs_buffer = true;
       for (const i32 arg : args_of(values_.code[i])) {
@@ -196,21 +198,22 @@ class RoutineBuilder {
   /// remembers what its buffer holds, and may point its place elsewhere.
   bool shares_buffer(i32 index) const {
     return plans_[index].form != Form::buffered ||
-           !(is_given(values_.code[index]) || gathers_rows(values_.code[index]));
+           !(is_available(values_.code[index]) || gathers_rows(values_.code[index]));
   }
 
   i32 take_buffer(i32 index) {
-    if (idle_.empty() || !shares_buffer(index)) idle_.push_back(first_buffer + routine_.buffers++);
-    plans_[index].buffer = idle_.back();
-    idle_.pop_back();
+    if (free_buffers_.empty() || !shares_buffer(index))
+      free_buffers_.push_back(first_buffer + routine_.buffers++);
+    plans_[index].buffer = free_buffers_.back();
+    free_buffers_.pop_back();
     return plans_[index].buffer;
   }
 
   void release_args(i32 index) {
     for (const i32 arg : args_of(values_.code[index])) {
-      Plan& plan = plans_[arg];
+      ValuePlan& plan = plans_[arg];
       if (--plan.readers_left == 0 && plan.buffer != none && shares_buffer(arg))
-        idle_.push_back(plan.buffer);
+        free_buffers_.push_back(plan.buffer);
     }
   }
 
@@ -224,8 +227,9 @@ class RoutineBuilder {
     const i64 size = size_of(value.type);
     const Staging* staging = &staging_for(size);
     const bool may_point = level_ == Level::element && !plans_[index].is_stored;
-    if (is_given(value)) return Fetch{source_of(index), {}, 0, size, staging, result, may_point};
-    if (value.op == Op::position) return Count{value.source, staging, result};
+    if (is_available(value))
+      return Fetch{source_of(index), {}, 0, size, staging, result, may_point};
+    if (value.op == Op::position) return Iota{value.source, staging, result};
 
     const DType from = values_.code[value.args[0]].type;
     if (gathers_rows(value)) {
@@ -274,7 +278,7 @@ class RoutineBuilder {
     };
     std::vector<i32> members;
     for (i32 i = 0; i < std::ssize(plans_); ++i) {
-      const Plan& plan = plans_[i];
+      const ValuePlan& plan = plans_[i];
       if (plan.phase != phase || plan.form == Form::unused || plan.form == Form::buffered) continue;
       if (plan.form == Form::generated) {
         Instruction instruction = values_.code[i];
@@ -303,13 +307,13 @@ class RoutineBuilder {
   Routine routine_;
   std::vector<Kernel> kernels_;
   /// The buffer of each value that was hoisted to an outer level.
-  std::vector<i32> homes_;
+  std::vector<i32> hoisted_buffers_;
   std::array<bool, max_operands> is_prefetched_{};
 
   Level level_ = Level::pass;
-  std::vector<Plan> plans_;
+  std::vector<ValuePlan> plans_;
   int last_phase_ = 0;
-  std::vector<i32> idle_;
+  std::vector<i32> free_buffers_;
 };
 
 }  // namespace

@@ -85,7 +85,7 @@ struct Gather {
 };
 
 // Fills a buffer with an operand's offsets, for Op::position.
-struct Count {
+struct Iota {
   i32 operand;
   const Staging* staging;
   i32 result;
@@ -100,7 +100,7 @@ struct Store {
   i32 operand;
 };
 
-using Operation = std::variant<RunKernel, RunLoop, Convert, Fetch, Gather, Count, Store>;
+using Operation = std::variant<RunKernel, RunLoop, Convert, Fetch, Gather, Iota, Store>;
 
 struct Routine {
   /// A buffer that holds a value for each row.

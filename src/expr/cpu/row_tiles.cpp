@@ -16,7 +16,7 @@ namespace {
 i64 tile_bytes() { return cpu::limits().task_bytes; }
 
 /// A temporary that holds one tile's values at a time.
-struct Local {
+struct TileTemporary {
   DType type;
   Dims strides;
   i64 bytes;
@@ -24,9 +24,9 @@ struct Local {
   std::size_t index;
 };
 
-class Tiles {
+class TiledChain {
  public:
-  Tiles(std::span<const TiledStep> steps, const Dims& shape, const Dims& tile)
+  TiledChain(std::span<const TiledStep> steps, const Dims& shape, const Dims& tile)
       : steps_(steps), shape_(shape), tile_(tile), hints_(steps.size()) {
     const Pass& first = steps[0].pass;
     order_ = reversed(memory_order(first.at[leading_operand(first)].strides));
@@ -54,8 +54,8 @@ class Tiles {
 
  private:
   void add_local(const TiledStep& step, int operand) {
-    Local local{step.pass.program.operand_types[operand], step.pass.at[operand].strides,
-                step.pass.size(operand), locals_.size()};
+    TileTemporary local{step.pass.program.operand_types[operand], step.pass.at[operand].strides,
+                        step.pass.size(operand), locals_.size()};
     for (const i64 axis : order_) {
       const bool varies = local.strides[axis] != 0 && step.pass.shape[axis] > 1;
       local.strides[axis] = varies ? std::exchange(local.bytes, local.bytes * tile_[axis]) : 0;
@@ -113,7 +113,7 @@ class Tiles {
             pass.at[k].offset += first[axis] * pass.at[k].strides[axis];
           continue;
         }
-        const Local& local = locals_.at(step.local_slots[k]);
+        const TileTemporary& local = locals_.at(step.local_slots[k]);
         pass.arrays[k] = &arrays[local.index];
         pass.at[k] = {address_of(arrays[local.index]), local.strides};
         if (k >= program.inputs()) is_skipped[local.index] = skips;
@@ -128,7 +128,7 @@ class Tiles {
   /// Whether the tile's primary results are in range, so that their fallback can be skipped. A
   /// clipped tile may leave gaps between its values, and then the fallback always runs.
   bool is_in_range(const Guard& guard, std::span<const Array> arrays, const Dims& lengths) const {
-    const Local& primary = locals_.at(guard.slot);
+    const TileTemporary& primary = locals_.at(guard.slot);
     i64 count = 1;
     for (const i64 axis : order_) {
       if (primary.strides[axis] == 0 || lengths[axis] == 1) continue;
@@ -145,7 +145,7 @@ class Tiles {
   Dims order_;
   /// The tiles along each axis.
   Dims counts_;
-  std::map<int, Local> locals_;
+  std::map<int, TileTemporary> locals_;
   std::vector<TileHints> hints_;
 };
 
@@ -184,7 +184,7 @@ std::optional<Dims> choose_tile(const Pass& first, const Dims& kept) {
 void run_in_tiles(std::span<const TiledStep> steps, const Dims& shape, const Dims& tile) {
   if (logging())
     log("cpu: {} passes over {}, in tiles of {}", steps.size(), to_string(shape), to_string(tile));
-  Tiles(steps, shape, tile).run();
+  TiledChain(steps, shape, tile).run();
 }
 
 void read_zero(Pass& pass, int operand) {

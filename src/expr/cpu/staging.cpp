@@ -38,7 +38,7 @@ void repeat_tiny(i64 address, i64 rows, T* HWY_RESTRICT out) {
 
 /// Fills each row with its one value. What a row writes past its end, the next one overwrites.
 template <class T>
-void repeat_along_rows(Walk from, Extents extents, T* out) {
+void repeat_along_rows(Rectangle from, Extents extents, T* out) {
   if (from.row_stride == sizeof(T)) {
     if (extents.columns == 2) return repeat_tiny<T, 2>(from.address, extents.rows, out);
     if (extents.columns == 3) return repeat_tiny<T, 3>(from.address, extents.rows, out);
@@ -59,7 +59,7 @@ void repeat_along_rows(Walk from, Extents extents, T* out) {
 }
 
 template <class T>
-void fetch(Walk from, Extents extents, std::byte* buffer) {
+void fetch(Rectangle from, Extents extents, std::byte* buffer) {
   constexpr i64 size = sizeof(T);
   if (from.column_stride == 0 && extents.columns > 1)
     return repeat_along_rows(from, extents, reinterpret_cast<T*>(buffer));
@@ -85,8 +85,9 @@ void gather_row(i64 address, i64 stride, const Offset* offsets, i64 count, bool 
                 T* out) {
   constexpr i64 size = sizeof(T);
   constexpr i64 least_halved = 32;
+  constexpr i64 bytes_ahead = 16 * KiB;
   if (rise_evenly(offsets, count, size - stride)) {
-    if (prefetches) cpu::prefetch(address + offsets[0] + 16 * KiB, count * size);
+    if (prefetches) cpu::prefetch(address + offsets[0] + bytes_ahead, count * size);
     std::memcpy(out, at_address(address + offsets[0]), static_cast<std::size_t>(count * size));
     return;
   }
@@ -103,8 +104,8 @@ void gather_row(i64 address, i64 stride, const Offset* offsets, i64 count, bool 
 }
 
 template <class T>
-void gather(Walk from, const std::byte* offsets, i64 offset_size, Extents extents, bool prefetches,
-            std::byte* buffer) {
+void gather(Rectangle from, const std::byte* offsets, i64 offset_size, Extents extents,
+            bool prefetches, std::byte* buffer) {
   if (extents.columns == 1) {
     from = {from.address, 0, from.row_stride};
     extents = {1, extents.rows};
@@ -121,7 +122,7 @@ void gather(Walk from, const std::byte* offsets, i64 offset_size, Extents extent
 }
 
 template <class T>
-void count(Walk positions, Extents extents, std::byte* buffer) {
+void count(Rectangle positions, Extents extents, std::byte* buffer) {
   if (extents.columns == 1 || positions.row_stride == extents.columns * positions.column_stride) {
     if (extents.columns == 1) positions.column_stride = positions.row_stride;
     extents = {1, extents.size()};
@@ -170,16 +171,17 @@ HWY_EXPORT(select_staging);
 
 const Staging& staging_for(i64 size) { return *HWY_DYNAMIC_DISPATCH(select_staging)(size); }
 
-void copy_rectangle(Walk from, Walk to, Extents extents, i64 size) {
-  const auto continues = [&](const Walk& walk) {
-    return walk.row_stride == extents.columns * walk.column_stride;
+void copy_rectangle(Rectangle from, Rectangle to, Extents extents, i64 size) {
+  const auto continues = [&](const Rectangle& rectangle) {
+    return rectangle.row_stride == extents.columns * rectangle.column_stride;
   };
   constexpr i64 short_row = 8;
   if (continues(from) && continues(to)) {
     extents = {1, extents.size()};
   } else if (extents.columns < short_row && extents.rows > extents.columns) {
     std::swap(extents.rows, extents.columns);
-    for (Walk* walk : {&from, &to}) std::swap(walk->row_stride, walk->column_stride);
+    for (Rectangle* rectangle : {&from, &to})
+      std::swap(rectangle->row_stride, rectangle->column_stride);
   }
   const bool is_plain =
       extents.columns == 1 || (from.column_stride == size && to.column_stride == size);

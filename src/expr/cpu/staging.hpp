@@ -15,7 +15,7 @@ struct Extents {
 };
 
 /// Where a rectangle of values lies in memory. The strides are in bytes.
-struct Walk {
+struct Rectangle {
   i64 address;
   i64 row_stride;
   i64 column_stride;
@@ -28,13 +28,13 @@ struct Walk {
 
 /// The loops for values of one size. Each may write a cache line past the end of its buffer.
 struct Staging {
-  void (*fetch)(Walk from, Extents extents, std::byte* buffer);
+  void (*fetch)(Rectangle from, Extents extents, std::byte* buffer);
   /// Like `fetch`, but adds each value's own byte offset, an integer of 4 or 8 bytes. The memory
   /// after a run of adjacent values may be prefetched.
-  void (*gather)(Walk from, const std::byte* offsets, i64 offset_size, Extents extents,
+  void (*gather)(Rectangle from, const std::byte* offsets, i64 offset_size, Extents extents,
                  bool prefetches, std::byte* buffer);
   /// Writes each element's address as its value, without reading memory.
-  void (*count)(Walk positions, Extents extents, std::byte* buffer);
+  void (*count)(Rectangle positions, Extents extents, std::byte* buffer);
   /// Makes complex numbers of their parts.
   void (*interleave)(const std::byte* real, const std::byte* imag, i64 count, std::byte* buffer);
 };
@@ -42,6 +42,6 @@ struct Staging {
 const Staging& staging_for(i64 size);
 
 /// Copies between any two layouts, and writes nothing but the values.
-void copy_rectangle(Walk from, Walk to, Extents extents, i64 size);
+void copy_rectangle(Rectangle from, Rectangle to, Extents extents, i64 size);
 
 }  // namespace sennit::expr::host

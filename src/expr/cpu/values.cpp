@@ -53,7 +53,7 @@ void count_uses(Values& values) {
     if (index == none) return;
     Value& value = values.code[index];
     ++value.uses;
-    value.is_handed_down = value.is_handed_down || (value.level < by && !value.is_in_memory());
+    value.is_hoisted = value.is_hoisted || (value.level < by && !value.is_in_memory());
   };
   for (const i32 condition : values.conditions) use(condition, Level::element);
   for (const Sink& sink : values.sinks) {

@@ -10,7 +10,7 @@ struct Value : Instruction {
   /// How many live values and sinks read this one. It is dead if there are none.
   int uses = 0;
   /// Whether it is computed at an outer level, for a reader at an inner one.
-  bool is_handed_down = false;
+  bool is_hoisted = false;
   /// This is set if one loop computes both this value and one of its arguments. `args` then starts
   /// with that argument's own arguments.
   Loop paired_loop = nullptr;

@@ -294,7 +294,7 @@ void VectorAssembler::convert_integers(DType from, DType to, int result, int a) 
 }
 
 // As in a copy, a conversion replaces every NaN with the canonical quiet NaN.
-void VectorAssembler::make_nans_plain(DType type, int result, int a) {
+void VectorAssembler::canonicalize_nans(DType type, int result, int a) {
   const i64 size = size_of(type);
   blend(find_nans(type, a), size, result,
         constant(size == 8 ? 0x7FF8000000000000 : 0x7FC00000, size), a);
@@ -305,7 +305,7 @@ void VectorAssembler::convert_floats(DType from, DType to, int result, int a) {
   const Xmm in = vector(a, lane_size(from));
   if (size_of(to) == 2) {
     const Xmm plain = vector(first_scratch);
-    make_nans_plain(from, first_scratch, a);
+    canonicalize_nans(from, first_scratch, a);
     constexpr u8 to_nearest = 0;
     if (to == DType::float16) return vcvtps2ph(out, plain, to_nearest);
     vpsrld(out, plain, 16);
@@ -320,7 +320,7 @@ void VectorAssembler::convert_floats(DType from, DType to, int result, int a) {
     case DType::float32: vcvtps2pd(out, in); break;
     default: vcvtpd2ps(out, in);
   }
-  make_nans_plain(to, result, result);
+  canonicalize_nans(to, result, result);
 }
 
 #undef BY_SIZE

@@ -83,7 +83,7 @@ class VectorAssembler : public Xbyak::CodeGenerator {
   void keep_low_halves(int result, int a);
   void convert_integers(DType from, DType to, int result, int a);
   void convert_floats(DType from, DType to, int result, int a);
-  void make_nans_plain(DType type, int result, int a);
+  void canonicalize_nans(DType type, int result, int a);
 
   std::map<Pattern, Xbyak::Label> constants_;
 };

@@ -65,19 +65,19 @@ class Context {
 };
 
 /// Makes a context current, and puts the caller's back afterwards.
-class Current {
+class ContextScope {
  public:
-  explicit Current(Context& context) : Current(context.handle()) {}
-  explicit Current(void* context) {
+  explicit ContextScope(Context& context) : ContextScope(context.handle()) {}
+  explicit ContextScope(void* context) {
     call(api().context_current, &previous_);
     changed_ = previous_ != context;
     if (changed_) call(api().context_set, context);
   }
-  ~Current() {
+  ~ContextScope() {
     if (changed_) api().context_set.call(previous_);
   }
-  Current(const Current&) = delete;
-  Current& operator=(const Current&) = delete;
+  ContextScope(const ContextScope&) = delete;
+  ContextScope& operator=(const ContextScope&) = delete;
 
  private:
   void* previous_ = nullptr;
@@ -86,12 +86,12 @@ class Current {
 
 /// Sets CUDA's relaxed capture mode for a scope. By default, allocating or waiting on any thread
 /// makes other streams' graph captures fail, although that work is no part of their graphs.
-class BesideCaptures {
+class RelaxedCaptureScope {
  public:
-  BesideCaptures() { api().exchange_capture_mode.call(&mode_); }
-  ~BesideCaptures() { api().exchange_capture_mode.call(&mode_); }
-  BesideCaptures(const BesideCaptures&) = delete;
-  BesideCaptures& operator=(const BesideCaptures&) = delete;
+  RelaxedCaptureScope() { api().exchange_capture_mode.call(&mode_); }
+  ~RelaxedCaptureScope() { api().exchange_capture_mode.call(&mode_); }
+  RelaxedCaptureScope(const RelaxedCaptureScope&) = delete;
+  RelaxedCaptureScope& operator=(const RelaxedCaptureScope&) = delete;
 
  private:
   int mode_ = capture_mode_relaxed;
@@ -106,21 +106,21 @@ class CudaEvent final : public Event {
 
   bool has_passed() override {
     if (passed_) return true;
-    const BesideCaptures beside;
+    const RelaxedCaptureScope relaxed;
     const Result result = api().event_query.call(handle_);
     if (result != not_ready) check(result, api().event_query.name);
     return passed_ = result == success;
   }
 
   void wait() override {
-    const BesideCaptures beside;
+    const RelaxedCaptureScope relaxed;
     call(api().event_synchronize, handle_);
     passed_ = true;
   }
 
   void precede(Queue queue) override {
     if (passed_) return;
-    const Current current(context_);
+    const ContextScope current(context_);
     call(api().stream_wait, queue, handle_, 0);
   }
 
@@ -133,8 +133,8 @@ class CudaEvent final : public Event {
 class CudaKernel final : public Kernel {
  public:
   CudaKernel(Context& context, const std::string& binary, const char* name) : context_(context) {
-    const Current current(context_);
-    const BesideCaptures beside;
+    const ContextScope current(context_);
+    const RelaxedCaptureScope relaxed;
     void* module = nullptr;
     call(api().module_load, &module, binary.c_str());
     call(api().module_function, &function_, module, name);
@@ -145,7 +145,7 @@ class CudaKernel final : public Kernel {
     std::size_t count = 0;
     for (void* const& buffer : launch.buffers) parameters.at(count++) = &buffer;
     parameters.at(count) = launch.arguments.data();
-    const Current current(context_);
+    const ContextScope current(context_);
     call(api().launch, function_, static_cast<unsigned>(launch.groups), 1, 1,
          static_cast<unsigned>(launch.threads), 1, 1, 0, queue,
          const_cast<void**>(parameters.data()), nullptr);
@@ -189,8 +189,8 @@ class CudaDriver final : public Driver {
   }
 
   void* allocate(i64 bytes) override {
-    const Current current(context_);
-    const BesideCaptures beside;
+    const ContextScope current(context_);
+    const RelaxedCaptureScope relaxed;
     void* pointer = nullptr;
     const Result result = api().allocate.call(&pointer, static_cast<std::size_t>(bytes));
     if (result == out_of_memory) return nullptr;
@@ -200,12 +200,12 @@ class CudaDriver final : public Driver {
 
   // With unified addresses this needs no current context.
   void free(void* handle) noexcept override {
-    const BesideCaptures beside;
+    const RelaxedCaptureScope relaxed;
     api().free.call(handle);
   }
 
   void* allocate_in_graph(Queue queue, i64 bytes) override {
-    const Current current(context_);
+    const ContextScope current(context_);
     void* pointer = nullptr;
     call(api().allocate_in_stream, &pointer, static_cast<std::size_t>(bytes), queue);
     return pointer;
@@ -223,38 +223,38 @@ class CudaDriver final : public Driver {
   }
 
   std::byte* allocate_pinned(i64 bytes) override {
-    const Current current(context_);
-    const BesideCaptures beside;
+    const ContextScope current(context_);
+    const RelaxedCaptureScope relaxed;
     void* pointer = nullptr;
     call(api().allocate_host, &pointer, static_cast<std::size_t>(bytes), 0);
     return static_cast<std::byte*>(pointer);
   }
 
   void upload(Queue queue, std::span<const std::byte> pinned, Location to) override {
-    const Current current(context_);
+    const ContextScope current(context_);
     call(api().upload, pointer_to(to), pinned.data(), pinned.size(), queue);
   }
 
   void download(Queue queue, Location from, std::span<std::byte> pinned) override {
-    const Current current(context_);
+    const ContextScope current(context_);
     call(api().download, pinned.data(), pointer_to(from), pinned.size(), queue);
   }
 
   void copy(Queue queue, Location from, Location to, i64 bytes) override {
-    const Current current(context_);
+    const ContextScope current(context_);
     call(api().copy, pointer_to(to), pointer_to(from), static_cast<std::size_t>(bytes), queue);
   }
 
   bool has_blas() override {
     std::call_once(cublas_opened_, [&] {
-      const Current current(context_);
+      const ContextScope current(context_);
       cublas_ = Cublas::open(version_);
     });
     return cublas_ != nullptr;
   }
 
   void gemm(Queue queue, const Gemm& gemm, std::span<std::byte> workspace) override {
-    const Current current(context_);
+    const ContextScope current(context_);
     cublas_->multiply(queue, gemm, workspace);
   }
 
@@ -265,7 +265,7 @@ class CudaDriver final : public Driver {
 
   // A destroyed stream's handle may come back as a new stream, but its id never does.
   u64 queue_id(Queue queue) override {
-    const Current current(context_);
+    const ContextScope current(context_);
     unsigned long long id = 0;
     call(api().stream_id, queue, &id);
     return id + 1;
@@ -273,7 +273,7 @@ class CudaDriver final : public Driver {
 
   bool is_capturing(Queue queue) override {
     if (queue == nullptr) return false;  // the default stream cannot be captured
-    const Current current(context_);
+    const ContextScope current(context_);
     int status = 0;
     call(api().stream_is_capturing, queue, &status);
     if (status != 0) has_seen_capture = true;
@@ -281,7 +281,7 @@ class CudaDriver final : public Driver {
   }
 
   EventPtr record(Queue queue) override {
-    const Current current(context_);
+    const ContextScope current(context_);
     auto event = std::make_shared<CudaEvent>(context_);
     call(api().event_record, event->handle(), queue);
     return event;
@@ -294,7 +294,7 @@ class CudaDriver final : public Driver {
         synchronize();
         return record(nullptr);
       }
-      const Current current(context_);
+      const ContextScope current(context_);
       auto event = std::make_shared<CudaEvent>(context_);
       check(api().context_record(context_.handle(), event->handle()), "cuCtxRecordEvent");
       return event;
@@ -302,7 +302,7 @@ class CudaDriver final : public Driver {
   }
 
   void synchronize() override {
-    const Current current(context_);
+    const ContextScope current(context_);
     call(api().context_synchronize);
   }
 
@@ -338,7 +338,7 @@ int device_of_stream(void* stream) {
   // A default stream's context is the thread's current one, and there may be none.
   void* context = nullptr;
   if (api().stream_context.call(stream, &context) != success || context == nullptr) return 0;
-  const Current current(context);
+  const ContextScope current(context);
   int ordinal = 0;
   call(api().context_device, &ordinal);
   return ordinal;
