@@ -1,5 +1,4 @@
-// Communicators, distributed matrices and halos. distributed.py gives these their classes and
-// signatures.
+// Communicators, distributed matrices and halos. distributed.py adds classes and signatures.
 #include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>

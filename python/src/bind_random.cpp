@@ -42,8 +42,7 @@ class Drawing {
  public:
   explicit Drawing(const Generator& generator) : device_(generator.device()) {}
 
-  /// Converts an argument. Anything but a Sennit array with axes is moved to the generator's
-  /// device.
+  /// Converts an argument. Anything but a Sennit array with axes goes to the generator's device.
   Array array(nb::handle given) {
     Array source = call.input(given);
     if (nb::isinstance<Array>(given) && source.ndim() > 0) return source;

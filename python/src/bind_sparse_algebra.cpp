@@ -123,8 +123,7 @@ void bind_matrix_methods(nb::class_<SparseMatrix>& matrix) {
           "data"_a, "A matrix of the same structure with these values, in the order of `data`.");
 }
 
-/// Indexes by SciPy's rules, except that an integer on just one axis leaves that axis with length
-/// 1.
+/// Indexes by SciPy's rules, except that an integer on one axis leaves that axis with length 1.
 std::variant<Array, SparseMatrix> index_matrix(const SparseMatrix& a, std::vector<Subscript> key) {
   const auto is_ellipsis = [](const Subscript& x) { return std::holds_alternative<Ellipsis>(x); };
   if (const auto spare = std::ranges::find_if(key, is_ellipsis);

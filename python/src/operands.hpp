@@ -12,8 +12,7 @@ struct Traced {
   Expr expr;
   /// Whether it is an argument or a view of one, which an in-place operator would have to write.
   bool is_argument = false;
-  /// This token is shared with the value's views, which an in-place operator would have to change
-  /// too.
+  /// This is shared with the value's views, which an in-place operator would have to change too.
   std::shared_ptr<const bool> family = std::make_shared<bool>();
   u64 trace = current_trace;
 

@@ -33,8 +33,7 @@ std::vector<Subscript> to_key(Call& call, const Device& device, nb::handle key);
 
 /// Whether the object is a sparse matrix of Sennit, SciPy, CuPy or PyTorch.
 bool is_sparse_matrix(nb::handle object);
-/// Converts to a SparseMatrix. Another library's host matrix is sent to the device, if one is
-/// given.
+/// Converts to a SparseMatrix. Another library's host matrix goes to the device, if one is given.
 SparseMatrix to_matrix(nb::handle object, const std::optional<Device>& device = std::nullopt);
 /// Converts several matrices. Other libraries' go to the device of the first Sennit matrix, and
 /// None gives an empty optional.

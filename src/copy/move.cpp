@@ -22,8 +22,7 @@ void drop_source(Move& move) {
   move.src = {0, Dims::filled(move.rank(), 0)};
 }
 
-/// Makes a padded axis a plain one if it needs no index mapping. Otherwise, makes its output stride
-/// positive.
+/// Unpads an axis if it needs no index mapping, and otherwise makes its output stride positive.
 void normalize_padded_axis(Move& move, int axis) {
   i64& before = move.padding.before[axis];
   const i64 extent = move.shape[axis];

@@ -32,8 +32,7 @@ struct Move {
   /// False if the whole output is the fill value.
   bool has_source = true;
 
-  /// Bit i is set if axis i has a border. `padding.before` and `length` are valid only for those
-  /// axes.
+  /// Bit i is set if axis i has a border. `padding.before` and `length` are valid only for those.
   u32 padded = 0;
   Padding padding;
   // The source's length along each axis.
@@ -59,8 +58,7 @@ struct Move {
 };
 
 /// The arrays must not be empty, and must have the same shape or, with padding, the same rank. The
-/// result is simplified: it has at least one axis, and the output's strides are positive and
-/// falling.
+/// result is simplified: it has at least one axis, and the output strides are positive and falling.
 Move make_move(const Array& src, const Array& out, double scale, const Padding* padding = nullptr);
 Move make_fill(const Array& out, const cpu::Element& fill);
 

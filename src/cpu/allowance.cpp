@@ -70,8 +70,7 @@ GroupLimits group_limits(const fs::path& root) {
   for (std::string number, controllers, path; std::getline(groups, number, ':') &&
                                               std::getline(groups, controllers, ':') &&
                                               std::getline(groups, path);) {
-    // A container may see its own group as the mount's root, so some of these folders may not
-    // exist.
+    // A container may see its own group as the mount's root, so some folders may not exist.
     fs::path folder = root / "sys/fs/cgroup" / controllers;
     read_group(folder, limits);
     for (const fs::path& part : fs::path(path).relative_path()) read_group(folder /= part, limits);

@@ -24,8 +24,7 @@ GroupLimits group_limits(const std::filesystem::path& root = "/");
 cpu_set_t allowed_cores();
 
 /// Returns each thread's affinity mask. With several NUMA nodes, neighbouring threads keep to one
-/// node, so that the pages which they touch first stay near them. Thread 0 is on `current_core`'s
-/// node.
+/// node, so that pages they touch first stay near them. Thread 0 is on `current_core`'s node.
 std::vector<cpu_set_t> cores_for_threads(int threads, const cpu_set_t& allowed, int current_core,
                                          const std::filesystem::path& root = "/");
 

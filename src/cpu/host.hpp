@@ -7,8 +7,7 @@ namespace sennit::cpu {
 
 inline constexpr i64 cache_line = 64;
 
-/// The sizes that CPU plans depend on. Tests shrink them to run the paths for large arrays on small
-/// data.
+/// The sizes that CPU plans depend on. Tests shrink them to run large-array paths on small data.
 struct Limits {
   /// Copies that move more than this use streaming stores, which bypass the caches.
   i64 cache_bytes;

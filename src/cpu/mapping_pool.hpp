@@ -11,8 +11,7 @@ namespace sennit::cpu {
 
 inline constexpr i64 huge_page = 2 * MiB;
 
-/// A range that starts and ends on huge-page boundaries. It has huge pages if the system grants
-/// them.
+/// A range that is aligned to huge pages. It has huge pages if the system grants them.
 struct Mapping {
   std::byte* start = nullptr;
   i64 bytes = 0;

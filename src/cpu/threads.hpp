@@ -6,8 +6,7 @@
 
 namespace sennit::cpu {
 
-/// Returns SENNIT_THREADS, or else as many as the affinity mask and the control groups' quotas
-/// allow.
+/// Returns SENNIT_THREADS, else as many as the affinity mask and the control groups' quotas allow.
 int thread_count();
 /// Uses at most `count` threads from now on, to leave cores for other processes. It does nothing if
 /// SENNIT_THREADS is set.

@@ -19,8 +19,7 @@ struct Task {
   std::vector<int> inputs{};
 };
 
-/// The instructions that some values depend on, in order, and how many operands and scalars they
-/// use.
+/// The instructions that some values depend on, in order, and their counts of operands and scalars.
 struct Subgraph {
   std::vector<int> instructions;
   int operands = 0;
@@ -45,8 +44,7 @@ class Listing {
   /// Returns the instruction that gives the node's value, or `none` for null.
   int add(const NodePtr& node);
   int add_slot(Slot slot);
-  /// Returns the slot of the array's storage. The first use of a stage or a call also adds its
-  /// task.
+  /// Returns the slot of the array's storage. A stage's or call's first use also adds its task.
   int slot_for(const Array& array);
   Subgraph subgraph_for(std::span<const Task* const> roots) const;
   /// Splits the tasks that are too large for one pass, by spilling some values to temporaries.
@@ -68,12 +66,10 @@ class Listing {
   bool guards_fallbacks_;
   std::unordered_map<const void*, int> visited_;
   std::map<Instruction, int> numbered_;
-  /// These index `operands` by a hash of slot and layout, and `scalars` by parameter, type and
-  /// part.
+  /// These index `operands` by hashed slot and layout, and `scalars` by parameter, type and part.
   std::unordered_multimap<u64, int> operands_by_hash_;
   std::map<std::tuple<int, DType, u16>, int> parameter_scalars_;
-  /// For each instruction and operand, the number of the last call of `subgraph_for` that reached
-  /// it.
+  /// For each instruction and operand, the last call of `subgraph_for` that reached it.
   mutable std::vector<int> instruction_marks_;
   mutable std::vector<int> operand_marks_;
   mutable int mark_ = 0;

@@ -8,8 +8,7 @@ namespace sennit::expr {
 /// Gives a contiguous array for a pass's partial results.
 using Allocate = FunctionRef<Array(const Dims& shape, DType type)>;
 
-/// Returns the operand whose memory order the loops follow: a stored output, else the largest
-/// input.
+/// Returns the operand whose order the loops follow: a stored output, else the largest input.
 int leading_operand(const Pass& pass);
 
 /// Merges and sorts the axes. The pass keeps at least one.

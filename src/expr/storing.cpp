@@ -307,8 +307,7 @@ class StorePlanner {
   }
 
   BroadcastPolicy broadcasts_;
-  /// No value with more elements than this is stored, so that a huge lazy one still needs no
-  /// memory.
+  /// No value with more elements is stored, so that a huge lazy one still needs no memory.
   i64 most_stored_elements_ = always_storable_elements;
   std::unordered_map<const Node*, NodeInfo> infos_;
   /// Each node comes after those that it needs.

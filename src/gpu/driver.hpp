@@ -118,8 +118,7 @@ class Driver {
   /// Returns null if the device is out of memory.
   virtual void* allocate(i64 bytes) = 0;
   virtual void free(void* handle) noexcept = 0;
-  /// Allocates in the CUDA graph that the queue is capturing. Each replay allocates and frees
-  /// again.
+  /// Allocates in the CUDA graph that the queue is capturing. Each replay allocates anew.
   virtual void* allocate_in_graph(Queue /*queue*/, i64 /*bytes*/) { return nullptr; }
   virtual void free_in_graph(Queue /*queue*/, void* /*handle*/) noexcept {}
   virtual Address address_of(void* handle) = 0;
@@ -140,8 +139,7 @@ class Driver {
 
   /// Refuses a caller's queue that cannot be used. Returns null if it is the default one.
   virtual Queue checked_queue(Queue queue) = 0;
-  /// Returns a non-zero number that distinguishes a caller's queue from all others with work
-  /// pending.
+  /// Returns a non-zero number that tells a caller's queue from all others with work pending.
   virtual u64 queue_id(Queue queue) = 0;
   virtual bool is_capturing(Queue queue) = 0;
   virtual EventPtr record(Queue queue) = 0;
@@ -155,8 +153,7 @@ class Driver {
   Limits limits;
   /// False for an OpenCL device that is a CPU or a simulator.
   bool is_real_gpu = true;
-  /// Whether a recorder's event covers every queue, and so makes any graph capture in progress
-  /// fail.
+  /// Whether a recorder's event covers every queue, and so makes a graph capture in progress fail.
   bool recorders_break_captures = false;
   /// Whether any queue has ever been found capturing a graph.
   std::atomic<bool> has_seen_capture = false;

@@ -15,14 +15,12 @@ namespace {
 using expr::AxisPositions;
 using expr::none;
 
-/// A fused concat reads every part for every element of the result, so it pays only for a few
-/// parts.
+/// A fused concat reads every part for every element of the result, so it pays only for a few.
 constexpr std::size_t most_fused_parts = 4;
 
 bool is_empty(const Expr& x) { return product(x.shape()) == 0; }
 
-/// Returns a dummy array of `x`'s shape and type, for the eager functions' checks. It is never
-/// read.
+/// Returns a dummy array of `x`'s shape and type, for eager functions' checks. It is never read.
 Array dummy_like(const Expr& x) { return expr::zeros_for_trial(x.shape(), x.dtype(), Device()); }
 
 /// Gathers from `x` along the axes in `read`. The result keeps all of `x`'s axes.

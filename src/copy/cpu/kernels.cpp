@@ -127,8 +127,7 @@ HWY_INLINE void transpose_squares(D d, const std::byte* src, const i64* row_offs
   for (i64 i = 0; i < n; ++i) hn::StoreU(rows[i], d, as<T>(buffer + i * pitch));
 }
 
-/// The block needs at least `side` columns. The last step in each direction overlaps the one
-/// before.
+/// The block needs at least `side` columns. The last step each way overlaps the one before.
 template <class D>
 void transpose_in_squares(D d, const Transposition& block) {
   using T = hn::TFromD<D>;

@@ -21,8 +21,7 @@ class Offsets {
   void cover(Range range) {
     const i64 length = move_.shape[axes_[0]];
     const i64 stride = (of_source_ ? move_.src : move_.out).strides[axes_[0]];
-    // Ranges that start at the same place in the innermost axes have the same table, so it is
-    // reused.
+    // Ranges that start at the same place in the innermost axes can reuse the same table.
     i64 period = length;
     for (int i = 1; period < range.size(); ++i) period *= move_.shape[axes_[i]];
     const i64 place = range.begin % period;

@@ -104,8 +104,7 @@ class RowCopier {
   i64 out_step_;
   Range inside_;
   bool prefetches_;
-  /// For a short row whose borders repeat the source, the byte offsets (to, from) of each border
-  /// element.
+  /// For a short row whose borders repeat the source, each border element's (to, from) offsets.
   std::vector<std::pair<i64, i64>> repeated_;
   alignas(cpu::cache_line) std::byte buffer_[short_row_bytes];
 };

@@ -23,8 +23,7 @@ i64 cells_in(const Move& move, const Dims& axes) { return product(permuted(move.
 /// Rounds a pitch up to an odd number of cache lines, which spreads rows over the cache's sets.
 i64 round_to_odd_lines(i64 bytes) { return (ceil_div(bytes, cache_line) | 1) * cache_line; }
 
-/// Whether rows this far apart fall in only a few of the L1 cache's 64 sets, and so evict each
-/// other.
+/// Whether rows this far apart fall in only a few of the L1 cache's 64 sets, and evict each other.
 bool crowds_the_cache(i64 pitch) {
   std::bitset<64> sets;
   for (i64 row = 0; row < 64; ++row) sets.set(row * pitch / cache_line % 64);

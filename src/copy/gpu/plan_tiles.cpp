@@ -22,8 +22,7 @@ bool wants_tiles(const Move& move, const gpu::Limits& limits) {
 }
 
 /// Returns a tile length of at most `limit`, such that the tiles cover `length` with little
-/// overlap. If there is room, a tile is a multiple of `unit` bytes, at `step_bytes` for each
-/// position.
+/// overlap. Given room, a tile is a multiple of `unit` bytes, at `step_bytes` for each position.
 i64 even_extent(i64 length, i64 limit, i64 step_bytes, i64 unit) {
   if (limit >= length) return length;
   const auto steps_in = [&](i64 bytes) { return bytes / std::gcd(bytes, step_bytes); };
@@ -255,8 +254,7 @@ class BoxLayout {
 };
 
 /// Returns the axes that have several tiles, fastest first. Tiles that run together should be
-/// neighbours on both sides, so it takes the innermost axis of the output and of the source in
-/// turn.
+/// neighbours on both sides, so it takes the innermost axis of each side in turn.
 Dims tile_order(const Move& move, const Dims& box) {
   Dims order;
   const auto take_nearest = [&](const Placement& side) {
@@ -313,8 +311,7 @@ std::optional<Candidate> search_boxes(const Move& move, const TilePlan& blank) {
   return best;
 }
 
-/// Caches the latest searches, since each takes tens of microseconds and programs repeat their
-/// copies.
+/// Caches the latest searches, since each takes tens of microseconds and programs repeat copies.
 std::optional<Candidate> choose_box(const Move& move, const TilePlan& blank) {
   constexpr std::size_t most_cached_boxes = 16;
   using Key = std::tuple<Dims, Dims, Dims, std::array<i64, 6>>;

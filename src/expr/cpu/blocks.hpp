@@ -6,8 +6,7 @@
 namespace sennit::expr::host {
 
 /// A piece is the part of a block that a routine with buffers takes at a time. More elements would
-/// fall out of the L1 cache, and would keep one piece's arithmetic from overlapping the next one's
-/// loads.
+/// fall out of the L1 cache, and keep a piece's arithmetic from overlapping the next one's loads.
 inline constexpr i64 piece_capacity = 512;
 
 /// A byte offset or an address for each operand.

@@ -10,8 +10,7 @@
 
 namespace sennit::expr::host {
 
-/// The address of the current piece of an operand or a buffer. Generated code reads a table of
-/// these.
+/// The address of the current piece of an operand or a buffer. Kernels read a table of these.
 struct Place {
   i64 address;
   /// The prefetch distance, in bytes.

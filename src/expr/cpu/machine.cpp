@@ -251,8 +251,7 @@ void Machine::execute(const Iota& operation, Extents extents) const {
 
 void Machine::execute(const Store& operation, Extents extents) {
   const Rectangle to = rectangle_of({operation.operand});
-  // A reduction's terms are read again at once, so they are never streamed, even if its results
-  // are.
+  // A reduction's terms are read again at once, so are never streamed, even if its results are.
   if (program_.is_reduction(operation.operand)) {
     std::memcpy(at_address(to.address), values_at(operation.real),
                 static_cast<std::size_t>(extents.size() * operation.size));

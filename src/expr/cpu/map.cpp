@@ -8,8 +8,7 @@
 namespace sennit::expr::host {
 namespace {
 
-/// Returns each operand's address in a plane. `index` counts over all axes but the rows and
-/// columns.
+/// Returns each operand's address in a plane. `index` counts all axes but the rows and columns.
 Offsets plane_at(const Pass& pass, int row_axis, i64 index) {
   Offsets at = origins_of(pass);
   const int operands = pass.program.operands();
@@ -34,8 +33,7 @@ void map_blocks(const Pass& pass) {
   const i64 cell_rows = layout.piece_rows;
   const i64 across = ceil_div(length, cell);
   const i64 down = ceil_div(height, cell_rows);
-  // If the rows lie along an outer axis, the planes share cache lines, so planes vary faster than
-  // rows.
+  // If rows lie on an outer axis, the planes share cache lines, so planes vary faster than rows.
   const bool planes_are_inner = row_axis != none && row_axis < pass.shape.size() - 2;
 
   cpu::parallel_ranges(planes * down * across, work_of(pass), [&](Range range) {

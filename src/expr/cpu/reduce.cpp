@@ -207,8 +207,7 @@ void reduce(Pass& pass, Split split) {
       memory += Accumulator::buffer_count * bytes;
     }
     for (i64 item = range.begin; item < range.end; ++item) {
-      // One part of every result runs before the next part, so that shared inputs stay in the
-      // cache.
+      // One part of every result runs before the next, so that shared inputs stay in the cache.
       const i64 part = pass.splits == 1 ? 0 : item / result_count;
       Block start;
       start.start_at(blocking.block, origins, operands);

@@ -124,8 +124,7 @@ struct Routine {
 
 Routine build_routine(const Program& program, const Variant& variant);
 
-/// Returns the routine from this thread's cache. The reference is valid until the thread's next
-/// call.
+/// Returns the routine from this thread's cache. It is valid until the thread's next call.
 const std::shared_ptr<const Routine>& routine_for(const Program& program, const Variant& variant);
 
 }  // namespace sennit::expr::host

@@ -12,15 +12,13 @@ struct TiledStep {
   /// The pass is not simplified. It has the chain's shape, or that with length 1 along the rows.
   Pass pass;
   const Program& refold;
-  /// For each operand, its slot if it lives only within the chain, and so has no memory; else
-  /// `none`.
+  /// For each operand, its slot if it lives only within the chain, with no memory; else `none`.
   std::array<int, max_operands> local_slots{};
   /// The guard's slot, if there is one, is local to the chain.
   Guard guard;
 };
 
-/// Returns a tile's shape for a chain that starts with this pass, or nothing if tiles would not
-/// pay.
+/// Returns a tile's shape for a chain that starts with this pass, or nothing if tiles don't pay.
 std::optional<Dims> choose_tile(const Pass& first, const Dims& kept);
 
 void run_in_tiles(std::span<const TiledStep> steps, const Dims& shape, const Dims& tile);

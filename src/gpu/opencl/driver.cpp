@@ -205,8 +205,7 @@ class OpenclDriver final : public Driver {
   cl_context context_;
   std::once_flag started_;
   cl_command_queue queue_ = nullptr;
-  /// A second queue for the commands that the host waits for, so that the wait covers no other
-  /// work.
+  /// A second queue for the commands that the host waits for, so the wait covers no other work.
   cl_command_queue housekeeping_ = nullptr;
   std::unique_ptr<Compiler> compiler_;
   std::atomic<i64> allocated_ = 0;
