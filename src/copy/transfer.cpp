@@ -30,8 +30,8 @@ void for_each_piece(const Array& whole, i64 limit, FunctionRef<void(const Array&
 void for_each_transfer(const Array& on_host, const Array& on_gpu,
                        FunctionRef<void(const Array&, gpu::Location)> visit) {
   const i64 size = size_of(on_gpu.dtype());
-  // Nothing overlaps the first piece's packing or the last one's crossing, so pieces stay small
-  // beside the whole.
+  // Nothing overlaps the first piece's packing or the last piece's transfer, so each piece is kept
+  // to a small part of the whole.
   const i64 piece_bytes = std::clamp(on_gpu.nbytes() / 8, MiB, Staging::buffer_bytes);
   gpu::Location location{on_gpu.native_handle(), on_gpu.byte_offset()};
   for_each_piece(on_host.permute(memory_order(on_gpu.strides())), piece_bytes / size,
@@ -50,7 +50,8 @@ std::span<std::byte> span_of(const Array& packed) {
 bool crosses_directly(const Array& on_gpu, const Array& on_host) {
   if (!on_gpu.permute(memory_order(on_gpu.strides())).is_contiguous()) return false;
   // For a small array, a second launch costs more than any work on the host.
-  if (on_gpu.nbytes() <= 64 * KiB) return true;
+  constexpr i64 small_array_bytes = 64 * KiB;
+  if (on_gpu.nbytes() <= small_array_bytes) return true;
   const Move move = make_move(on_host, on_gpu, 1);
   return move.fastest_src_axis() == move.inner() &&
          distinct_elements(on_host).size() == on_host.size();

@@ -53,8 +53,8 @@ bool spin_until(FunctionRef<bool()> done) {
   return done();
 }
 
-/// The kernel likes to wake a thread on its waker's core, and takes milliseconds to part two that
-/// spin.
+/// Moves this thread off `core`, if it is there. Linux tends to wake a thread on its waker's core,
+/// and takes milliseconds to separate two threads that spin.
 void leave_core(int core) {
   cpu_set_t allowed;
   if (core < 0 || ::sched_getcpu() != core ||
@@ -80,8 +80,8 @@ class Pool {
 
   /// With one share, the tasks start in order. A brief job is not worth waking a thread for.
   void run(i64 count, int threads, int shares, bool is_brief, FunctionRef<void(i64)> task) {
-    if (threads == 1 || taken_.exchange(true)) return run_alone(count, task);
-    const std::unique_ptr<Pool, decltype([](Pool* pool) { pool->taken_ = false; })> held(this);
+    if (threads == 1 || is_busy_.exchange(true)) return run_alone(count, task);
+    const std::unique_ptr<Pool, decltype([](Pool* pool) { pool->is_busy_ = false; })> held(this);
     if (is_brief && is_idle()) {
       run_alone(count, task);
       last_alone_ = Clock::now();
@@ -95,7 +95,7 @@ class Pool {
     job.work(0);
     // A worker that comes later finds no job, so a sleeping one delays nothing.
     job_ = nullptr;
-    while (!spin_until([&] { return inside_ == 0; })) std::this_thread::yield();
+    while (!spin_until([&] { return workers_in_job_ == 0; })) std::this_thread::yield();
     job.rethrow_failure();
   }
 
@@ -138,7 +138,7 @@ class Pool {
   void announce(int threads) {
     announcement_ = (announcement_ / announcement_step + 1) * announcement_step + threads;
     if (sleeping_ == 0) return;
-    // The first to wake rouses the others, which would take this thread as long as a small job.
+    // The first worker to wake wakes the others. Doing that here would take as long as a small job.
     const std::scoped_lock lock(mutex_);
     wake_.notify_one();
   }
@@ -155,9 +155,9 @@ class Pool {
       seen = announcement_;
       if (thread >= static_cast<int>(seen % announcement_step)) continue;
       leave_core(callers_core_);
-      ++inside_;
+      ++workers_in_job_;
       if (Job* job = job_) job->work(thread);
-      --inside_;
+      --workers_in_job_;
     }
   }
 
@@ -167,13 +167,13 @@ class Pool {
   Clock::time_point last_alone_;
   std::mutex mutex_;
   std::condition_variable wake_;
-  std::atomic<bool> taken_ = false;
+  std::atomic<bool> is_busy_ = false;
   std::atomic<int> sleeping_ = 0;
   alignas(cache_line) std::atomic<u64> announcement_ = 0;
   std::atomic<bool> stopping_ = false;
   std::atomic<Job*> job_ = nullptr;
   std::atomic<int> callers_core_ = -1;
-  alignas(cache_line) std::atomic<int> inside_ = 0;
+  alignas(cache_line) std::atomic<int> workers_in_job_ = 0;
 };
 
 std::atomic<Pool*> current_pool = nullptr;
@@ -210,7 +210,7 @@ void parallel_for(i64 count, FunctionRef<void(i64)> task) {
 
 void parallel_ranges(i64 count, i64 bytes, FunctionRef<void(Range)> task) {
   if (count == 0) return;
-  // Several tasks to a thread even out a core that is shared or slow to wake.
+  // Several tasks for each thread balance the load if a core is shared or slow to wake.
   constexpr i64 tasks_per_thread = 4;
   if (count == 1 || bytes < 2 * limits().task_bytes || Job::is_in_task()) {
     const ExactFloats exact;

@@ -19,7 +19,7 @@ Expr times_i(const Expr& z) { return from_parts(-imag(z), real(z)); }
 Expr over_i(const Expr& z) { return from_parts(imag(z), -real(z)); }
 
 bool is_single(const Expr& z) { return part_of(z.dtype()) == DType::float32; }
-/// A number whose square is still finite, and beside which 1 is lost.
+/// Returns a number whose square is still finite, but so large that adding 1 does not change it.
 double large(const Expr& z) { return is_single(z) ? 0x1p60 : 0x1p500; }
 
 /// A product in which an exact zero wins over infinity and NaN.
@@ -27,18 +27,22 @@ Expr strict_times(const Expr& a, const Expr& b) {
   return where((a == 0) | (b == 0), copysign(0, a) * copysign(0, b), a * b);
 }
 
-/// `f(x) * factor` for an exponential `f`, which may overflow where the product does not.
-Expr grown(const Expr& f, const Expr& magnitude, const Expr& factor, const Expr& share) {
+/// Returns `f * factor`, where `f` is exp, cosh or sinh of something and may have overflowed
+/// although the product would not. In that case `f` is taken to be `share * exp(magnitude)`.
+Expr exponential_times(const Expr& f, const Expr& magnitude, const Expr& factor,
+                       const Expr& share) {
   const Expr root = re::exp(magnitude / 2);
   return where(isinf(f) & (factor != 0), root * factor * share * root, strict_times(f, factor));
 }
 
-/// An infinite result has no direction if the angle is not finite, but stays infinite.
+/// Returns `part`, or infinity if `x` is infinite and the angle `y` is not finite. Such a result
+/// has no direction, but it stays infinite.
 Expr or_infinite(const Expr& x, const Expr& y, const Expr& part) {
   return where(isinf(x) & !isfinite(y), infinity, part);
 }
 
-/// Kahan's square roots for asin and acos. Infinities become large numbers in the same direction.
+/// sqrt(1 - z) and sqrt(1 + z), which Kahan's formulas for asin and acos use. Infinities become
+/// large numbers in the same direction.
 struct Roots {
   explicit Roots(const Expr& z)
       : x(finite(real(z), imag(z))),
@@ -51,7 +55,7 @@ struct Roots {
   }
 
   /// The imaginary part of asin.
-  Expr height(const Expr& z) const {
+  Expr asin_imag(const Expr& z) const {
     const Expr product = real(below) * imag(above) - imag(below) * real(above);
     return where(isinf(z), copysign(infinity, imag(z)), re::asinh(product));
   }
@@ -72,18 +76,18 @@ Expr multiply(const Expr& z, const Expr& w) {
   return from_parts(a * c - b * d, a * d + b * c);
 }
 
-// Smith's method, which scales by the divisor's larger part.
+// This is Smith's method, which scales by the divisor's larger part.
 Expr divide(const Expr& z, const Expr& w) {
   const auto [a, b] = parts(promoted(z, common_type(z, w)));
   if (!is_complex(w.dtype())) return from_parts(a / w, b / w);
   const auto [c, d] = parts(w);
-  const Expr flat = abs(c) >= abs(d);
-  const Expr larger = where(flat, c, d);
-  const Expr smaller = where(flat, d, c);
+  const Expr is_real_larger = abs(c) >= abs(d);
+  const Expr larger = where(is_real_larger, c, d);
+  const Expr smaller = where(is_real_larger, d, c);
   const Expr ratio = where(larger == 0, 0, smaller / larger);
   const Expr divisor = larger + smaller * ratio;
-  return from_parts(where(flat, a + b * ratio, a * ratio + b) / divisor,
-                    where(flat, b - a * ratio, b * ratio - a) / divisor);
+  return from_parts(where(is_real_larger, a + b * ratio, a * ratio + b) / divisor,
+                    where(is_real_larger, b - a * ratio, b * ratio - a) / divisor);
 }
 
 Expr pow(const Expr& z, const Expr& w) {
@@ -111,7 +115,7 @@ Expr exp(const Expr& z) {
   const Expr angle = where(x == -infinity, where(isfinite(y), y, 0), y);
   const auto part = [&, x = x](const Expr& factor) {
     const Expr spoiled = angle * 0;
-    return where(isnan(spoiled), spoiled, grown(size, x, factor, 1));
+    return where(isnan(spoiled), spoiled, exponential_times(size, x, factor, 1));
   };
   return from_parts(or_infinite(x, angle, part(re::cos(angle))), part(re::sin(angle)));
 }
@@ -142,17 +146,18 @@ Expr log1p(const Expr& z) {
 
 Expr cosh(const Expr& z) {
   const auto [x, y] = parts(z);
-  return from_parts(or_infinite(x, y, grown(re::cosh(x), abs(x), re::cos(y), 0.5)),
-                    grown(re::sinh(x), abs(x), re::sin(y), copysign(0.5, x)));
+  return from_parts(or_infinite(x, y, exponential_times(re::cosh(x), abs(x), re::cos(y), 0.5)),
+                    exponential_times(re::sinh(x), abs(x), re::sin(y), copysign(0.5, x)));
 }
 
 Expr sinh(const Expr& z) {
   const auto [x, y] = parts(z);
-  return from_parts(or_infinite(x, y, grown(re::sinh(x), abs(x), re::cos(y), copysign(0.5, x))),
-                    grown(re::cosh(x), abs(x), re::sin(y), 0.5));
+  return from_parts(
+      or_infinite(x, y, exponential_times(re::sinh(x), abs(x), re::cos(y), copysign(0.5, x))),
+      exponential_times(re::cosh(x), abs(x), re::sin(y), 0.5));
 }
 
-// Kahan's form. Past 20, tanh(x) is 1 in either precision.
+// This is Kahan's formula. Past 20, tanh(x) is 1 in either precision.
 Expr tanh(const Expr& z) {
   const auto [x, y] = parts(z);
   const Expr t = re::tan(y);
@@ -175,13 +180,13 @@ Expr tan(const Expr& z) { return over_i(complex::tanh(times_i(z))); }
 Expr asin(const Expr& z) {
   const Roots roots(z);
   const Expr angle = atan2(roots.x, real(roots.below * roots.above));
-  return from_parts(where(real(z) == 0, real(z), angle), roots.height(z));
+  return from_parts(where(real(z) == 0, real(z), angle), roots.asin_imag(z));
 }
 
 Expr acos(const Expr& z) {
   const Roots roots(z);
   const Expr angle = 2 * atan2(real(roots.below), real(roots.above));
-  return from_parts(where(real(z) == 0, std::numbers::pi / 2, angle), -roots.height(z));
+  return from_parts(where(real(z) == 0, std::numbers::pi / 2, angle), -roots.asin_imag(z));
 }
 
 Expr asinh(const Expr& z) { return over_i(complex::asin(times_i(z))); }

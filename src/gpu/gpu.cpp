@@ -12,7 +12,7 @@ namespace sennit::gpu {
 namespace {
 
 // An event costs half as much as a small launch, so the owners of small buffers share one.
-constexpr i64 batch_of_owners = 32;
+constexpr i64 owners_per_event = 32;
 constexpr i64 large_buffer = 32 * MiB;
 
 std::atomic<bool> forked = false;
@@ -52,7 +52,7 @@ struct Gpu::Buffer final : Storage {
 
   Block block;
   bool pooled;
-  /// The capturing queue, if the memory is its graph's.
+  /// The capturing queue, if the memory belongs to its CUDA graph.
   Queue graph = nullptr;
 };
 
@@ -88,7 +88,7 @@ std::shared_ptr<Storage> Gpu::allocate(i64 bytes) {
   }
   Block block = pool_.take(bytes);
   if (block.handle == nullptr) {
-    // An owner that is waiting for its work to pass may be all that holds memory.
+    // Retired owners may be holding memory, and synchronising releases them.
     synchronize();
     block = pool_.take(bytes);
   }
@@ -135,9 +135,10 @@ void Gpu::release_owners(bool eagerly) {
   // An owner's destructor may call back into Sennit, so it runs after the lock is released.
   std::vector<std::shared_ptr<void>> released;
   const std::scoped_lock lock(retiring_);
-  if (!eagerly && unsealed_ < batch_of_owners && retired_bytes_ < large_buffer) return;
+  if (!eagerly && unsealed_ < owners_per_event && retired_bytes_ < large_buffer) return;
   EventPtr now;
-  // In a program that captures graphs, a buffer that was lent on waits for `synchronize`.
+  // In a program that captures graphs, closing a loan could break a capture. So a buffer that was
+  // lent to another queue waits for `synchronize`.
   const bool closes_loans = eagerly || !driver_->has_seen_capture;
   if (eagerly) unsealed_ = std::ssize(retired_);
   for (auto newest = retired_.rbegin(); unsealed_ > 0; --unsealed_, ++newest) {

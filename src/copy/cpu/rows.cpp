@@ -70,7 +70,7 @@ class RowCopier {
     }
   }
 
-  /// A short row is put together first, since three writes would cost more than the extra copy.
+  /// Assembles a short row in the buffer first, since three writes would cost more than the copy.
   void copy_with_borders(std::byte* out, const std::byte* src, Range columns) {
     std::memcpy(buffer_ + inside_.begin * src_size_, src,
                 static_cast<std::size_t>(inside_.size() * src_size_));
@@ -104,8 +104,7 @@ class RowCopier {
   i64 out_step_;
   Range inside_;
   bool prefetches_;
-  /// For a short row whose borders repeat the source: where each of their elements goes, and is
-  /// from.
+  /// For a short row whose borders repeat the source, each border element's (to, from) offsets.
   std::vector<std::pair<i64, i64>> repeated_;
   alignas(cpu::cache_line) std::byte buffer_[short_row_bytes];
 };
@@ -121,9 +120,11 @@ void copy_elements(const Move& move, bool streaming, Range elements) {
   const i64 lead = std::min(move.src_length(move.inner()) * std::abs(step), prefetched_row_bytes);
   const bool has_gaps =
       move.inner() > 0 && move.out.strides[move.inner() - 1] > length * move.out_size();
+  constexpr i64 most_rows_ahead = 96;
   std::optional<Cursor> ahead;
   if (streaming && lead > 0 && std::abs(step) <= cpu::cache_line) {
-    ahead.emplace(move, outer, first_row + std::min<i64>(stream_prefetch_distance / lead, 96));
+    ahead.emplace(move, outer,
+                  first_row + std::min<i64>(stream_prefetch_distance / lead, most_rows_ahead));
   }
   for (i64 start = first_row * length; start < elements.end; start += length, row.advance()) {
     if (ahead) {

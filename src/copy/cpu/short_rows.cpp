@@ -15,7 +15,7 @@ constexpr i64 longest_row = 192;
 constexpr i64 group_bytes = 96;
 constexpr i64 batch_bytes = 2 * KiB;
 
-/// Where each output element of `rows` rows is in the source; nothing for the fill value.
+/// Returns the source offset of each output element in `rows` rows, or nothing for the fill value.
 std::vector<std::optional<i64>> source_offsets(const Move& move, i64 rows) {
   const int inner = move.inner();
   std::vector<std::optional<i64>> offsets;
@@ -72,7 +72,7 @@ class ShortRowCopier {
                       converted_zero != move.padding.fill;
   }
 
-  /// For at least one shuffle's rows.
+  /// `rows` must be at least the number that one shuffle takes.
   void copy(const std::byte* src, std::byte* out, i64 rows) {
     gather(src, rows);
     std::byte* elements = gathered_;
@@ -161,7 +161,8 @@ void copy_short_rows(const Move& move, const Shuffle& shuffle, bool streaming) {
       const i64 first = index * batch;
       const std::byte* src = at_address(move.src.offset + plane.src() + first * src_pitch);
       if (streaming && src_pitch > 0 && src_pitch <= 2 * longest_row) {
-        cpu::prefetch(cpu::address_of(src, 6 * batch * src_pitch), batch * src_pitch);
+        constexpr i64 batches_ahead = 6;
+        cpu::prefetch(cpu::address_of(src, batches_ahead * batch * src_pitch), batch * src_pitch);
       }
       copier.copy(src,
                   at_address(move.out.offset + plane.out() + first * move.out.strides[row_axis]),

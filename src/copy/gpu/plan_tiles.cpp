@@ -21,8 +21,8 @@ bool wants_tiles(const Move& move, const gpu::Limits& limits) {
   return fastest != move.inner() || move.shape.back() * std::min(step, move.out_size()) < 256;
 }
 
-/// At most `limit` positions, such that tiles of that size cover `length` with little overlap. If
-/// there is room they are a multiple of `unit` bytes, one step being `step_bytes`.
+/// Returns a tile length of at most `limit`, such that the tiles cover `length` with little
+/// overlap. Given room, a tile is a multiple of `unit` bytes, at `step_bytes` for each position.
 i64 even_extent(i64 length, i64 limit, i64 step_bytes, i64 unit) {
   if (limit >= length) return length;
   const auto steps_in = [&](i64 bytes) { return bytes / std::gcd(bytes, step_bytes); };
@@ -31,18 +31,18 @@ i64 even_extent(i64 length, i64 limit, i64 step_bytes, i64 unit) {
   return round_up(ceil_div(length, ceil_div(length, round_down(limit, multiple))), multiple);
 }
 
-/// Makes boxes that are contiguous on both sides.
-class Boxes {
+/// Makes boxes (tile shapes) that have contiguous runs in both the source and the output.
+class BoxMaker {
  public:
-  explicit Boxes(const Move& move)
+  explicit BoxMaker(const Move& move)
       : move_(move), out_order_(reversed(memory_order(move.out.strides))) {
     for (const i64 axis : reversed(memory_order(move.src.strides))) {
       if (move.src.strides[axis] != 0) src_order_.push_back(axis);
     }
   }
 
-  /// Spends `out_share` of its `budget` elements on the output's runs and the rest on the source's.
-  /// What the source cannot use goes back.
+  /// Makes a box of at most `budget` elements. It grows to `out_share` along the output's runs,
+  /// then along the source's, and then along the output's again with whatever is left.
   Dims make(i64 out_share, i64 budget, i64 unit) const {
     Dims box = Dims::filled(move_.rank(), 1);
     grow(box, out_order_, move_.out_size(), std::min(out_share, budget), unit);
@@ -70,14 +70,21 @@ class Boxes {
 };
 
 /// Lays one box out for the kernel. Each step returns false if the box does not fit.
-class Layout {
+class BoxLayout {
  public:
-  Layout(const Move& move, const Dims& box, TilePlan& plan)
+  BoxLayout(const Move& move, const Dims& box, TilePlan& plan)
       : move_(move), box_(box), variant_(plan.variant), arguments_(plan.arguments) {}
 
-  /// An estimate of the whole copy's time, after `make`. The weights are in bytes moved, and were
-  /// fitted to the times of 7,000 boxes on an H100.
+  /// Estimates the whole copy's time, after `make`. The weights are in bytes moved, and were fitted
+  /// to the times of 7,000 boxes on an H100.
   double cost() const {
+    constexpr i64 per_tile = 2000;
+    constexpr i64 per_round_of_stores = 3000;
+    constexpr i64 per_source_run = 160;
+    constexpr i64 per_run_on_sectors = 200;
+    constexpr i64 per_run_off_sectors = 600;
+    constexpr i64 per_unaligned_run = 1000;
+
     int axis = move_.inner();
     i64 run = box_[axis];
     while (axis > 0 && move_.out.strides[axis - 1] == run * move_.out.strides.back())
@@ -86,14 +93,15 @@ class Layout {
         (move_.out.offset | run_distances(move_.out, ~0U << axis)) % sector_bytes == 0;
     const i64 threads = i64{1} << variant_.common.log_threads;
     const i64 rounds = ceil_div(arguments_.out_runs, threads / arguments_.slots_per_run.value);
-    const i64 reading = arguments_.src_runs * (src_run_bytes_ + 160);
-    const i64 writing = product(box_) / run * (run * move_.out_size() + (on_sectors ? 200 : 600)) +
-                        (variant_.common.out_aligned ? 0 : arguments_.out_runs * 1000);
-    auto cost = static_cast<double>(2000 + reading + writing + 3000 * rounds);
+    const i64 reading = arguments_.src_runs * (src_run_bytes_ + per_source_run);
+    const i64 per_output_run = on_sectors ? per_run_on_sectors : per_run_off_sectors;
+    const i64 writing = product(box_) / run * (run * move_.out_size() + per_output_run) +
+                        (variant_.common.out_aligned ? 0 : arguments_.out_runs * per_unaligned_run);
+    auto cost = static_cast<double>(per_tile + reading + writing + per_round_of_stores * rounds);
     int cut_axes = 0;
     for (axis = 0; axis < move_.rank(); ++axis) {
       cost *= static_cast<double>(ceil_div(move_.shape[axis], box_[axis]));
-      // Each axis too many doubles the launches.
+      // Each cut axis past MAX_TILE_AXES doubles the launches.
       if (box_[axis] < move_.shape[axis] && ++cut_axes > MAX_TILE_AXES) cost *= 2;
     }
     return cost;
@@ -106,7 +114,7 @@ class Layout {
   }
 
  private:
-  /// The axes along which the box's source elements are so close that the gaps are read too.
+  /// Finds the axes along which the box's source elements are so close that the gaps are read too.
   void find_source_run() {
     staged_ = Dims::filled(move_.rank(), 0);
     src_run_bytes_ = move_.src_size();
@@ -121,10 +129,11 @@ class Layout {
     }
   }
 
-  /// The innermost axes that are contiguous in the output. The outermost may be cut into pieces.
+  /// Finds the innermost axes that are contiguous in the output. The outermost of them may be cut
+  /// into pieces.
   void find_output_run() {
     const i64 step = move_.out.strides.back();
-    // Along a short axis, neighbouring threads' longer vectors would meet in the same banks.
+    // Along a short axis, longer vectors would give neighbouring threads bank conflicts.
     const i64 most = box_.back() >= 16 ? 8 : 4;
     vector_ = step == move_.out_size() ? std::min(chunk_bytes / step, most) : 1;
     const i64 longest =
@@ -140,7 +149,7 @@ class Layout {
     }
   }
 
-  /// The bitwise or of all the distances between runs on one side, in this tile and others.
+  /// Returns the bitwise or of all the distances between runs on one side, in this tile and others.
   i64 run_distances(const Placement& side, u32 run_axes) const {
     i64 bits = 0;
     for (int axis = 0; axis < move_.rank(); ++axis) {
@@ -244,8 +253,8 @@ class Layout {
   i64 piece_ = 1;
 };
 
-/// The axes that have several tiles. Tiles that run together should be neighbours on both sides, so
-/// the order takes the nearest axis of each in turn.
+/// Returns the axes that have several tiles, fastest first. Tiles that run together should be
+/// neighbours on both sides, so it takes the innermost axis of each side in turn.
 Dims tile_order(const Move& move, const Dims& box) {
   Dims order;
   const auto take_nearest = [&](const Placement& side) {
@@ -271,7 +280,7 @@ std::optional<Candidate> fit_box(const Move& move, const TilePlan& blank, i64 bu
                                  FunctionRef<Dims(i64)> make_box) {
   while (budget >= i64{1} << blank.variant.common.log_threads) {
     Candidate candidate{make_box(budget), blank, 0};
-    if (Layout layout(move, candidate.box, candidate.plan); layout.make()) {
+    if (BoxLayout layout(move, candidate.box, candidate.plan); layout.make()) {
       candidate.cost = layout.cost();
       return candidate;
     }
@@ -282,13 +291,14 @@ std::optional<Candidate> fit_box(const Move& move, const TilePlan& blank, i64 bu
 
 /// Tries more shapes the longer the copy will take, so that planning stays a small part of it.
 std::optional<Candidate> search_boxes(const Move& move, const TilePlan& blank) {
-  // Of the output's runs over a square tile's, the likeliest first.
+  // Each is the length of the output's runs relative to a square tile's. The likeliest come first.
   constexpr double stretches[] = {1, 2, 4, 1.4, 2.8, 0.7, 8, 0.5, 32, 200};
   const i64 size = std::max(move.src_size(), move.out_size() / 4);
   const i64 budget = (blank.variant.loads * chunk_bytes << blank.variant.common.log_threads) / size;
-  const Boxes boxes(move);
+  const BoxMaker boxes(move);
   std::optional<Candidate> best;
-  i64 tries = 1 + move.traffic() / (16 * MiB);
+  constexpr i64 traffic_per_try = 16 * MiB;
+  i64 tries = 1 + move.traffic() / traffic_per_try;
   for (const double stretch : stretches) {
     for (const i64 unit : {sector_bytes, i64{1}}) {
       if (best && --tries <= 0) return best;
@@ -301,8 +311,9 @@ std::optional<Candidate> search_boxes(const Move& move, const TilePlan& blank) {
   return best;
 }
 
-/// A search takes tens of microseconds, and programs repeat their copies.
+/// Caches the latest searches, since each takes tens of microseconds and programs repeat copies.
 std::optional<Candidate> choose_box(const Move& move, const TilePlan& blank) {
+  constexpr std::size_t most_cached_boxes = 16;
   using Key = std::tuple<Dims, Dims, Dims, std::array<i64, 6>>;
   thread_local std::deque<std::pair<Key, Dims>> recent;
   Key key{move.shape,
@@ -316,7 +327,7 @@ std::optional<Candidate> choose_box(const Move& move, const TilePlan& blank) {
   }
   std::optional<Candidate> best = search_boxes(move, blank);
   if (best) recent.emplace_front(std::move(key), best->box);
-  if (recent.size() > 16) recent.pop_back();
+  if (recent.size() > most_cached_boxes) recent.pop_back();
   return best;
 }
 

@@ -6,10 +6,11 @@
 
 namespace sennit::expr::host {
 
-/// A thread has one at a time, since they share its buffers.
+/// A thread may have only one machine at a time, since they would share the thread's buffers.
 class Machine {
  public:
-  /// `origins` are the operands' first elements. The routine is looked up unless it is given.
+  /// `origins` are the addresses of the operands' first elements. The routine is looked up in the
+  /// cache unless it is given.
   Machine(const Program& program, std::span<const u64> scalars, const Offsets& origins,
           const BlockLayout& layout, const Routine* routine = nullptr);
   Machine(const Pass& pass, const BlockLayout& layout)
@@ -20,14 +21,14 @@ class Machine {
 
   /// Computes a block of any size, and writes it to the sinks.
   void run(const Block& block);
-  /// Copies values that lie end to end to an output.
-  void write(int operand, const std::byte* values, i64 size, Walk to, Extents extents);
+  /// Copies contiguous values to an output of any layout.
+  void write(int operand, const std::byte* values, i64 size, Rectangle to, Extents extents);
 
  private:
   struct Workspace;
 
   void start(const Routine& routine, std::span<const u64> scalars, const Offsets& origins);
-  void aim(const Block& block, i64 row, i64 column);
+  void seek(const Block& block, i64 row, i64 column);
   void run_row(const Block& block, i64 row);
   void run(Level level, Extents extents);
 
@@ -36,16 +37,16 @@ class Machine {
   void execute(const Convert& operation, Extents extents) const;
   void execute(const Fetch& operation, Extents extents) const;
   void execute(const Gather& operation, Extents extents) const;
-  void execute(const Count& operation, Extents extents) const;
+  void execute(const Iota& operation, Extents extents) const;
   void execute(const Store& operation, Extents extents);
 
   std::byte* values_at(i32 place) const;
   std::byte* buffer_of(i32 place) const;
-  Walk walk_of(Port port) const;
-  Walk walk_of(const Source& source, i64 size) const;
+  Rectangle rectangle_of(Port port) const;
+  Rectangle rectangle_of(const Source& source, i64 size) const;
   void fetch_rows(const Fetch& operation, Extents extents) const;
-  bool points_at(const Fetch& operation, Walk from, Extents extents) const;
-  void prefetch(Walk walk, Extents extents, i64 ahead) const;
+  bool points_at(const Fetch& operation, Rectangle from, Extents extents) const;
+  void prefetch(Rectangle rectangle, Extents extents, i64 ahead) const;
 
   const Program& program_;
   const BlockLayout& layout_;
@@ -53,11 +54,12 @@ class Machine {
   Workspace& workspace_;
   const Routine* routine_ = nullptr;
   Place* places_ = nullptr;
-  /// The first output that kernels stream, whose cache lines the pieces follow.
+  /// The first output that kernels stream, or `none`. Pieces are aligned to its cache lines.
   int streamed_ = none;
-  /// The rows after the current piece whose values for the whole row are known.
+  /// How many rows after the current one already have their per-row values, which limits how far
+  /// ahead gathered rows can be prefetched.
   i64 rows_ahead_ = 0;
-  /// For the first few sinks.
+  /// Only the first few sinks get a streamer. The others are written with plain stores.
   std::array<std::optional<cpu::Streamer>, 4> streamers_;
 };
 

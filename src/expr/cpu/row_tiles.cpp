@@ -12,21 +12,21 @@
 namespace sennit::expr::host {
 namespace {
 
-/// A tile of an input, of a temporary and of the output fit in a core's second cache.
+/// At this size, a tile of an input, of a temporary and of the output fit in a core's L2 cache.
 i64 tile_bytes() { return cpu::limits().task_bytes; }
 
-/// A temporary of one tile.
-struct Local {
+/// A temporary that holds one tile's values at a time.
+struct TileTemporary {
   DType type;
   Dims strides;
   i64 bytes;
-  /// Which of a thread's arrays it is.
+  /// Its index among the arrays that each thread allocates.
   std::size_t index;
 };
 
-class Tiles {
+class TiledChain {
  public:
-  Tiles(std::span<const TiledStep> steps, const Dims& shape, const Dims& tile)
+  TiledChain(std::span<const TiledStep> steps, const Dims& shape, const Dims& tile)
       : steps_(steps), shape_(shape), tile_(tile), hints_(steps.size()) {
     const Pass& first = steps[0].pass;
     order_ = reversed(memory_order(first.at[leading_operand(first)].strides));
@@ -54,8 +54,8 @@ class Tiles {
 
  private:
   void add_local(const TiledStep& step, int operand) {
-    Local local{step.pass.program.operand_types[operand], step.pass.at[operand].strides,
-                step.pass.size(operand), locals_.size()};
+    TileTemporary local{step.pass.program.operand_types[operand], step.pass.at[operand].strides,
+                        step.pass.size(operand), locals_.size()};
     for (const i64 axis : order_) {
       const bool varies = local.strides[axis] != 0 && step.pass.shape[axis] > 1;
       local.strides[axis] = varies ? std::exchange(local.bytes, local.bytes * tile_[axis]) : 0;
@@ -113,7 +113,7 @@ class Tiles {
             pass.at[k].offset += first[axis] * pass.at[k].strides[axis];
           continue;
         }
-        const Local& local = locals_.at(step.local_slots[k]);
+        const TileTemporary& local = locals_.at(step.local_slots[k]);
         pass.arrays[k] = &arrays[local.index];
         pass.at[k] = {address_of(arrays[local.index]), local.strides};
         if (k >= program.inputs()) is_skipped[local.index] = skips;
@@ -125,9 +125,10 @@ class Tiles {
     }
   }
 
-  /// A tile that is cut short may leave gaps between its values, so its fallbacks always run.
+  /// Whether the tile's primary results are in range, so that their fallback can be skipped. A
+  /// clipped tile may leave gaps between its values, and then the fallback always runs.
   bool is_in_range(const Guard& guard, std::span<const Array> arrays, const Dims& lengths) const {
-    const Local& primary = locals_.at(guard.slot);
+    const TileTemporary& primary = locals_.at(guard.slot);
     i64 count = 1;
     for (const i64 axis : order_) {
       if (primary.strides[axis] == 0 || lengths[axis] == 1) continue;
@@ -144,16 +145,16 @@ class Tiles {
   Dims order_;
   /// The tiles along each axis.
   Dims counts_;
-  std::map<int, Local> locals_;
+  std::map<int, TileTemporary> locals_;
   std::vector<TileHints> hints_;
 };
 
 }  // namespace
 
 std::optional<Dims> choose_tile(const Pass& first, const Dims& kept) {
-  // Rows that lie across memory are taken in bands, whose runs must be worth a prefetch.
+  // If each row is strided, a tile takes a band of rows, wide enough to be worth prefetching.
   constexpr i64 least_run = 128;
-  // A larger tile is read from the last cache, and there must be enough of them for the threads.
+  // An oversized tile is read from the last-level cache, and there must be enough for the threads.
   constexpr i64 most_tiles_in_a_large_one = 8;
   constexpr i64 least_large_tiles = 16;
   const int leader = leading_operand(first);
@@ -183,7 +184,7 @@ std::optional<Dims> choose_tile(const Pass& first, const Dims& kept) {
 void run_in_tiles(std::span<const TiledStep> steps, const Dims& shape, const Dims& tile) {
   if (logging())
     log("cpu: {} passes over {}, in tiles of {}", steps.size(), to_string(shape), to_string(tile));
-  Tiles(steps, shape, tile).run();
+  TiledChain(steps, shape, tile).run();
 }
 
 void read_zero(Pass& pass, int operand) {

@@ -14,8 +14,8 @@ struct Extents {
   i64 size() const { return rows * columns; }
 };
 
-/// Where a rectangle of values lies, in bytes.
-struct Walk {
+/// Where a rectangle of values lies in memory. The strides are in bytes.
+struct Rectangle {
   i64 address;
   i64 row_stride;
   i64 column_stride;
@@ -26,15 +26,15 @@ struct Walk {
   }
 };
 
-/// Each loop is for values of one size. It may write a cache line past the end of its buffer.
+/// The loops for values of one size. Each may write a cache line past the end of its buffer.
 struct Staging {
-  void (*fetch)(Walk from, Extents extents, std::byte* buffer);
-  /// Each value lies further on by its offset, which has 4 or 8 bytes. What follows a run of
-  /// adjacent values may be prefetched.
-  void (*gather)(Walk from, const std::byte* offsets, i64 offset_size, Extents extents,
+  void (*fetch)(Rectangle from, Extents extents, std::byte* buffer);
+  /// Like `fetch`, but adds each value's own byte offset, an integer of 4 or 8 bytes. The memory
+  /// after a run of adjacent values may be prefetched.
+  void (*gather)(Rectangle from, const std::byte* offsets, i64 offset_size, Extents extents,
                  bool prefetches, std::byte* buffer);
-  /// The values are the addresses themselves.
-  void (*count)(Walk positions, Extents extents, std::byte* buffer);
+  /// Writes each element's address as its value, without reading memory.
+  void (*count)(Rectangle positions, Extents extents, std::byte* buffer);
   /// Makes complex numbers of their parts.
   void (*interleave)(const std::byte* real, const std::byte* imag, i64 count, std::byte* buffer);
 };
@@ -42,6 +42,6 @@ struct Staging {
 const Staging& staging_for(i64 size);
 
 /// Copies between any two layouts, and writes nothing but the values.
-void copy_rectangle(Walk from, Walk to, Extents extents, i64 size);
+void copy_rectangle(Rectangle from, Rectangle to, Extents extents, i64 size);
 
 }  // namespace sennit::expr::host
