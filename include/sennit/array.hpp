@@ -36,7 +36,7 @@ class SENNIT_API Array {
   const Dims& shape() const { return shape_; }
   /// The length of one axis; negative axes count from the end.
   std::int64_t shape(int axis) const;
-  /// In elements, and signed.
+  /// The step between elements along each axis. It is counted in elements, and may be negative.
   const Dims& strides() const { return strides_; }
   int ndim() const { return shape_.size(); }
   std::int64_t size() const;
@@ -51,13 +51,13 @@ class SENNIT_API Array {
   void* native_handle() const;
   /// The distance from `native_handle()` to the first element.
   std::int64_t byte_offset() const { return byte_offset_; }
-  /// The first element of a CPU or CUDA array whose type is `T`.
+  /// A pointer to the first element. The array must be on the CPU or CUDA, and have the type `T`.
   template <class T>
   T* data() const {
     return static_cast<T*>(checked_data(dtype_of<std::remove_const_t<T>>(), !std::is_const_v<T>));
   }
 
-  /// Views: `a[2]`, `a[Slice{1, -1}]`, `a[{ellipsis, Slice{.step = -1}}]`.
+  /// Indexing gives a view: `a[2]`, `a[Slice{1, -1}]`, `a[{ellipsis, Slice{.step = -1}}]`.
   Array operator[](const Index& index) const { return (*this)[std::span(&index, 1)]; }
   Array operator[](std::initializer_list<Index> indices) const {
     return (*this)[std::span(indices.begin(), indices.size())];
@@ -69,7 +69,8 @@ class SENNIT_API Array {
   Array permute(const Dims& axes) const;
   /// A view with the axes reversed.
   Array T() const;
-  /// A view of the same bytes as another type. The last axis takes up a change of size.
+  /// A view of the same bytes as another type. If the item size differs, the last axis's length
+  /// changes to match.
   Array view(DType type) const;
   /// A view where the strides allow it, otherwise a copy. One length may be -1.
   Array reshape(const Dims& shape) const;

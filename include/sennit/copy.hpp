@@ -10,12 +10,13 @@
 namespace sennit {
 
 struct CopyOptions {
-  /// The result's type; by default the source's. With an output, it may only repeat its type.
+  /// The result's type, by default the source's. If there is an output, this must be unset or be
+  /// the output's type.
   std::optional<DType> dtype = std::nullopt;
-  /// Multiplies the source's elements.
+  /// Each element of the source is multiplied by this factor.
   double scale = 1;
-  /// Aligns source and output at their first elements instead of broadcasting. What does not fit
-  /// is cropped, and the rest of the output becomes this value, unscaled.
+  /// If this is set, the source and the output are aligned at their first elements instead of being
+  /// broadcast. What does not fit is cropped, and the rest of the output gets this value, unscaled.
   std::optional<Scalar> fill = std::nullopt;
 };
 
@@ -24,10 +25,10 @@ SENNIT_API Array copy(const Array& src, const CopyOptions& options = {});
 /// Writes `src` into `out`, which may be any view on any device, and returns `out`.
 SENNIT_API Array copy(const Array& src, const Output& out, const CopyOptions& options = {});
 
-/// NumPy's modes of the same names.
+/// These modes mean what they do in NumPy's `pad`.
 enum class PadMode : std::uint8_t { constant, edge, reflect, symmetric, wrap };
 
-/// The elements added at the two ends of an axis.
+/// The number of elements that are added at each end of an axis.
 struct PadWidth {
   std::int64_t before = 0;
   std::int64_t after = before;
@@ -35,13 +36,13 @@ struct PadWidth {
 
 struct PadOptions {
   PadMode mode = PadMode::constant;
-  /// The constant mode's value, unscaled.
+  /// The value that `PadMode::constant` pads with. It is not multiplied by `scale`.
   Scalar value = 0;
   std::optional<DType> dtype = std::nullopt;
   double scale = 1;
 };
 
-/// Pads each axis. `widths` has one entry for each, or a single one for all: `{{1, 2}, {0, 3}}`.
+/// Pads each axis. `widths` has an entry for each axis, as in `{{1, 2}, {0, 3}}`, or one for all.
 SENNIT_API Array pad(const Array& src, const std::vector<PadWidth>& widths,
                      const PadOptions& options = {});
 SENNIT_API Array pad(const Array& src, const std::vector<PadWidth>& widths, const Output& out,

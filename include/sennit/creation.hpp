@@ -12,7 +12,7 @@
 
 namespace sennit {
 
-/// Row-major or column-major.
+/// The order of elements in memory: `c` is row-major, and `fortran` is column-major.
 enum class Order : std::uint8_t { c, fortran };
 
 SENNIT_API Array empty(const Dims& shape, DType type = DType::float64,
@@ -22,11 +22,11 @@ SENNIT_API Array zeros(const Dims& shape, DType type = DType::float64,
 SENNIT_API Array ones(const Dims& shape, DType type = DType::float64,
                       const Device& device = default_device(), Order order = Order::c);
 
-/// Without a type, the value's kind decides: bool, int64, float64 or complex128.
+/// If no type is given, the kind of `value` chooses bool, int64, float64 or complex128.
 SENNIT_API Array full(const Dims& shape, const Scalar& value, std::optional<DType> type = {},
                       const Device& device = default_device(), Order order = Order::c);
 
-/// Row-major, with the shape of `x`, and by default its type and device.
+/// These make a row-major array with the shape of `x`, and by default its type and device.
 SENNIT_API Array empty_like(const Array& x, std::optional<DType> type = {},
                             const std::optional<Device>& device = {});
 SENNIT_API Array full_like(const Array& x, const Scalar& value, std::optional<DType> type = {},
@@ -40,7 +40,7 @@ inline Array ones_like(const Array& x, std::optional<DType> type = {},
   return full_like(x, 1, type, device);
 }
 
-/// Ones on the `k`-th diagonal, and zeros elsewhere. Without `n_cols`, it is square.
+/// A matrix with ones on the `k`-th diagonal and zeros elsewhere. By default it is square.
 SENNIT_API Array eye(std::int64_t n_rows, std::optional<std::int64_t> n_cols = {},
                      std::int64_t k = 0, DType type = DType::float64,
                      const Device& device = default_device());
@@ -50,7 +50,7 @@ enum class GridIndexing : std::uint8_t { xy, ij };
 
 struct MeshgridOptions {
   GridIndexing indexing = GridIndexing::xy;
-  /// The results only broadcast to the grid.
+  /// If true, each result has length 1 along the other vectors' axes, and broadcasts to the grid.
   bool sparse = false;
 };
 
@@ -58,12 +58,13 @@ struct MeshgridOptions {
 SENNIT_API std::vector<Array> meshgrid(const std::vector<Array>& arrays,
                                        const MeshgridOptions& options = {});
 
-/// `start, start + step, ...` short of `stop`: int64 if all three are integers, else float64.
+/// The values `start, start + step, ...` that come before `stop`. The default type is int64 if all
+/// three are integers, and otherwise float64.
 SENNIT_API Array arange(const Scalar& start, const Scalar& stop, const Scalar& step = 1,
                         std::optional<DType> type = {}, const Device& device = default_device());
 inline Array arange(const Scalar& stop) { return arange(0, stop); }
 
-/// `num` evenly spaced values from `start`, up to `stop` or, without `endpoint`, short of it.
+/// `num` evenly spaced values from `start` to `stop`. If `endpoint` is false, `stop` is left out.
 SENNIT_API Array linspace(const Scalar& start, const Scalar& stop, std::int64_t num,
                           std::optional<DType> type = {}, const Device& device = default_device(),
                           bool endpoint = true);

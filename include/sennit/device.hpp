@@ -19,12 +19,12 @@ enum class Backend : std::uint8_t { cpu, cuda, opencl };
 /// A handle to a device. It stays valid for the life of the process.
 class SENNIT_API Device {
  public:
-  /// The CPU.
+  /// The default device handle is the CPU's.
   Device();
   explicit Device(detail::DeviceState& state) : state_(&state) {}
 
   Backend backend() const;
-  /// The number in the device's name.
+  /// The number in the device's name, such as the 1 in "cuda:1".
   int index() const;
   /// The hardware's own name, such as "NVIDIA H100 80GB HBM3".
   std::string description() const;
@@ -39,11 +39,11 @@ class SENNIT_API Device {
   detail::DeviceState* state_;
 };
 
-/// "cpu", "cuda:0", "opencl:1".
+/// The device's name, such as "cpu", "cuda:0" or "opencl:1".
 SENNIT_API std::string to_string(const Device& device);
 SENNIT_API std::string to_string(Backend backend);
 
-/// The CPU, then the CUDA devices, then the OpenCL devices with GPUs first.
+/// Lists the CPU, then the CUDA devices, then the OpenCL devices with GPUs first.
 SENNIT_API std::vector<Device> devices();
 
 /// The device with this name. "cuda" and "opencl" mean the first of their kind.
@@ -53,7 +53,7 @@ SENNIT_API Device device(std::string_view name);
 /// the CPU.
 SENNIT_API Device default_device();
 
-/// Why a back end has no device; empty when it has one.
+/// Says why a back end has no device. The text is empty if it has one.
 SENNIT_API std::string unavailable_reason(Backend backend);
 
 /// Waits for all the work that Sennit has queued on the device.

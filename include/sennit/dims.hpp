@@ -76,7 +76,7 @@ class SENNIT_API Dims {
   std::int64_t values_[max_rank];
 };
 
-/// As Python prints a tuple: "(3, 4)".
+/// Formats the numbers as Python prints a tuple: "(3, 4)".
 SENNIT_API std::string to_string(const Dims& dims);
 
 }  // namespace sennit

@@ -27,13 +27,14 @@ class Ranks;
 /// host's cores and GPUs among its ranks.
 class SENNIT_API Communicator {
  public:
-  /// All the job's ranks. It starts MPI if the program has not, and then also ends it at exit.
+  /// A communicator of all the job's ranks. If the program has not started MPI, this starts it, and
+  /// also finalises it at exit.
   Communicator();
-  /// For the caller's `MPI_Comm`, which is an integer or a pointer.
+  /// Duplicates the caller's `MPI_Comm`, which may be an integer or a pointer.
   template <class Handle>
   requires std::is_integral_v<Handle> || std::is_pointer_v<Handle>
   explicit Communicator(Handle handle) : Communicator(duplicate(bits_of(handle))) {}
-  /// For the integer that stands for a communicator in Fortran.
+  /// Duplicates a communicator that is given by its Fortran integer handle.
   static Communicator from_fortran(int handle);
 
   int rank() const;
@@ -43,7 +44,8 @@ class SENNIT_API Communicator {
   /// bits. As in `sennit::sum`, a sum of integers has 64 bits.
   Array sum(const Array& x) const;
   Array max(const Array& x) const;
-  /// The parts joined along their first axis, on every rank. Numbers are joined into a vector.
+  /// Joins the ranks' arrays along their first axis, and gives every rank the result. Arrays with
+  /// no axes are joined into a vector.
   Array gather(const Array& x) const;
 
  private:
@@ -75,7 +77,8 @@ class SENNIT_API Matrix {
   Device device() const;
   Communicator communicator() const;
 
-  /// Where this rank's part of a product starts and stops, and its part of the operand.
+  /// The half-open ranges of rows and of columns that this rank owns. They locate its part of a
+  /// product's result and of its operand.
   std::pair<std::int64_t, std::int64_t> row_range() const;
   std::pair<std::int64_t, std::int64_t> column_range() const;
 
@@ -84,13 +87,14 @@ class SENNIT_API Matrix {
   Matrix T() const;
   Matrix H() const;
 
-  /// A copy of this rank's rows, with the whole matrix's columns. Its entries are sorted, and those
-  /// that share a place are added up.
+  /// A copy of this rank's rows, with global column indices. Its entries are sorted, and duplicates
+  /// are summed.
   SparseMatrix local_rows() const;
 
   /// A copy that is repacked for faster products.
   Matrix optimize() const;
-  /// Replaces this rank's values, given as to `update_values` of the rows that it was made from.
+  /// Replaces this rank's values. `data` is what `SparseMatrix::update_values` would take for the
+  /// rows that this matrix was made from.
   void update_values(const Array& data) const;
 
  private:
@@ -109,32 +113,35 @@ struct MatrixOptions {
   std::optional<std::int64_t> columns = std::nullopt;
 };
 
-/// The matrix that has each rank's rows, in the order of the ranks. They have the whole matrix's
-/// columns, and are copied. A rank may have none.
+/// Stacks each rank's rows, in the order of the ranks, into one matrix. The rows have global column
+/// indices, and are copied. A rank may have no rows.
 SENNIT_API Matrix csr(const SparseMatrix& rows, const Communicator& communicator,
                       const MatrixOptions& options = {});
 
 struct LoadMatrixOptions {
   std::optional<DType> dtype = std::nullopt;
-  /// By default the CPU.
+  /// The device that holds this rank's rows, by default the CPU.
   Device device = {};
-  /// Each rank's rows are a multiple of this, as `Multigrid::block_size` needs.
+  /// Each rank's number of rows is a multiple of this, as `Multigrid::block_size` needs.
   int block_size = 1;
 };
 
-/// Reads a file that `sennit::load_sparse` reads, and gives each rank about as many entries. Only
-/// the first rank opens it. `update_values` then takes values in the order of `local_rows`.
+/// Reads any file that `sennit::load_sparse` reads, and gives the ranks about equal numbers of
+/// entries. Only the first rank opens the file. `update_values` then takes values in the order of
+/// `local_rows`.
 SENNIT_API Matrix load_sparse(const std::filesystem::path& path, const Communicator& communicator,
                               const LoadMatrixOptions& options = {});
 
-/// As `sennit::matmul`, from this rank's part of `x` to its part of the result.
+/// Multiplies as `sennit::matmul` does. `x` and the result are this rank's parts of the two
+/// vectors.
 SENNIT_API Array matmul(const Matrix& a, const Array& x, const MatmulOptions& options = {});
 SENNIT_API Array matmul(const Matrix& a, const Array& x, const Output& out,
                         const MatmulOptions& options = {});
 inline Array operator*(const Matrix& a, const Array& x) { return matmul(a, x); }
 
 struct HaloOptions {
-  /// The ghost layers on each side. Each of these two has one value, or one for each axis.
+  /// The number of ghost layers on each side. `width` and `periodic` each have a value for every
+  /// axis, or one for all.
   Dims width = {1};
   std::vector<bool> periodic = {false};
 };
@@ -147,8 +154,8 @@ class SENNIT_API Halo {
 
   /// This rank's place in the grid.
   Dims coordinates() const;
-  /// Fills the outer layers of `block`'s leading axes from its neighbours, corners too. Layers at
-  /// an edge of the grid that is not periodic stay as they are.
+  /// Fills the ghost layers of `block`'s leading axes, corners included, from the neighbouring
+  /// ranks. Layers at an edge of the grid that is not periodic stay as they are.
   void exchange(const Output& block) const;
 
  private:

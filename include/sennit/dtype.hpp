@@ -32,7 +32,7 @@ enum class DType : std::uint8_t {
   complex128,
 };
 
-/// The type with NumPy's or ml_dtypes' name, such as "float16".
+/// The type that has this name in NumPy or ml_dtypes, such as "float16".
 SENNIT_API DType dtype(std::string_view name);
 SENNIT_API std::string to_string(DType type);
 
@@ -41,7 +41,8 @@ SENNIT_API std::int64_t itemsize(DType type);
 
 /// The type that two operands promote to.
 SENNIT_API DType result_type(DType a, DType b);
-/// The same for one or more, in any order. Each integer type meets the floats by itself.
+/// The type that one or more operands promote to, whatever their order. Each integer type is
+/// promoted with the floats directly, not with the other integers first.
 SENNIT_API DType result_type(const std::vector<DType>& types);
 
 /// The element type that stores the C++ type `T`.

@@ -28,21 +28,21 @@ class SENNIT_API Expr {
   int ndim() const { return shape().size(); }
   DType dtype() const;
 
-  /// As an array's. Nothing runs: they apply to the operands.
+  /// These work as Array's do. They run nothing, since the view is applied to the operands.
   Expr operator[](const Index& index) const { return (*this)[std::initializer_list<Index>{index}]; }
   Expr operator[](std::initializer_list<Index> indices) const;
   Expr permute(const Dims& axes) const;
   Expr reshape(const Dims& shape) const;
 
-  /// Runs it into a new array.
+  /// Evaluates the expression into a new array.
   operator Array() const;
-  /// Runs it, and reads the only element.
+  /// Evaluates the expression, and returns its only element.
   template <class T>
   T item() const {
     return operator Array().item<T>();
   }
 
-  /// For Sennit's own use.
+  /// These two are for Sennit's own use.
   explicit Expr(std::shared_ptr<const detail::Value> value) : value_(std::move(value)) {}
   const detail::Value& value() const { return *value_; }
 
@@ -50,14 +50,14 @@ class SENNIT_API Expr {
   std::shared_ptr<const detail::Value> value_;
 };
 
-/// Runs `src` into `out`, broadcasting and converting it, and returns `out`.
+/// Evaluates `src` into `out`, broadcasting and converting it, and returns `out`.
 SENNIT_API Array copy(const Expr& src, const Output& out);
 
-/// Runs several expressions together, in as few passes as it can, into `out` or new arrays. All
-/// operands are read before any output is written.
+/// Evaluates several expressions together, in as few passes as possible, into `out` or into new
+/// arrays. All operands are read before any output is written.
 SENNIT_API std::vector<Array> evaluate(const std::vector<Expr>& expressions,
                                        const std::vector<Array>& out = {});
-/// See Output.
+/// Expressions cannot be outputs, since the call would write temporaries.
 template <std::same_as<Expr> E>
 void evaluate(const std::vector<Expr>& expressions, std::initializer_list<E> out) = delete;
 

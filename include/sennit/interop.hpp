@@ -11,11 +11,12 @@
 namespace sennit {
 
 struct WrapOptions {
-  /// In elements. Row-major if left out.
+  /// The strides are counted in elements. By default they are row-major.
   std::optional<Dims> strides = std::nullopt;
-  /// From the handle to the first element.
+  /// The distance from the handle to the first element.
   std::int64_t byte_offset = 0;
-  /// Held until the last view is gone and the work queued on the memory has run.
+  /// Sennit holds this pointer until the last view is gone and the work queued on the memory has
+  /// run, so it can keep the memory alive.
   std::shared_ptr<void> owner = nullptr;
   bool read_only = false;
 };
@@ -25,7 +26,7 @@ struct WrapOptions {
 SENNIT_API Array wrap(void* handle, const Dims& shape, DType type, const Device& device = {},
                       WrapOptions options = {});
 
-/// The same for a typed pointer. A pointer to const gives a read-only array.
+/// Wraps a typed pointer. A pointer to const gives a read-only array.
 template <class T>
 Array wrap(T* data, const Dims& shape, const Device& device = {}, WrapOptions options = {}) {
   using Element = std::remove_const_t<T>;

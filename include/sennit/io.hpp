@@ -15,19 +15,21 @@ struct LoadOptions {
   /// The result's type. It also names the type of a .npy file that stores only a size, as NumPy
   /// saves bfloat16 and float8.
   std::optional<DType> dtype = std::nullopt;
-  /// Which array of a .npz archive to read. One that holds a single array or matrix needs none.
+  /// Which array of a .npz archive to read. It may be left out if the archive holds a single array
+  /// or matrix.
   std::optional<std::string> name = std::nullopt;
 };
 
 struct SaveOptions {
-  /// Deflates the arrays of a .npz archive. The other formats are compressed by ending in .gz.
+  /// Whether to deflate the arrays of a .npz archive. To compress the other formats, end the file's
+  /// name in .gz.
   bool compressed = false;
 };
 
 /// Reads a .npz archive, or a .npy or Matrix Market file that may be gzipped, into a dense array on
 /// the CPU.
 SENNIT_API Array load(const std::filesystem::path& path, const LoadOptions& options = {});
-/// Reads the same files into a sparse matrix on the CPU.
+/// Reads any file that `load` reads into a sparse matrix on the CPU.
 SENNIT_API SparseMatrix load_sparse(const std::filesystem::path& path,
                                     const LoadOptions& options = {});
 
@@ -36,7 +38,8 @@ SENNIT_API SparseMatrix load_sparse(const std::filesystem::path& path,
 SENNIT_API void save(const std::filesystem::path& path, const Array& array);
 SENNIT_API void save(const std::filesystem::path& path, const Array& array,
                      const SaveOptions& options);
-/// The same, but for .npy. An archive is as SciPy's `save_npz` writes a `csr_array`.
+/// Writes a sparse matrix in any of those formats except .npy. An archive has the layout that
+/// SciPy's `save_npz` gives a `csr_array`.
 SENNIT_API void save(const std::filesystem::path& path, const SparseMatrix& matrix);
 SENNIT_API void save(const std::filesystem::path& path, const SparseMatrix& matrix,
                      const SaveOptions& options);

@@ -1,5 +1,5 @@
-// Functions that otherwise run at once, as parts of an expression. Each gives what its namesake
-// does.
+// Lazy forms of functions that otherwise run at once. Each builds an Expr, which can be fused with
+// others, and gives the same result as the eager function of the same name.
 #pragma once
 
 #include "sennit/copy.hpp"
@@ -12,7 +12,7 @@
 
 namespace sennit::lazy {
 
-// These are worked out inside the passes that use them.
+// These functions are computed inside the passes that use their results.
 
 /// In the mode `raise`, the indices are first checked, which waits for a GPU.
 SENNIT_API Expr take(const Expr& x, const Expr& indices, const SelectOptions& options = {});
@@ -21,16 +21,17 @@ SENNIT_API Expr take_along_axis(const Expr& x, const Expr& indices,
 SENNIT_API Expr pad(const Expr& x, const std::vector<PadWidth>& widths,
                     const PadOptions& options = {});
 SENNIT_API Expr roll(const Expr& x, const Dims& shift, const RollOptions& options = {});
-/// More than four parts are joined in memory first.
+/// If there are more than four parts, they are joined in memory first.
 SENNIT_API Expr concat(const std::vector<Expr>& parts, const JoinOptions& options = {});
 SENNIT_API Expr stack(const std::vector<Expr>& parts, const JoinOptions& options = {});
 
-/// As in `random`. The seed is an integer, or an expression of one.
+/// These give the numbers of `random::uniform` and `random::normal`. The seed is an integer, or an
+/// expression of one.
 SENNIT_API Expr uniform(const Dims& shape, const Expr& seed, DType type = DType::float64,
                         const Device& device = default_device());
 SENNIT_API Expr normal(const Dims& shape, const Expr& seed, DType type = DType::float64,
                        const Device& device = default_device());
-/// The draw is taken now, so the expression gives the same numbers each time that it runs.
+/// The generator advances at this call, so the expression gives the same numbers each time it runs.
 SENNIT_API Expr uniform(random::Generator& generator, const Expr& low, const Expr& high,
                         const random::DrawOptions& options = {});
 SENNIT_API Expr normal(random::Generator& generator, const Expr& loc, const Expr& scale,
@@ -38,7 +39,7 @@ SENNIT_API Expr normal(random::Generator& generator, const Expr& loc, const Expr
 SENNIT_API Expr lognormal(random::Generator& generator, const Expr& mean, const Expr& sigma,
                           const random::DrawOptions& options = {});
 
-// These are steps of their own, with the element-wise work before and after them fused.
+// These functions run as separate steps. The element-wise work before and after them is fused.
 
 SENNIT_API Expr sort(const Expr& x, const SortOptions& options = {});
 SENNIT_API Expr argsort(const Expr& x, const SortOptions& options = {});

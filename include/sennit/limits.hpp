@@ -19,7 +19,7 @@ struct FloatInfo {
   DType dtype;
 };
 
-/// For a complex type, the limits of its parts.
+/// The limits of a floating-point type. A complex type has those of its real and imaginary parts.
 SENNIT_API FloatInfo finfo(DType type);
 
 struct IntegerInfo {

@@ -33,7 +33,7 @@ struct DiffOptions {
   int axis = -1;
 };
 
-/// Each element's successor along an axis, less the element. For bools, whether they differ.
+/// The differences `x[i + 1] - x[i]` along an axis. For bools, it gives whether the two differ.
 SENNIT_API Expr diff(const Expr& x, const DiffOptions& options = {});
 
 }  // namespace sennit

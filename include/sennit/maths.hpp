@@ -77,7 +77,7 @@ SENNIT_API Expr pow(const Expr& x1, const Expr& x2);
 SENNIT_API Expr remainder(const Expr& x1, const Expr& x2);
 SENNIT_API Expr subtract(const Expr& x1, const Expr& x2);
 
-// NumPy's functions of these names.
+// These are NumPy's functions of the same names.
 SENNIT_API Expr angle(const Expr& x);
 SENNIT_API Expr deg2rad(const Expr& x);
 SENNIT_API Expr exp2(const Expr& x);
@@ -86,12 +86,12 @@ SENNIT_API Expr fmax(const Expr& x1, const Expr& x2);
 SENNIT_API Expr fmin(const Expr& x1, const Expr& x2);
 SENNIT_API Expr fmod(const Expr& x1, const Expr& x2);
 
-/// To so many decimal places. A negative number of them rounds to tens, hundreds and so on.
+/// Rounds to `decimals` decimal places. A negative number rounds to tens, hundreds and so on.
 SENNIT_API Expr round(const Expr& x, int decimals);
 
 struct NanToNumOptions {
   double nan = 0;
-  /// By default the type's greatest and least finite values.
+  /// The replacements for infinities are by default the type's greatest and least finite values.
   std::optional<double> posinf = std::nullopt;
   std::optional<double> neginf = std::nullopt;
 };
@@ -107,10 +107,10 @@ struct CloseOptions {
 
 /// Whether `abs(a - b) <= atol + rtol * abs(b)`. An infinity is close only to itself.
 SENNIT_API Expr isclose(const Expr& a, const Expr& b, const CloseOptions& options = {});
-/// Runs at once, and waits for the answer.
+/// Whether `isclose` holds for every element. It runs at once, and waits for the answer.
 SENNIT_API bool allclose(const Expr& a, const Expr& b, const CloseOptions& options = {});
 
-/// Converts by `copy`'s rules. It rounds even in the middle of an expression.
+/// Converts by `copy`'s rules. The value is rounded to `type` even in the middle of an expression.
 SENNIT_API Expr astype(const Expr& x, DType type);
 SENNIT_API Expr where(const Expr& condition, const Expr& x1, const Expr& x2);
 /// The result has the type of `x`, so integers need integer bounds.
@@ -141,12 +141,12 @@ inline Expr operator&&(const Expr& a, const Expr& b) { return logical_and(a, b);
 inline Expr operator||(const Expr& a, const Expr& b) { return logical_or(a, b); }
 
 namespace detail {
-/// `result` with the type and shape of `x`. It must not turn floats into integers, or integers into
-/// bools.
+/// Converts the `result` of an update in place to the type of `x`. It throws if the shapes differ,
+/// or if that would turn floats into integers, or integers into bools.
 SENNIT_API Expr updated(const Expr& x, const Expr& result);
 }  // namespace detail
 
-// An array is written at once. An expression grows, and still has not run.
+// `+=` and the like write an Array at once. On an Expr they extend the expression, and run nothing.
 #define SENNIT_UPDATE(op)                                       \
   inline Array operator op##=(const Output& a, const Expr& b) { \
     return copy(detail::updated(a, a op b), a);                 \

@@ -21,8 +21,8 @@ SENNIT_API void print(std::ostream& stream, const Array& array);
 
 // These are templates, so that a program's own operator is preferred to them.
 
-/// Nested rows, with numbers in the stream's format. Of over 1000 elements, only the first and last
-/// three along each axis are shown, and only those leave the device.
+/// Prints nested rows, with numbers in the stream's format. If there are over 1000 elements, only
+/// the first and last three along each axis are shown, and only those leave the device.
 template <detail::HasElements T>
 std::ostream& operator<<(std::ostream& stream, const T& array) {
   detail::print(stream, array);

@@ -6,8 +6,8 @@
 
 namespace sennit {
 
-/// `alpha * a * b` over the last two axes. The other axes broadcast, and a vector is a row on the
-/// left and a column on the right.
+/// The matrix product `alpha * a * b` over the last two axes. The other axes broadcast. A vector
+/// counts as a row on the left, and as a column on the right.
 SENNIT_API Array matmul(const Array& a, const Array& b, const MatmulOptions& options = {});
 /// `out = alpha * a * b + beta * out`. Returns `out`.
 SENNIT_API Array matmul(const Array& a, const Array& b, const Output& out,
@@ -31,11 +31,11 @@ struct TensordotOptions {
 /// Sums products over pairs of axes. The result has the other axes of `x1`, then those of `x2`.
 SENNIT_API Array tensordot(const Array& x1, const Array& x2, const TensordotOptions& options = {});
 
-/// NumPy's `dot`: sums over the last axis of `a` and the last but one of `b`, or its only one.
-/// An array with no axes multiplies the other.
+/// NumPy's `dot`: sums over the last axis of `a` and the second last of `b`, or its only one. An
+/// operand with no axes simply scales the other.
 SENNIT_API Array dot(const Array& a, const Array& b);
 
-/// The matrix of each element of `a` times each element of `b`, both in row-major order.
+/// The outer product of `a` and `b`, each flattened in row-major order.
 SENNIT_API Array outer(const Array& a, const Array& b);
 
 }  // namespace sennit

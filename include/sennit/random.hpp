@@ -12,16 +12,16 @@ class Draw;
 
 namespace sennit::random {
 
-/// In [0, 1), and the same bits on every device.
+/// Uniform numbers in [0, 1). Every device gives the same bits.
 SENNIT_API Array uniform(const Dims& shape, std::uint64_t seed, DType type = DType::float64,
                          const Device& device = default_device());
 
-/// With mean 0 and variance 1. Devices agree as far as their `log` and `cos` do.
+/// Normal numbers with mean 0 and variance 1. Devices agree as far as their `log` and `cos` do.
 SENNIT_API Array normal(const Dims& shape, std::uint64_t seed, DType type = DType::float64,
                         const Device& device = default_device());
 
 struct DrawOptions {
-  /// By default the shape that the parameters broadcast to.
+  /// The result's shape, by default the one that the parameters broadcast to.
   std::optional<Dims> size = std::nullopt;
   DType dtype = DType::float64;
 };
@@ -41,11 +41,12 @@ struct ChoiceOptions {
   int axis = 0;
 };
 
-/// NumPy's Generator, with other numbers. Each draw takes streams of its seed that no other has
-/// taken, so its values do not depend on the sizes of earlier draws. Threads may share one.
+/// A generator with the interface of NumPy's, though not its numbers. Each draw uses fresh streams
+/// of the seed, so its values do not depend on the sizes of earlier draws. Threads may share a
+/// generator.
 class SENNIT_API Generator {
  public:
-  /// It continues as one of the same seed would after so many draws.
+  /// The generator continues as one with the same seed would after `draws` draws.
   explicit Generator(std::uint64_t seed, const Device& device = default_device(),
                      std::uint64_t draws = 0)
       : seed_(seed), device_(device), draws_(draws) {}
@@ -54,7 +55,7 @@ class SENNIT_API Generator {
   Device device() const { return device_; }
   std::uint64_t draws() const { return draws_; }
 
-  /// In [0, 1).
+  /// Uniform numbers in [0, 1).
   Array random(const Dims& size = {}, DType type = DType::float64) {
     return uniform(0, 1, {size, type});
   }
@@ -68,7 +69,7 @@ class SENNIT_API Generator {
   Array lognormal(const Expr& mean, const Expr& sigma, const DrawOptions& options = {});
   Array exponential(const Expr& scale, const DrawOptions& options = {});
 
-  /// From `low`, short of `high`. Their probabilities are equal to within a part in 2^32.
+  /// Integers in [low, high). Their probabilities are equal to within a part in 2^32.
   Array integers(const Scalar& low, const Scalar& high, const IntegersOptions& options = {});
 
   /// The numbers below `n`, or the slices of `x` along an axis, in a random order.

@@ -7,7 +7,7 @@
 
 namespace sennit {
 
-/// `0` or `{0, 2}`; by default all of them.
+/// The axes that an operation works along, such as `0` or `{0, 2}`. The default is all of them.
 struct Axes {
   Axes() = default;
   Axes(int axis) : chosen(Dims{axis}) {}
@@ -25,14 +25,14 @@ struct ReduceOptions {
 struct SumOptions {
   Axes axis = {};
   bool keepdims = false;
-  /// The elements are converted to it first. By default integers widen to 64 bits.
+  /// The elements are converted to this type first. By default integers widen to 64 bits.
   std::optional<DType> dtype = std::nullopt;
 };
 
 struct VarianceOptions {
   Axes axis = {};
   bool keepdims = false;
-  /// Taken from the count that divides the sum of squares.
+  /// The sum of squares is divided by the count minus this. It is NumPy's `ddof`.
   double correction = 0;
 };
 
@@ -54,12 +54,13 @@ SENNIT_API Expr mean(const Expr& x, const ReduceOptions& options = {});
 SENNIT_API Expr any(const Expr& x, const ReduceOptions& options = {});
 SENNIT_API Expr all(const Expr& x, const ReduceOptions& options = {});
 
-/// The first position of the extreme or of a NaN, counted row-major over the reduced axes.
+/// The position of the first NaN, or else of the first extreme, counted in row-major order over the
+/// reduced axes.
 SENNIT_API Expr argmin(const Expr& x, const ReduceOptions& options = {});
 SENNIT_API Expr argmax(const Expr& x, const ReduceOptions& options = {});
 
 SENNIT_API Expr var(const Expr& x, const VarianceOptions& options = {});
-/// Python's `std`, whose name C++ has taken.
+/// The standard deviation. Python calls it `std`, a name that C++ has taken.
 SENNIT_API Expr stddev(const Expr& x, const VarianceOptions& options = {});
 
 /// The sum of `conj(x1) * x2` along an axis.

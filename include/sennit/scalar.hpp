@@ -8,7 +8,8 @@
 
 namespace sennit {
 
-/// Any C++ number, held exactly. It is weak: it takes the precision of the arrays it meets.
+/// Any C++ number, held exactly. It is weakly typed: in an operation with arrays, it takes their
+/// precision.
 class Scalar {
  public:
   using Value = std::variant<bool, std::int64_t, std::uint64_t, double, std::complex<double>>;
@@ -21,7 +22,7 @@ class Scalar {
   Scalar(double value) : value_(value) {}
   template <std::floating_point T>
   Scalar(std::complex<T> value) : value_(std::complex<double>(value)) {}
-  Scalar(const void*) = delete;  // would pass for a bool
+  Scalar(const void*) = delete;  // a pointer would otherwise convert to bool
 
   const Value& value() const { return value_; }
 

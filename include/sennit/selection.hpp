@@ -10,33 +10,34 @@
 
 namespace sennit {
 
-/// What an index outside [-length, length) does. Only `raise` waits for a GPU.
+/// What happens to an index outside [-length, length). Only `raise` waits for a GPU.
 enum class IndexMode : std::uint8_t {
   raise,
-  /// It means the nearer end.
+  /// The index is moved to the nearer end.
   clip,
-  /// `take` gives 0 for it, and `put` skips it.
+  /// `take` gives 0 for the index, and `put` skips it.
   drop,
 };
 
-/// How a value is combined with the element that it is written to. A NaN wins `min` and `max`.
+/// How a value is combined with the element that it is written to. `min` and `max` propagate NaNs.
 enum class Reduce : std::uint8_t { replace, add, min, max };
 
 struct SelectOptions {
-  /// May be left out only for a vector.
+  /// The axis may be left out only for a vector.
   std::optional<int> axis = std::nullopt;
   IndexMode mode = IndexMode::raise;
-  /// Only for `put`.
+  /// Only `put` uses this.
   Reduce reduce = Reduce::replace;
 };
 
-/// `x`, with the axis replaced by the shape of `indices`.
+/// Gathers the slices of `x` at `indices` along the axis. In the result's shape, the shape of
+/// `indices` replaces that axis.
 SENNIT_API Array take(const Array& x, const Array& indices, const SelectOptions& options = {});
 SENNIT_API Array take(const Array& x, const Array& indices, const Output& out,
                       const SelectOptions& options = {});
 
-/// Writes `values` where `take` would read. Of equal indices the last wins, unless values are
-/// combined, when every one counts.
+/// Writes `values` where `take` would read. If an index repeats, its last value wins, unless
+/// `reduce` combines them all.
 SENNIT_API void put(const Output& x, const Array& indices, const Array& values,
                     const SelectOptions& options = {});
 SENNIT_API void put(const Output& x, const Array& indices, const Expr& values,
@@ -47,8 +48,8 @@ struct TakeAlongOptions {
   IndexMode mode = IndexMode::raise;
 };
 
-/// Each line of `x` along the axis, at the indices in the same line of `indices`. The two arrays
-/// have the same rank, and their other axes broadcast.
+/// Gathers from each line of `x` along the axis, at the indices in the same line of `indices`. The
+/// two arrays have the same rank, and their other axes broadcast.
 SENNIT_API Array take_along_axis(const Array& x, const Array& indices,
                                  const TakeAlongOptions& options = {});
 
@@ -59,12 +60,12 @@ using Subscript = std::variant<std::int64_t, Slice, Ellipsis, NewAxis, Array>;
 /// copy if the key holds an array, and otherwise a view.
 SENNIT_API Array getitem(const Array& x, const std::vector<Subscript>& key);
 
-/// Python's `x[key] = values`. Of equal indices, the last wins.
+/// Python's `x[key] = values`. If an index repeats, its last value wins.
 SENNIT_API void setitem(const Output& x, const std::vector<Subscript>& key, const Array& values);
 SENNIT_API void setitem(const Output& x, const std::vector<Subscript>& key, const Expr& values);
 
 struct BincountOptions {
-  /// Added up in place of ones, in float64 where the device has it.
+  /// Each element adds its weight instead of 1. The sums are in float64 where the device has it.
   std::optional<Array> weights = std::nullopt;
   std::int64_t minlength = 0;
 };
@@ -73,13 +74,13 @@ struct BincountOptions {
 SENNIT_API Array bincount(const Array& x, const BincountOptions& options = {});
 
 struct HistogramOptions {
-  /// A number of equal bins, or their rising edges.
+  /// The number of equal bins, or an array of the bins' edges in ascending order.
   std::variant<std::int64_t, Array> bins = 10;
-  /// What equal bins cover; by default, from the least element to the greatest.
+  /// The range that equal bins cover, by default from the least element to the greatest.
   std::optional<std::pair<double, double>> range = std::nullopt;
   /// Divides by the total and by each bin's width, so that the result integrates to 1.
   bool density = false;
-  /// Of the shape of `x`. They are added up as in `bincount`.
+  /// The weights have the shape of `x`, and are added up as in `bincount`.
   std::optional<Array> weights = std::nullopt;
 };
 
@@ -88,7 +89,7 @@ struct HistogramResult {
   Array edges;
 };
 
-/// How many elements fall in each bin. A bin holds its left edge, and the last its right one too.
+/// Counts the elements in each bin. A bin includes its left edge, and the last bin its right too.
 SENNIT_API HistogramResult histogram(const Array& x, const HistogramOptions& options = {});
 
 }  // namespace sennit

@@ -13,24 +13,25 @@
 namespace sennit {
 
 enum class Method : std::uint8_t {
-  /// For Hermitian positive definite matrices.
+  /// Conjugate gradients, for Hermitian positive definite matrices.
   cg,
   bicgstab,
-  /// Restarted, and preconditioned on the right.
+  /// GMRES is restarted, and preconditioned on the right.
   gmres,
-  /// For Hermitian matrices that may be indefinite. Its preconditioner must be positive definite.
+  /// MINRES is for Hermitian matrices that may be indefinite. Its preconditioner must be positive
+  /// definite.
   minres,
 };
 
-/// Each name stands for the preconditioner of that name below, with its default options.
+/// Chooses a preconditioner with its default options. The structs below choose one with others.
 enum class Preconditioner : std::uint8_t { none, jacobi, block_jacobi, chebyshev, multigrid, ilu };
 
 /// Algebraic multigrid by smoothed aggregation, for diffusion, elasticity and graph Laplacians.
 struct Multigrid {
-  /// The interleaved unknowns of each node, from 1 to 32.
+  /// The number of unknowns at each node, from 1 to 32. A node's unknowns are consecutive.
   int block_size = 1;
-  /// Up to 32 columns that the matrix nearly annihilates, such as a solid's rigid-body modes. By
-  /// default a constant for each of a node's unknowns.
+  /// Up to 32 columns that the matrix nearly annihilates, such as a solid's rigid-body modes. The
+  /// default has a constant vector for each of a node's unknowns.
   std::optional<Array> near_null_space = std::nullopt;
 };
 
@@ -39,13 +40,13 @@ struct Ilu {};
 
 /// The inverses of the diagonal blocks.
 struct BlockJacobi {
-  /// From 1 to 32.
+  /// The number of rows in a block, from 1 to 32.
   int block_size = 4;
 };
 
 /// A polynomial in the Jacobi-scaled matrix, for eigenvalues near the positive real axis.
 struct Chebyshev {
-  /// The products in one use, from 1 to 1000.
+  /// The number of matrix products in one application, from 1 to 1000.
   int degree = 3;
 };
 
@@ -56,9 +57,9 @@ enum class SolveStatus : std::uint8_t {
   not_positive_definite,
   /// A NaN or an infinity appeared.
   not_finite,
-  /// The true residual stopped falling short of the tolerance.
+  /// The true residual stopped falling before it reached the tolerance.
   stagnated,
-  /// The callback asked.
+  /// The callback returned true.
   stopped,
 };
 
@@ -71,24 +72,25 @@ SENNIT_API std::string to_string(SolveStatus status);
 /// device.
 using LinearFunction = std::function<void(const Array& x, const Array& out)>;
 
-/// A function applies an approximate inverse of the matrix.
+/// A preconditioner's name, its options, or a function that applies an approximate inverse.
 using PreconditionerChoice = std::variant<std::monostate, Preconditioner, LinearFunction, Multigrid,
                                           Ilu, BlockJacobi, Chebyshev>;
 
-/// Gets each iteration's number and estimated relative residual, on a GPU a few at a time.
-/// Returning true stops the solve.
+/// Receives each iteration's number and estimated relative residual. On a GPU the calls come in
+/// batches. Returning true stops the solve.
 using SolveCallback = std::function<bool(std::int64_t, double)>;
 
 struct SolveOptions {
   Method method = Method::cg;
-  /// By default Jacobi, or none if the matrix is a function.
+  /// The default is Jacobi, or none if the matrix is a function.
   PreconditionerChoice preconditioner = {};
   std::optional<Array> x0 = std::nullopt;
-  /// A solve converges when |b - A x| <= max(rtol |b|, atol). By default 1e-8 in double precision,
-  /// and 1e-5 in single.
+  /// A solve converges when |b - A x| <= max(rtol |b|, atol). By default `rtol` is 1e-8 in double
+  /// precision, and 1e-5 in single.
   std::optional<double> rtol = std::nullopt;
   double atol = 0;
-  /// Counts GMRES's inner iterations. By default ten times the number of unknowns.
+  /// The iteration limit, by default ten times the number of unknowns. For GMRES it counts inner
+  /// iterations.
   std::optional<std::int64_t> maxiter = std::nullopt;
   int restart = 30;
   SolveCallback callback = nullptr;
@@ -97,9 +99,10 @@ struct SolveOptions {
   int degree = 3;
 };
 
-/// With several columns, `converged` speaks of them all, and the two numbers are the largest.
+/// The result of a solve. With several right-hand sides, `converged` means that all converged, and
+/// `iterations` and `residual` are the largest among them.
 struct Solution {
-  /// The best usable iterate, if the solve did not converge.
+  /// The solution or, if the solve did not converge, the best usable iterate.
   Array x;
   bool converged = false;
   SolveStatus status = SolveStatus::iteration_limit;
@@ -112,20 +115,21 @@ namespace detail {
 struct SolverAccess;
 }
 
-/// Set up once for any number of right-hand sides. Copies of the handle share one solver, whose
-/// solves take turns.
+/// A solver that is set up once for any number of right-hand sides. Copies of the handle share one
+/// solver, whose solves run one at a time.
 class SENNIT_API Solver {
  public:
-  /// Keeps its own copy of the values, and optimises it once it has been used enough to pay.
+  /// The solver copies the matrix's values, and optimises its copy once that has been used enough
+  /// to repay the cost.
   explicit Solver(const SparseMatrix& a, SolveOptions options = {});
-  /// Across ranks, each vector is this rank's part, and every number in a result is the same on
-  /// all.
+  /// With a distributed matrix, each vector is this rank's part, and every rank gets the same
+  /// status, iterations and residual.
   explicit Solver(const distributed::Matrix& a, SolveOptions options = {});
-  /// The size, type and device are each right-hand side's.
+  /// With a function as the matrix, each right-hand side gives the size, type and device.
   explicit Solver(LinearFunction a, SolveOptions options = {});
 
-  /// See SparseMatrix::update_values. The preconditioner gets new values too, and keeps its
-  /// patterns and aggregates.
+  /// Replaces the matrix's values, as `SparseMatrix::update_values` does. The preconditioner gets
+  /// new values too, and keeps its patterns and aggregates.
   void update_values(const Array& data);
 
   /// `b` is a vector, or has a right-hand side in each column. `out` receives the solution. The
@@ -152,10 +156,10 @@ SENNIT_API Solution solve(LinearFunction a, const Array& b, SolveOptions options
 struct LstsqOptions {
   double damp = 0;
   std::optional<Array> x0 = std::nullopt;
-  /// A solve converges when the residual is this small beside `b`, or this nearly orthogonal to the
-  /// matrix's columns. By default 1e-8 in double precision, and 1e-5 in single.
+  /// A solve converges when the residual is this small relative to `b`, or this nearly orthogonal
+  /// to the matrix's columns. The default is 1e-8 in double precision, and 1e-5 in single.
   std::optional<double> rtol = std::nullopt;
-  /// By default ten times the smaller of the matrix's two lengths, and at least 100.
+  /// The iteration limit is by default ten times the matrix's smaller dimension, and at least 100.
   std::optional<std::int64_t> maxiter = std::nullopt;
   SolveCallback callback = nullptr;
 };
@@ -164,8 +168,8 @@ struct LstsqOptions {
 SENNIT_API Solution lstsq(const SparseMatrix& a, const Array& b, const LstsqOptions& options = {});
 SENNIT_API Solution lstsq(const distributed::Matrix& a, const Array& b,
                           const LstsqOptions& options = {});
-/// The same for a matrix of so many columns that is given as functions for itself and its conjugate
-/// transpose.
+/// The same for a matrix that is given as a function. `adjoint` applies its conjugate transpose,
+/// and `columns` is its number of columns.
 SENNIT_API Solution lstsq(LinearFunction a, LinearFunction adjoint, std::int64_t columns,
                           const Array& b, const LstsqOptions& options = {});
 
@@ -176,28 +180,29 @@ struct EigshOptions {
   /// The positive definite matrix of a generalised problem, a x = lambda M x.
   std::variant<std::monostate, SparseMatrix, LinearFunction, distributed::Matrix> M = {};
   Which which = Which::smallest;
-  /// By default none. One that is made from the matrix suits only the smallest eigenvalues.
+  /// By default there is no preconditioner. One that is made from the matrix suits only the
+  /// smallest eigenvalues.
   PreconditionerChoice preconditioner = {};
   /// First guesses at the vectors, as columns. Any that are missing are drawn with a fixed seed.
   std::optional<Array> x0 = std::nullopt;
   /// The largest residual that counts as converged. By default 1e-8 in double precision, and 1e-5
   /// in single.
   std::optional<double> rtol = std::nullopt;
-  /// By default ten times the number of rows, and at least 100.
+  /// The iteration limit is by default ten times the number of rows, and at least 100.
   std::optional<std::int64_t> maxiter = std::nullopt;
   SolveCallback callback = nullptr;
 };
 
 struct Eigenpairs {
-  /// Real, and in rising order.
+  /// The eigenvalues are real, and in ascending order.
   Array values;
-  /// A column for each value. They are orthonormal, in M's inner product if there is one.
+  /// The eigenvectors are the columns. They are orthonormal, in M's inner product if there is one.
   Array vectors;
   bool converged = false;
   SolveStatus status = SolveStatus::iteration_limit;
   std::int64_t iterations = 0;
-  /// Each pair's |a x - lambda M x| / |lambda M x|, recomputed from the vectors. An eigenvalue that
-  /// is tiny beside the matrix counts as the least that the precision can resolve.
+  /// Each pair's |a x - lambda M x| / |lambda M x|, recomputed from the vectors. If an eigenvalue
+  /// is tiny relative to the matrix, the divisor uses the least that the precision can resolve.
   Array residuals;
 };
 
@@ -206,7 +211,7 @@ SENNIT_API Eigenpairs eigsh(const SparseMatrix& a, std::int64_t k,
                             const EigshOptions& options = {});
 SENNIT_API Eigenpairs eigsh(const distributed::Matrix& a, std::int64_t k,
                             const EigshOptions& options = {});
-/// A function needs `x0`, which gives the size, type and device.
+/// If the matrix is a function, `options.x0` is required, and gives the size, type and device.
 SENNIT_API Eigenpairs eigsh(LinearFunction a, std::int64_t k, const EigshOptions& options);
 
 }  // namespace sennit

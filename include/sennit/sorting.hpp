@@ -12,15 +12,16 @@
 namespace sennit {
 
 struct CumulativeOptions {
-  /// May be left out only for a vector, except in `cumsum` and `cumprod`, which then flatten.
+  /// The axis may be left out only for a vector, except in `cumsum` and `cumprod`, which then
+  /// flatten the array.
   std::optional<int> axis = std::nullopt;
-  /// The elements are converted to it first. By default integers widen to 64 bits.
+  /// The elements are converted to this type first. By default integers widen to 64 bits.
   std::optional<DType> dtype = std::nullopt;
   /// Starts the result with 0 or 1, so that the axis grows by one.
   bool include_initial = false;
 };
 
-/// The running sums. They never fall if no element is negative.
+/// The running sums. Despite rounding, they never decrease if no element is negative.
 SENNIT_API Array cumulative_sum(const Array& x, const CumulativeOptions& options = {});
 SENNIT_API Array cumulative_prod(const Array& x, const CumulativeOptions& options = {});
 SENNIT_API Array cumsum(const Array& x, const CumulativeOptions& options = {});
@@ -31,7 +32,7 @@ struct SortOptions {
   bool descending = false;
 };
 
-/// Equal elements keep their order, in either direction.
+/// Sorts are stable: equal elements keep their order, in either direction.
 SENNIT_API Array sort(const Array& x, const SortOptions& options = {});
 SENNIT_API Array argsort(const Array& x, const SortOptions& options = {});
 
@@ -47,10 +48,11 @@ struct TopKResult {
   Array indices;
 };
 
-/// The first `k` elements of a descending or an ascending sort, and where they were.
+/// The `k` largest or smallest elements, in the order of a descending or an ascending sort, and
+/// their indices.
 SENNIT_API TopKResult top_k(const Array& x, std::int64_t k, const TopKOptions& options = {});
 
-/// NaN where there is a NaN. Integers give float64.
+/// The median is NaN if any of its elements is. Integers give float64.
 SENNIT_API Array median(const Array& x, const ReduceOptions& options = {});
 
 /// Whether a value goes before the elements that equal it, or after them.
@@ -66,13 +68,13 @@ struct SearchOptions {
 SENNIT_API Array searchsorted(const Array& x1, const Array& x2, const SearchOptions& options = {});
 SENNIT_API Array searchsorted(const Array& x1, const Scalar& x2, const SearchOptions& options = {});
 
-/// Parts that were not asked for are empty.
+/// The distinct values of an array. Members that were not asked for are empty.
 struct UniqueResult {
-  /// In ascending order.
+  /// The values are in ascending order.
   Array values;
   /// Where each value first occurs.
   Array indices;
-  /// The place of each element among the values.
+  /// For each element of the input, its position in `values`.
   Array inverse_indices;
   Array counts;
 };
@@ -93,7 +95,7 @@ struct UniqueOptions {
   bool equal_nan = true;
 };
 
-/// NumPy's function of this name.
+/// The distinct elements or slices of `x`, as in NumPy's `unique`.
 SENNIT_API UniqueResult unique(const Array& x, const UniqueOptions& options = {});
 
 struct IsinOptions {
@@ -107,7 +109,7 @@ SENNIT_API Array isin(const Scalar& x1, const Array& x2, const IsinOptions& opti
 
 /// For each axis, the coordinates of the elements that are not zero, in row-major order.
 SENNIT_API std::vector<Array> nonzero(const Array& x);
-/// Their positions in the flattened array.
+/// The positions of the elements that are not zero, in the flattened array.
 SENNIT_API Array flatnonzero(const Array& x);
 SENNIT_API Expr count_nonzero(const Expr& x, const ReduceOptions& options = {});
 
@@ -116,9 +118,9 @@ struct AlongOptions {
   std::optional<int> axis = std::nullopt;
 };
 
-/// The elements of `x`, in row-major order, at which a condition of the same size is not zero.
+/// The elements of `x`, in row-major order, where `condition` is not zero. Both have the same size.
 SENNIT_API Array extract(const Array& condition, const Array& x);
-/// The slices of `x` at which a vector as long as the axis is not zero.
+/// The slices of `x` where `condition`, a vector as long as the axis, is not zero.
 SENNIT_API Array compress(const Array& condition, const Array& x, const AlongOptions& options = {});
 
 /// Repeats each slice along the axis, all equally often or each by its own count.

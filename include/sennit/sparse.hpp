@@ -46,7 +46,7 @@ class SENNIT_API SparseMatrix {
   /// A copy that is repacked, losslessly, for faster products on this device.
   SparseMatrix optimize() const;
   bool is_optimized() const;
-  /// The size of the values and the structure, without what is built on first use.
+  /// The bytes of the values and the structure. Tables that are built on first use are not counted.
   std::int64_t nbytes() const;
   /// How the matrix is stored, in a line for people to read.
   std::string describe() const;
@@ -58,13 +58,13 @@ class SENNIT_API SparseMatrix {
   Coo to_coo() const;
   Array to_dense() const;
 
-  /// The parts of `to_csr`, all read-only.
+  /// The arrays that `to_csr` gives, one at a time. All are read-only.
   Array data() const;
   Array indices() const;
   Array indptr() const;
 
-  /// Replaces the values, given in the order in which the matrix was made from them. If its
-  /// duplicates were summed then, these are too.
+  /// Replaces the values. `data` is in the order of the values that the matrix was made from, and
+  /// if duplicates were summed then, they are summed again.
   void update_values(const Array& data) const;
   /// A matrix with this one's structure and a copy of these values, in the order of `data()`.
   SparseMatrix with_values(const Array& data) const;
@@ -72,12 +72,12 @@ class SENNIT_API SparseMatrix {
   /// Whether the columns in each row are sorted and distinct.
   bool has_canonical_format() const;
 
-  // Each matrix that the following give is canonical, is plain CSR, and has values of its own. An
+  // Each function below that returns a matrix gives canonical, plain CSR with values of its own. An
   // entry that cancels to zero stays stored.
 
   /// The same matrix, with its columns sorted and its duplicates summed.
   SparseMatrix canonical() const;
-  /// The same again, with index arrays of its own.
+  /// Like `canonical`, but the index arrays are copied too.
   SparseMatrix copy() const;
   SparseMatrix without_zeros() const;
   SparseMatrix astype(DType type) const;
@@ -85,11 +85,12 @@ class SENNIT_API SparseMatrix {
   SparseMatrix abs() const;
   /// Raises each element to a positive power.
   SparseMatrix power(double exponent) const;
-  /// Element-wise products. An array broadcasts to this matrix's shape, and meets only its entries.
+  /// Element-wise products. An array broadcasts to this matrix's shape, and multiplies only the
+  /// stored entries.
   SparseMatrix multiply(const SparseMatrix& other) const;
   SparseMatrix multiply(const Array& other) const;
 
-  /// Diagonals above the main one are positive.
+  /// The `k`th diagonal. Those above the main one have positive `k`.
   Array diagonal(std::int64_t k = 0) const;
   /// The sum of all the elements, or a vector of the sums along an axis.
   Array sum(std::optional<int> axis = std::nullopt) const;
@@ -106,10 +107,10 @@ class SENNIT_API SparseMatrix {
 struct SparseOptions {
   /// The values' type. By default it is kept; integers become float64 and float8 float32.
   std::optional<DType> dtype = std::nullopt;
-  /// By default the values' device.
+  /// The matrix's device, by default that of the values.
   std::optional<Device> device = std::nullopt;
-  /// True copies the arrays, false reads them in place or fails, and the default shares those that
-  /// it can. Shared index arrays must not change.
+  /// If true, the arrays are copied. If false, they are used in place or the call fails. By default
+  /// they are shared where possible. Shared index arrays must not change.
   std::optional<bool> copy = std::nullopt;
   /// Makes the matrix canonical. `update_values` still takes a value for each entry that was given.
   bool sum_duplicates = false;
@@ -125,7 +126,7 @@ SENNIT_API SparseMatrix csr(const Array& dense, const SparseOptions& options = {
 
 struct MatmulOptions {
   Scalar alpha = 1;
-  /// With 0, the output is never read.
+  /// If `beta` is 0, the output is never read.
   Scalar beta = 0;
 };
 

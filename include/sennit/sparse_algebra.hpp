@@ -16,7 +16,7 @@ SENNIT_API SparseMatrix operator+(const SparseMatrix& a, const SparseMatrix& b);
 SENNIT_API SparseMatrix operator-(const SparseMatrix& a, const SparseMatrix& b);
 SENNIT_API SparseMatrix operator-(const SparseMatrix& a);
 
-/// These meet only the stored entries. An array broadcasts to the matrix's shape.
+/// These scale only the stored entries. An array broadcasts to the matrix's shape.
 SENNIT_API SparseMatrix operator*(const SparseMatrix& a, const Scalar& factor);
 inline SparseMatrix operator*(const Scalar& factor, const SparseMatrix& a) { return a * factor; }
 SENNIT_API SparseMatrix operator/(const SparseMatrix& a, const Scalar& divisor);
@@ -36,8 +36,8 @@ SENNIT_API Array matmul(const Array& x, const SparseMatrix& a);
 inline SparseMatrix operator*(const SparseMatrix& a, const SparseMatrix& b) { return matmul(a, b); }
 inline Array operator*(const Array& x, const SparseMatrix& a) { return matmul(x, a); }
 
-/// Python's `a[rows][:, columns]`. Each is a number, a slice, a vector of integers or a mask. A
-/// number leaves an axis of length 1.
+/// Python's `a[rows][:, columns]`. Each subscript is a number, a slice, a vector of integers or a
+/// mask. A number leaves an axis of length 1.
 SENNIT_API SparseMatrix submatrix(const SparseMatrix& a, const Subscript& rows,
                                   const Subscript& columns = Slice{});
 /// Python's `a[rows, columns]` for two arrays of integers, which broadcast: an element for each
@@ -46,22 +46,22 @@ SENNIT_API Array elements_at(const SparseMatrix& a, const Array& rows, const Arr
 
 namespace sparse {
 
-/// Ones on the `k`th diagonal. By default the matrix is square.
+/// A matrix with ones on the `k`th diagonal. By default it is square.
 SENNIT_API SparseMatrix eye(std::int64_t n_rows, std::optional<std::int64_t> n_cols = {},
                             std::int64_t k = 0, DType type = DType::float64,
                             const Device& device = default_device());
 
 struct DiagsOptions {
-  /// By default the square in which the first diagonal just fits.
+  /// The default shape is the square in which the first diagonal just fits.
   std::optional<Dims> shape = std::nullopt;
-  /// By default the diagonals' type, as in `csr`.
+  /// The default type follows from the diagonals' type, as in `SparseOptions`.
   std::optional<DType> dtype = std::nullopt;
-  /// By default the first diagonal's device.
+  /// The default device is the first diagonal's.
   std::optional<Device> device = std::nullopt;
 };
 
-/// A matrix with these diagonals, without their zeros. Each is a vector that is at least as long as
-/// its place, or one number that fills it. Offsets above the main diagonal are positive.
+/// A matrix with these diagonals, whose zeros are not stored. Each is a vector at least as long as
+/// the diagonal that it fills, or a single number. Offsets above the main diagonal are positive.
 SENNIT_API SparseMatrix diags(const std::vector<Array>& diagonals,
                               const std::vector<std::int64_t>& offsets = {0},
                               const DiagsOptions& options = {});
@@ -69,7 +69,8 @@ SENNIT_API SparseMatrix diags(const std::vector<Array>& diagonals,
 /// The Kronecker product: a copy of `b` for each entry of `a`, times that entry.
 SENNIT_API SparseMatrix kron(const SparseMatrix& a, const SparseMatrix& b);
 
-/// Joins rows of blocks, in which a missing one is zero. Each row and column needs one block.
+/// Assembles a matrix from rows of blocks, in which a missing block is zero. Each row and each
+/// column must have at least one block.
 SENNIT_API SparseMatrix block(const std::vector<std::vector<std::optional<SparseMatrix>>>& blocks);
 SENNIT_API SparseMatrix vstack(const std::vector<SparseMatrix>& blocks);
 SENNIT_API SparseMatrix hstack(const std::vector<SparseMatrix>& blocks);

@@ -10,7 +10,7 @@ SENNIT_API Array broadcast_to(const Array& x, const Dims& shape);
 SENNIT_API Dims broadcast_shapes(const std::vector<Dims>& shapes);
 SENNIT_API std::vector<Array> broadcast_arrays(const std::vector<Array>& arrays);
 SENNIT_API Array permute_dims(const Array& x, const Dims& axes);
-/// A copy, where the strides allow no view.
+/// A view where the strides allow it, otherwise a copy.
 inline Array reshape(const Array& x, const Dims& shape) { return x.reshape(shape); }
 SENNIT_API Array moveaxis(const Array& x, int source, int destination);
 SENNIT_API Array moveaxis(const Array& x, const Dims& source, const Dims& destination);
@@ -18,7 +18,7 @@ SENNIT_API Array swapaxes(const Array& x, int axis1, int axis2);
 /// Swaps the last two axes.
 SENNIT_API Array matrix_transpose(const Array& x);
 SENNIT_API Array expand_dims(const Array& x, int axis = 0);
-/// The axes are counted in the result.
+/// Inserts axes of length 1. `axes` are their positions in the result.
 SENNIT_API Array expand_dims(const Array& x, const Dims& axes);
 /// A view for each index along the axis.
 SENNIT_API std::vector<Array> unstack(const Array& x, int axis = 0);
@@ -30,7 +30,7 @@ struct DiagonalOptions {
   int axis2 = 1;
 };
 
-/// The diagonal takes the place of the two axes, after all the others.
+/// A view of a diagonal. The two axes are removed, and the diagonal becomes the last axis.
 SENNIT_API Array diagonal(const Array& x, const DiagonalOptions& options = {});
 
 /// Reverses every axis, or the given ones.
@@ -41,7 +41,7 @@ SENNIT_API Array flip(const Array& x, const Dims& axes);
 SENNIT_API Array squeeze(const Array& x);
 SENNIT_API Array squeeze(const Array& x, const Dims& axes);
 
-/// The real parts; a real array is its own.
+/// A view of the real parts. For a real array, that is the array itself.
 SENNIT_API Array real(const Array& x);
 /// The imaginary parts of a complex array.
 SENNIT_API Array imag(const Array& x);
