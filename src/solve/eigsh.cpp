@@ -10,13 +10,16 @@ namespace sennit {
 namespace solving {
 namespace {
 
-/// The Rayleigh-Ritz step is dense and on the host, and three times as large.
+/// The limit on k. The Rayleigh-Ritz problem is dense, is solved on the host, and has about 3k
+/// rows.
 constexpr i64 most_pairs = 500;
 constexpr i64 iterations_between_recomputing = 25;
-/// A solve has stagnated after this many more idle iterations than useful ones.
-constexpr i64 patience = 100;
+/// A solve has stagnated once its iterations since the last progress outnumber those before by
+/// this.
+constexpr i64 stagnation_margin = 100;
 
-/// Spare columns keep the last wanted pair from waiting on a close neighbour.
+/// The block size for k pairs. Spare columns keep a close neighbour from slowing the last wanted
+/// pair.
 i64 columns_for(i64 k, i64 rows) { return std::min(round_up(k + 1 + k / 8, 2), rows); }
 
 void check_hermitian(std::string_view name, MatrixOperator& matrix, const Space& space) {
@@ -27,7 +30,7 @@ void check_hermitian(std::string_view name, MatrixOperator& matrix, const Space&
        name);
 }
 
-/// Nothing if M is not a matrix.
+/// Checks and returns M, or returns nothing if M is absent or is a function.
 std::optional<SplitMatrix> mass_matrix(const EigshOptions& options, const Space& space) {
   std::optional<SplitMatrix> mass;
   if (const auto* matrix = std::get_if<SparseMatrix>(&options.M)) mass = *matrix;
@@ -67,15 +70,16 @@ Array first_guesses(const std::optional<Array>& x0, const Space& space) {
   return guesses;
 }
 
-/// Returns why it ended, if short of the tolerance. The residuals are then recomputed ones.
+/// Iterates until the first k pairs converge or the method must stop, and returns which it was. The
+/// method's residuals have then been recomputed from its vectors.
 SolveStatus iterate(Lobpcg& method, i64 k, double rtol, Progress& progress) {
   const auto worst = [&] {
     return *std::max_element(method.residuals().begin(), method.residuals().begin() + k);
   };
-  double least = HUGE_VAL;
-  i64 useful = 0;
+  double least_residual = HUGE_VAL;
+  i64 last_progress = 0;
   while (!(worst() <= rtol)) {
-    const bool has_stagnated = progress.iterations() > 2 * useful + patience;
+    const bool has_stagnated = progress.iterations() > 2 * last_progress + stagnation_margin;
     const std::vector<double> before = method.values();
     const Halt halt = progress.left() == 0 ? progress.when_spent()
                       : has_stagnated      ? SolveStatus::stagnated
@@ -88,11 +92,12 @@ SolveStatus iterate(Lobpcg& method, i64 k, double rtol, Progress& progress) {
       method.recompute();
     progress.note(0, worst());
     progress.count_iteration();
+    // Progress is a residual a tenth lower or, far from convergence, an eigenvalue that moves.
     const bool has_moved =
         std::abs(method.values()[k - 1] - before[k - 1]) > 1e-4 * std::abs(before[k - 1]) &&
         worst() > 1e-2;
-    if (worst() < 0.9 * least || has_moved) useful = progress.iterations();
-    if (worst() < 0.9 * least) least = worst();
+    if (worst() < 0.9 * least_residual || has_moved) last_progress = progress.iterations();
+    if (worst() < 0.9 * least_residual) least_residual = worst();
   }
   return SolveStatus::converged;
 }

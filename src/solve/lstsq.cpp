@@ -10,6 +10,7 @@ namespace sennit {
 namespace solving {
 namespace {
 
+// A solve has stagnated after this many runs of LSMR that lower no estimate by a tenth.
 constexpr int most_idle_runs = 3;
 
 void check_options(const LstsqOptions& options, const Space& domain, const Dims& shape) {
@@ -21,8 +22,8 @@ void check_options(const LstsqOptions& options, const Space& domain, const Dims&
   check_convertible("lstsq", options.x0->dtype(), domain.type);
 }
 
-/// One over each column's norm. A wide matrix's columns all get the same factor, since any other
-/// would change which of its many solutions is found.
+/// The reciprocal of each column's norm. The columns of a wide, undamped matrix all get the same
+/// factor, since unequal ones would change which of its many solutions is found.
 Array column_scales(const SplitMatrix& adjoint, bool is_wide, double damp) {
   const auto [pattern, values] = sparse::canonical_form(adjoint.all_entries());
   const Expr sizes = abs(sparse::as_plain(values, sparse::working_type(values.dtype())));
@@ -34,13 +35,13 @@ Array column_scales(const SplitMatrix& adjoint, bool is_wide, double damp) {
   return expand_dims(where(used > 0, 1 / used, 1), 1);
 }
 
-/// The norm of a column over all the ranks, with no square out of range.
+/// The norm of a column over all the ranks, computed so that no square overflows or underflows.
 double norm_of(const Expr& column, const RanksPtr& ranks) {
   const Array own = copy(vector_norm(column).reshape({1}), empty({1}, DType::float64, Device()));
   return vector_norm(distributed::joined_parts(ranks, own)).item<double>();
 }
 
-/// One step of the power method, which is within a small factor of the 2-norm.
+/// Estimates the scaled matrix's 2-norm, within a small factor, by one step of the power method.
 double estimate_norm(const LeastSquaresSystem& system) {
   const RanksPtr& ranks = system.range.ranks;
   const Array v = random_vector(system.domain.with_columns(1), 0) * system.scales;
@@ -48,21 +49,21 @@ double estimate_norm(const LeastSquaresSystem& system) {
   const Array back = empty_like(v);
   system.a.apply(v, u);
   system.adjoint.apply(u, back);
-  const double of_u = norm_of(u, ranks);
-  const double length = std::hypot(of_u, system.damp * norm_of(v, ranks));
+  const double u_norm = norm_of(u, ranks);
+  const double length = std::hypot(u_norm, system.damp * norm_of(v, ranks));
   const double norm =
       norm_of((back + system.damp * system.damp * v) * system.scales, ranks) / length;
   return length > 0 && norm > 0 ? norm : 1;
 }
 
-/// Runs LSMR from each recomputed residual that is still too large.
+/// Runs LSMR, and restarts it from the true residual for as long as that is too large.
 Solution iterate(const LeastSquaresSystem& system, const LstsqOptions& options) {
   const double rtol = options.rtol.value_or(system.domain.default_rtol());
   const std::vector<i64> lengths =
       distributed::totals(system.range.ranks, {system.range.rows, system.domain.rows});
-  const i64 most = std::max<i64>(10 * std::ranges::min(lengths), 100);
-  Progress progress(system.domain.columns, options.maxiter.value_or(most), options.callback,
-                    system.range.ranks);
+  const i64 default_maxiter = std::max<i64>(10 * std::ranges::min(lengths), 100);
+  Progress progress(system.domain.columns, options.maxiter.value_or(default_maxiter),
+                    options.callback, system.range.ranks);
   Lsmr method(system);
   std::vector<double> least(system.domain.columns, HUGE_VAL);
   for (int idle_runs = 0;; ++idle_runs) {

@@ -9,7 +9,8 @@ namespace {
 /// With fewer entries, a GPU's product takes about as long as its launch in either format.
 constexpr i64 least_entries_to_optimize = 2'000'000;
 
-/// By then packing has cost as much as it saves, and no one knows how many products are to come.
+/// After this many products, the plain format has lost as much time as optimising takes. Nothing
+/// says how many more are to come, so that is the time to optimise.
 i64 products_before_optimizing(const SparseMatrix& a) {
   if (a.device().backend() == Backend::cpu) return 32;
   return a.nnz() >= least_entries_to_optimize ? 64 : 1000;
@@ -94,7 +95,8 @@ FunctionOperator::FunctionOperator(LinearFunction function) : function_(std::mov
 
 void FunctionOperator::apply(const Array& x, const Array& out) {
   const auto call = [&](const Array& from, const Array& to) {
-    // A function that forgets to write its output cannot then seem to converge.
+    // The first output starts as NaNs, so that a function that forgets to write it cannot seem to
+    // converge.
     if (!std::exchange(has_run_, true)) copy(std::nan(""), to);
     function_(read_only_view(from), to);
   };

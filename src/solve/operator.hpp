@@ -15,11 +15,11 @@ class Operator {
   Operator& operator=(const Operator&) = delete;
   virtual ~Operator() = default;
 
-  /// Readies the operator for results in this space. It comes before the first use.
+  /// Prepares the operator for results in this space. It must be called before the first use.
   virtual void adapt(const Space& space);
   /// `out = A x`, for vectors that do not overlap.
   virtual void apply(const Array& x, const Array& out) = 0;
-  /// The same, and `result = inner(with, out)`, in one pass if the operator can.
+  /// Also computes `result = inner(with, out)`, in the same pass if the operator can.
   virtual void apply_and_dot(const Array& x, const Array& out, const Array& with,
                              const Array& result);
 
@@ -31,7 +31,8 @@ class Operator {
   Step dot_;
 };
 
-/// What a product does with its sums: `out = alpha A x + beta out + gamma addend`.
+/// The scaling and additions that are fused into a product: `out = alpha A x + beta out + gamma
+/// addend`.
 struct Epilogue {
   double alpha = 1;
   double beta = 0;
@@ -53,9 +54,10 @@ class MatrixOperator final : public Operator {
   const SplitMatrix& matrix() const { return matrix_; }
   /// The whole matrix, or across ranks the block of this rank's rows and columns.
   const SparseMatrix& block() const { return matrix_.block(); }
-  /// Keeps the present format for good, so that later products repeat their bits.
+  /// Stops the matrix from being optimised later, so that its products always give the same bits.
   void keep_format() { keeps_format_ = true; }
-  /// The same, but first optimises a matrix that gains from that, if there is memory for it.
+  /// Optimises the matrix now, if it gains from that and there is memory, and then keeps the
+  /// format.
   void expect_many_products();
 
  private:
@@ -84,7 +86,7 @@ class FunctionOperator final : public Operator {
   Array out_column_;
 };
 
-/// Tests a map of a space onto itself with two random vectors.
+/// Whether (u, A v) equals (A u, v), but for rounding, for two random vectors of the space.
 bool seems_hermitian(FunctionRef<void(const Array& x, const Array& out)> apply, const Space& space);
 
 }  // namespace sennit::solving

@@ -5,7 +5,7 @@
 
 namespace sennit::solving {
 
-/// Solves for `work.b`, and leaves the best iterate in `work.x`. The result has no `x`.
+/// Solves for `work.b`, and leaves the best iterate in `work.x`. The result's `x` is left empty.
 Solution refine(Work& work, const SolveOptions& options, const std::optional<Array>& x0);
 
 }  // namespace sennit::solving

@@ -19,12 +19,13 @@ T phase_of(T z) {
   return z == T(0) ? T(1) : z / std::abs(z);
 }
 
-/// Keeps `original = Q a Q*` true, with the columns of Q as the rows of `basis`.
+/// Diagonalises `a` in place. Every step keeps `original = Q a Q*` true, where the columns of Q are
+/// the rows of `basis`.
 template <class T>
 class Diagonalization {
  public:
   Diagonalization(const Array& a, const Array& basis)
-      : n_(a.shape(0)), a_(a.data<T>()), basis_(basis.data<T>()), diagonal_(n_), below_(n_) {}
+      : n_(a.shape(0)), a_(a.data<T>()), basis_(basis.data<T>()), diagonal_(n_), subdiagonal_(n_) {}
 
   std::vector<double> run() {
     for (i64 k = 0; k + 2 < n_; ++k) reflect(k);
@@ -33,7 +34,7 @@ class Diagonalization {
       for (i64 j = 0; j < n_; ++j) basis_[i * n_ + j] *= phase;
       diagonal_[i] = std::real(at(i, i));
       if (i + 1 == n_) break;
-      below_[i] = std::abs(at(i + 1, i));
+      subdiagonal_[i] = std::abs(at(i + 1, i));
       phase *= phase_of(at(i + 1, i));
     }
     // Each eigenvalue takes two or three steps.
@@ -48,11 +49,11 @@ class Diagonalization {
  private:
   T& at(i64 i, i64 j) { return a_[i * n_ + j]; }
   bool is_negligible(i64 i) const {
-    return std::abs(below_[i]) <=
+    return std::abs(subdiagonal_[i]) <=
            0x1p-53 * (std::abs(diagonal_[i]) + std::abs(diagonal_[i + 1])) + 1e-100;
   }
 
-  /// Clears column k under the subdiagonal.
+  /// Zeroes column k below the subdiagonal with a Householder reflection.
   void reflect(i64 k) {
     std::vector<T> v(n_);
     double squares = 0;
@@ -66,40 +67,40 @@ class Diagonalization {
 
     // The reflection is I - v v*.
     std::vector<T> w(n_);
-    std::vector<T> turned(n_);
+    std::vector<T> basis_v(n_);
     T along = 0;
     for (i64 i = k + 1; i < n_; ++i) {
       for (i64 j = k + 1; j < n_; ++j) w[i] += times(at(i, j), v[j]);
-      for (i64 j = 0; j < n_; ++j) turned[j] += times(basis_[i * n_ + j], v[i]);
+      for (i64 j = 0; j < n_; ++j) basis_v[j] += times(basis_[i * n_ + j], v[i]);
       along += conjugate(v[i]) * w[i];
     }
     for (i64 i = k + 1; i < n_; ++i) w[i] -= std::real(along) / 2 * v[i];
     for (i64 i = k + 1; i < n_; ++i) {
       for (i64 j = k + 1; j < n_; ++j)
         at(i, j) -= times(v[i], conjugate(w[j])) + times(w[i], conjugate(v[j]));
-      for (i64 j = 0; j < n_; ++j) basis_[i * n_ + j] -= times(turned[j], conjugate(v[i]));
+      for (i64 j = 0; j < n_; ++j) basis_[i * n_ + j] -= times(basis_v[j], conjugate(v[i]));
     }
   }
 
-  /// Chases the shift's bulge down an unreduced block.
+  /// Makes one implicit QR step, which chases the shift's bulge down an unreduced block.
   void qr_step(i64 first, i64 last) {
     const double gap = (diagonal_[last - 1] - diagonal_[last]) / 2;
-    const double corner = below_[last - 1];
+    const double corner = subdiagonal_[last - 1];
     const double shift =
         diagonal_[last] - corner * corner / (gap + std::copysign(std::hypot(gap, corner), gap));
     double x = diagonal_[first] - shift;
-    double bulge = below_[first];
+    double bulge = subdiagonal_[first];
     for (i64 k = first; k < last; ++k) {
       const double length = std::hypot(x, bulge);
       const double c = length > 0 ? x / length : 1;
       const double s = length > 0 ? bulge / length : 0;
-      if (k > first) below_[k - 1] = length;
-      const double change = s * (diagonal_[k + 1] - diagonal_[k]) + 2 * c * below_[k];
+      if (k > first) subdiagonal_[k - 1] = length;
+      const double change = s * (diagonal_[k + 1] - diagonal_[k]) + 2 * c * subdiagonal_[k];
       diagonal_[k] += s * change;
       diagonal_[k + 1] -= s * change;
-      x = below_[k] = c * change - below_[k];
-      bulge = s * below_[k + 1];
-      if (k + 1 < last) below_[k + 1] *= c;
+      x = subdiagonal_[k] = c * change - subdiagonal_[k];
+      bulge = s * subdiagonal_[k + 1];
+      if (k + 1 < last) subdiagonal_[k + 1] *= c;
       for (T *upper = basis_ + k * n_, *end = upper + n_; upper < end; ++upper) {
         const T lower = upper[n_];
         upper[n_] = c * lower - s * *upper;
@@ -112,7 +113,7 @@ class Diagonalization {
   T* a_;
   T* basis_;
   std::vector<double> diagonal_;
-  std::vector<double> below_;
+  std::vector<double> subdiagonal_;
 };
 
 }  // namespace

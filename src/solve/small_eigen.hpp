@@ -6,13 +6,13 @@
 namespace sennit::solving {
 
 struct SmallEigenpairs {
-  /// In rising order, as float64.
+  /// The eigenvalues in ascending order, as float64.
   Array values;
-  /// Orthonormal columns, of the matrix's type.
+  /// The eigenvectors as orthonormal columns, of the matrix's type.
   Array vectors;
 };
 
-/// The matrix is finite, on the CPU, and of float64 or complex128. Its Hermitian part is used.
+/// The matrix must be finite, on the CPU, and of float64 or complex128. Its Hermitian part is used.
 SmallEigenpairs small_eigenpairs(const Array& matrix);
 
 }  // namespace sennit::solving

@@ -48,7 +48,7 @@ class Solver::State {
         ranks, "solve",
         fmt::format("{}, restart {}, atol {}, {}", to_string(options_.method), options_.restart,
                     options_.atol, solving::describe_limits(options_.rtol, options_.maxiter)));
-    size_ = distributed::totals(ranks, {a.rows(), a.entries(), a.nbytes()});
+    totals_ = distributed::totals(ranks, {a.rows(), a.entries(), a.nbytes()});
     auto own = std::make_unique<solving::MatrixOperator>(a.clone());
     matrix_ = own.get();
     a_ = std::move(own);
@@ -66,7 +66,7 @@ class Solver::State {
     const ExclusiveUse use(*this);
     matrix_->matrix().update_values(data);
     work_.reset();
-    // If the new values are refused, the next call starts again from nothing.
+    // The preconditioner is moved out, so that if its set-up throws, the next call makes a new one.
     std::unique_ptr<solving::Preconditioner> kept = std::move(m_);
     if (distributed::on_any_rank(ranks, !kept)) return make_preconditioner();
     kept->set_up();
@@ -83,7 +83,8 @@ class Solver::State {
     };
     if (ranks)
       distributed::check_same(ranks, "solve", solving::describe_columns(space, x0.has_value()));
-    // A failed call may have left only some of the ranks ready.
+    // A failed call may have left only some ranks ready, so they count together: the elements of b,
+    // the ranks that lack a preconditioner, and those that lack vectors for this space.
     const std::vector<i64> counts =
         distributed::totals(ranks, {b.size(), m_ ? 0 : 1, has_work_for(space) ? 0 : 1});
     if (counts[0] == 0) return {result(), true, SolveStatus::converged};
@@ -111,11 +112,12 @@ class Solver::State {
     const std::scoped_lock lock(mutex_);
     if (!m_ && !ranks) make_preconditioner();
     const std::string matrix =
-        matrix_ == nullptr ? "a function"
-                           : fmt::format("a {} matrix of {} rows and {} entries, in {} bytes{}",
-                                         to_string(matrix_->matrix().dtype()), size_[0], size_[1],
-                                         ranks ? size_[2] : matrix_->matrix().nbytes(),
-                                         ranks ? fmt::format(" on {} ranks", ranks->size()) : "");
+        matrix_ == nullptr
+            ? "a function"
+            : fmt::format("a {} matrix of {} rows and {} entries, in {} bytes{}",
+                          to_string(matrix_->matrix().dtype()), totals_[0], totals_[1],
+                          ranks ? totals_[2] : matrix_->matrix().nbytes(),
+                          ranks ? fmt::format(" on {} ranks", ranks->size()) : "");
     return fmt::format("{} on {}\npreconditioner: {}{}", to_string(options_.method), matrix,
                        m_ ? m_->describe() : "not set up",
                        warning_ ? "\nwarning: " + *warning_ : "");
@@ -180,12 +182,12 @@ class Solver::State {
 
   SolveOptions options_;
   std::unique_ptr<solving::Operator> a_;
-  /// The same operator, unless that is a function.
+  /// This is `a_` if the operator is a matrix, and null if it is a function.
   solving::MatrixOperator* matrix_ = nullptr;
   std::unique_ptr<solving::Preconditioner> m_;
   std::optional<std::string> warning_;
   /// The rows, entries and bytes of the matrix on all the ranks.
-  std::vector<i64> size_;
+  std::vector<i64> totals_;
   std::optional<solving::Work> work_;
   std::recursive_mutex mutex_;
   bool busy_ = false;

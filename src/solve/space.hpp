@@ -31,12 +31,12 @@ struct Space {
   bool is_single() const { return part_of(type) == DType::float32; }
   double epsilon() const { return is_single() ? 0x1p-23 : 0x1p-52; }
   double default_rtol() const { return is_single() ? 1e-5 : 1e-8; }
-  /// A quantity that is smaller than this fraction of the terms that make it up counts as this
-  /// large, so that the default tolerance never asks for less than their rounding.
+  /// The least fraction of its terms' size that a sum is taken to have, when it is the divisor of a
+  /// relative error. It keeps the default tolerance from asking for less than the terms' rounding.
   double least_resolved() const { return is_single() ? 0.05 : 1e-6; }
   /// The rows of all the ranks together.
   i64 global_rows() const { return distributed::total(ranks, rows); }
-  /// Completes sums or maxima that each rank has taken over its own rows.
+  /// Combines across the ranks, in place, the sums or maxima that each has taken over its own rows.
   void complete(std::span<const Array> parts, expr::Op fold = expr::Op::add) const {
     distributed::complete(ranks, parts, fold);
   }
@@ -47,20 +47,23 @@ struct Assignment {
   Expr value;
 };
 
-/// Some assignments that happen at once, in as few passes as they can. A step is planned when it is
-/// made, and allocates only the first time that it runs.
+/// A set of simultaneous assignments, which run in as few fused passes as possible. A step is
+/// planned when it is made, and allocates only the first time that it runs.
 class Step {
  public:
   Step() = default;
-  /// `folds` are sums, or else maxima, over the space's rows, which it completes across ranks.
+  /// `updates` are ordinary assignments. `folds` are sums, or else maxima, over the space's rows,
+  /// and the step combines them across the ranks.
   Step(const Space& space, const std::vector<Assignment>& updates,
        const std::vector<Assignment>& folds = {}, expr::Op fold = expr::Op::add);
 
-  /// Stands in a formula for the argument of that number, which has the example's layout.
+  /// A placeholder in a formula for the array that a call passes at `index`, which must have the
+  /// example's layout.
   static Expr argument(int index, const Array& example) {
     return expr::array_parameter(index, example);
   }
-  /// Gives the assignment of that number another target of the same shape and type.
+  /// Redirects assignment `index` to another target of the same shape and type. The updates are
+  /// numbered first, and then the folds.
   Step& into(std::size_t index, const Array& target) {
     targets_[index] = target;
     return *this;
@@ -83,17 +86,17 @@ inline Expr inner(const Expr& a, const Expr& b) { return sum(conj(a) * b, {.axis
 inline Expr real_inner(const Expr& a, const Expr& b) { return sum(real(conj(a) * b), {.axis = 0}); }
 inline Expr squared_norm(const Expr& x) { return real_inner(x, x); }
 
-/// The greatest of some sizes along the first axis. A rank without rows has 0.
+/// The maximum of non-negative values along the first axis. A rank without rows gets 0.
 inline Expr greatest_size(const Expr& sizes) {
   return sizes.shape()[0] > 0 ? max(sizes, {.axis = 0}) : sum(sizes, {.axis = 0});
 }
-/// The same over all the ranks.
+/// The same maximum, taken over all the ranks.
 Array greatest_size(const RanksPtr& ranks, const Expr& sizes);
 
 /// `a / b`, or 0 where `b` is 0, so that a column which has finished stays finite.
 inline Expr ratio(const Expr& a, const Expr& b) { return where(b != 0, a / b, 0); }
 
-/// The power of two at or below `x`, within a range whose reciprocals the type holds too.
+/// The power of two at or below `x`, clamped so that the type also holds its reciprocal.
 Expr power_of_two_below(const Expr& x);
 
 /// A vector of random numbers between -1 and 1, which depend only on the seed, the space's

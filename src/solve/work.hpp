@@ -5,20 +5,22 @@
 
 namespace sennit::solving {
 
-/// A norm as `scale * norm`, with a power of two that keeps the squares in range.
+/// A norm that is stored as `scale * norm`. The scale is a power of two, which keeps the squares
+/// from overflowing or underflowing.
 struct ScaledNorm {
   double scale = 1;
   double norm = 0;
 };
 
-/// All that is allocated and planned for one space.
+/// The vectors and planned steps for solves in one space. A solver keeps them between solves.
 class Work {
  public:
   Work(const Space& space, Operator& a, Preconditioner& m, const SolveOptions& options);
 
   const Space& space() const { return system_.space; }
 
-  /// Leaves `b - A x`, or else `b` alone, for the method, with each column over its scale.
+  /// Computes the residual `b - A x`, or just `b` if `subtracts_product` is false, and returns each
+  /// column's norm. The method's `r` becomes that residual, with each column divided by its scale.
   std::vector<ScaledNorm> measure(bool subtracts_product);
   /// Runs the method, adds its correction to `x`, and leaves the old `x` in `previous`.
   void correct(Progress& progress);
@@ -26,7 +28,8 @@ class Work {
  private:
   System system_;
   std::unique_ptr<KrylovMethod> method_;
-  /// The scales, the squared norms, and whether each column is being corrected.
+  /// Three rows, with an element for each column: its scale, its squared norm, and whether it is
+  /// being corrected.
   Array scalars_;
   Array on_host_;
   Step subtract_;

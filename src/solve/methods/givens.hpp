@@ -17,7 +17,8 @@ class HessenbergQr {
   i64 columns() const { return std::ssize(r_); }
   double residual() const { return std::abs(g_.back()); }
 
-  /// `column` goes down to the diagonal. Returns false if it adds nothing to the others.
+  /// Appends a column, given as its entries down to the diagonal and the one `below` that. Returns
+  /// false, and appends nothing, if it depends on the earlier columns.
   bool add(std::vector<Complex> column, double below) {
     const i64 j = columns();
     for (i64 i = 0; i < j; ++i) {
@@ -49,6 +50,7 @@ class HessenbergQr {
   /// The triangular factor, column by column.
   std::vector<std::vector<Complex>> r_;
   std::vector<std::pair<Complex, double>> rotations_;
+  // The right-hand side, with the rotations applied.
   std::vector<Complex> g_;
 };
 

@@ -7,8 +7,9 @@ namespace {
 
 Array adjoint(const Array& x) { return is_complex(x.dtype()) ? Array(conj(x)).T() : x.T(); }
 
-/// Coefficients that make vectors with this Gram matrix orthonormal, leaving out the directions in
-/// which they are dependent. There are none if the matrix is clearly not positive semi-definite.
+/// The coefficients that orthonormalise vectors with this Gram matrix. Directions whose scaled
+/// eigenvalue is at most `dependent` are left out. Returns nothing if the matrix is clearly not
+/// positive semi-definite.
 std::optional<Array> orthonormalizer(const Array& gram, double dependent) {
   const Expr squares = real(diagonal(gram));
   const Array scales = expand_dims(where(squares != 0, 1 / sqrt(abs(squares)), 0), 1);
@@ -89,7 +90,7 @@ std::optional<SolveStatus> Lobpcg::rayleigh_ritz() {
   values_ = Array(sign * values[Slice{0, m}]).to_vector<double>();
   const Array ritz = matmul(*independent, vectors);
 
-  // The new P spans what the old X has outside the new one.
+  // The new P spans the part of the old X that is orthogonal to the new X.
   const Array others = ritz.slice(1, {m});
   const Array change = matmul(adjoint(others), block(grams[1], 0));
   const Array directions =
@@ -110,7 +111,7 @@ std::optional<SolveStatus> Lobpcg::rayleigh_ritz() {
 void Lobpcg::recompute() {
   set_block(1, copy(block(basis_.plain, 1), w_));
   set_block(0, copy(vectors(), w_));
-  // Random signs keep the terms from cancelling.
+  // Measure the terms that add up to A x. Random signs keep them from cancelling.
   system_.a.apply(w_ * sign(real(random_vector(space_, 2))), product_);
   const Array squares = space_.real_scalar();
   Step(space_, {}, {{squares, squared_norm(product_)}})();

@@ -7,10 +7,10 @@
 namespace sennit::solving {
 
 struct EigenSystem {
-  /// It has a column for each wanted pair, and a few more.
+  /// The space has a column for each wanted pair, and a few more.
   Space space;
   Operator& a;
-  /// Null for the identity.
+  /// The matrix M of a generalised problem, or null for the identity.
   Operator* mass;
   Preconditioner& preconditioner;
   Which which;
@@ -20,20 +20,22 @@ class Lobpcg {
  public:
   explicit Lobpcg(const EigenSystem& system);
 
-  /// Each returns why it could not take its step, if so. The first guesses may be dependent.
+  /// `start` and `iterate` return a status only if they fail. The guesses may be linearly
+  /// dependent.
   std::optional<SolveStatus> start(const Array& guesses);
   /// Columns whose residuals are at most `tolerance` get no new direction.
   std::optional<SolveStatus> iterate(double tolerance);
-  /// Replaces the products that the steps carry along with true ones, and so the residuals too.
+  /// Recomputes A X, M X, A P, M P and the residuals. Between calls they are only updated, and
+  /// drift.
   void recompute();
 
-  /// These three start at the wanted end of the spectrum.
+  /// These three list the pairs from the wanted end of the spectrum inwards.
   const std::vector<double>& values() const { return values_; }
   Array vectors() const { return block(basis_.plain, 0); }
   const std::vector<double>& residuals() const { return residuals_; }
 
  private:
-  /// The blocks X, P and W side by side, and their products with the two matrices.
+  /// The blocks X, P and W side by side, and their products with A and M.
   struct Basis {
     Array plain;
     Array times_a;
@@ -45,7 +47,8 @@ class Lobpcg {
     return all.slice(1, {first * space_.columns, (first + count) * space_.columns});
   }
   Array inner_products(const Array& left, const Array& right) const;
-  /// Copies a contiguous block into the basis, with its products.
+  /// Copies contiguous vectors into the block X, P or W (index 0, 1 or 2), and computes its
+  /// products.
   void set_block(i64 index, const Array& vectors);
   std::optional<SolveStatus> rayleigh_ritz();
   void measure_residuals();

@@ -15,7 +15,7 @@ Lsmr::Lsmr(const LeastSquaresSystem& system) : Recurrence(system.domain, false),
   Step(space_, {}, {{bb_, squared_norm(system.b)}})();
   residual_ = left_step(system.b - as_, -system.damp * system.x);
   gradient_ = Step(space_, {{v_, pulled_back}}, {{vv_, squared_norm(pulled_back)}});
-  judge_ = Step(space_, {{estimate_, judged(beta, sqrt(vv_) * beta)}});
+  find_estimate_ = Step(space_, {{estimate_, error_estimate(beta, sqrt(vv_) * beta)}});
 
   const Array last_alpha = space_.real_scalar();
   const Array alpha_over_beta = space_.real_scalar();
@@ -46,12 +46,12 @@ void Lsmr::plan_rotations(const Array& last_alpha, const Array& alpha_over_beta)
                                 {beta_ddot, -s * beta_ddot}});
 
   const Array rho_bar = scalar(), theta_bar = scalar(), c_bar = scalar(), s_bar = scalar();
-  const Array zeta = scalar(), last_zeta = scalar(), zeta_bar = scalar(), turn = scalar();
+  const Array zeta = scalar(), last_zeta = scalar(), zeta_bar = scalar(), h_bar_factor = scalar();
   const Expr next_rho_bar = hypot(c_bar * rho, theta);
   const Expr next_c_bar = ratio(c_bar * rho, next_rho_bar);
   const Expr next_s_bar = ratio(theta, next_rho_bar);
   rotations_[1] = Step(space_, {{theta_bar, s_bar * rho},
-                                {turn, ratio(s_bar * rho, last_rho) * ratio(rho, rho_bar)},
+                                {h_bar_factor, ratio(s_bar * rho, last_rho) * ratio(rho, rho_bar)},
                                 {rho_bar, next_rho_bar},
                                 {c_bar, next_c_bar},
                                 {s_bar, next_s_bar},
@@ -67,15 +67,16 @@ void Lsmr::plan_rotations(const Array& last_alpha, const Array& alpha_over_beta)
   const Expr next_tau = ratio(last_zeta - theta_tilde * tau_tilde, rho_tilde);
   const Expr tau_dot = ratio(zeta - s_tilde * rho_bar * next_tau, c_tilde * rho_bar);
   rotations_[2] =
-      Step(space_, {{theta_tilde, s_tilde * rho_bar},
-                    {rho_dot, c_tilde * rho_bar},
-                    {beta_dot, next_beta_dot},
-                    {tau_tilde, next_tau},
-                    {estimate_, judged(hypot(next_beta_dot - tau_dot, beta_ddot), abs(zeta_bar))}});
+      Step(space_,
+           {{theta_tilde, s_tilde * rho_bar},
+            {rho_dot, c_tilde * rho_bar},
+            {beta_dot, next_beta_dot},
+            {tau_tilde, next_tau},
+            {estimate_, error_estimate(hypot(next_beta_dot - tau_dot, beta_ddot), abs(zeta_bar))}});
 
   const Expr unit_v = ratio(system_.scales * v_, alpha);
-  const Expr next_h_bar = h_ - turn * h_bar_;
-  descend_ =
+  const Expr next_h_bar = h_ - h_bar_factor * h_bar_;
+  update_solution_ =
       Step(space_, {{h_bar_, next_h_bar},
                     {system_.x, moved(system_.x, if_running(zeta / rho / rho_bar), next_h_bar)},
                     {h_, unit_v - ratio(theta, rho) * h_},
@@ -95,7 +96,7 @@ void Lsmr::plan_rotations(const Array& last_alpha, const Array& alpha_over_beta)
   reset_ = Step(space_, initial);
 }
 
-Expr Lsmr::judged(const Expr& residual, const Expr& gradient) const {
+Expr Lsmr::error_estimate(const Expr& residual, const Expr& gradient) const {
   const Expr b = sqrt(bb_);
   return minimum(ratio(residual, b),
                  ratio(gradient, system_.norm * maximum(residual, space_.least_resolved() * b)));
@@ -106,7 +107,7 @@ Lsmr::Measures Lsmr::measure() {
   residual_();
   system_.adjoint.apply(u_, au_);
   gradient_();
-  judge_();
+  find_estimate_();
   return {estimate_.to_vector<double>(), Array(sqrt(ratio(uu_, bb_))).to_vector<double>()};
 }
 
@@ -116,7 +117,7 @@ void Lsmr::iterate() {
   system_.adjoint.apply(u_, au_);
   extend_right_();
   for (Step& rotation : rotations_) rotation();
-  descend_();
+  update_solution_();
 }
 
 }  // namespace sennit::solving

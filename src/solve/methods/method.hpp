@@ -1,4 +1,5 @@
-// What the Krylov methods are given. Each finds a correction d with A d = r, for an r of size 1.
+// The interface of the Krylov methods. Each finds a correction d with A d = r, where r has been
+// scaled so that its largest element is near 1.
 #pragma once
 
 #include "solve/preconditioners/preconditioner.hpp"
@@ -10,9 +11,10 @@ struct System {
   Space space;
   Operator& a;
   Preconditioner& m;
-  /// Whether `m` is costly on any rank. They must all take batches of the same length.
+  /// Whether the preconditioner `m` is costly on any rank. All ranks need the same answer, since
+  /// they must run batches of the same length.
   bool is_costly;
-  /// A method may overwrite `r`. It finds `d` zeroed.
+  /// A method may overwrite `r`. When it starts, `d` is zero.
   Array r;
   Array d;
 };
@@ -20,7 +22,7 @@ struct System {
 class KrylovMethod {
  public:
   virtual ~KrylovMethod() = default;
-  /// Ends at the latest when each column has halted, or its estimate has met its target.
+  /// Iterates, at most until every column has halted or its estimate has met its target.
   virtual void run(Progress& progress) = 0;
 };
 

@@ -1,5 +1,5 @@
-// MINRES, after Paige and Saunders. Their estimate is of the residual in the preconditioner's norm,
-// so the residual itself is carried along too.
+// MINRES, after Paige and Saunders. Their recurrence estimates the residual in the preconditioner's
+// norm, so the residual vector is updated too, to give its 2-norm.
 #include "solve/methods/recurrence.hpp"
 
 namespace sennit::solving {
@@ -16,7 +16,7 @@ class Minres final : public Recurrence {
     const Expr next_beta = sqrt(maximum(vz_, 0));
 
     start_ = Step(space_, {{v_, r}, {last_v_, 0}, {w_, 0}, {last_w_, 0}}, {{rr_, squared_norm(r)}});
-    weigh_ = Step(space_, {}, {{vz_, real_inner(v_, z)}});
+    find_vz_ = Step(space_, {}, {{vz_, real_inner(v_, z)}});
     normalize_ = Step(space_, {{u_, ratio(z, next_beta)}});
     reset_ = Step(space_, {{beta_, next_beta},
                            {phi_bar_, next_beta},
@@ -26,9 +26,9 @@ class Minres final : public Recurrence {
                            {delta_bar_, 0},
                            {epsilon_, 0}});
 
-    // Lanczos.
+    // The Lanczos recurrence gives the next vector.
     const Expr next_v = q_ - ratio(alpha, beta_) * v_ - ratio(beta_, last_beta_) * last_v_;
-    extend_ = Step(space_, {{v_, next_v}, {last_v_, v_}});
+    lanczos_step_ = Step(space_, {{v_, next_v}, {last_v_, v_}});
 
     // A rotation adds a column to the QR factors of the tridiagonal matrix.
     const Expr gamma_bar = s_ * delta_bar_ - c_ * alpha;
@@ -46,13 +46,13 @@ class Minres final : public Recurrence {
 
     const Expr next_w = (u_ - epsilon_ * last_w_ - delta_ * w_) * inverse_gamma_;
     const Expr next_r = s_ * s_ * r - phi_ * inverse_gamma_ * v_;
-    descend_ = Step(space_,
-                    {{w_, next_w},
-                     {last_w_, w_},
-                     {d, moved(d, phi_, next_w)},
-                     {r, next_r},
-                     {u_, ratio(z, next_beta)}},
-                    {{rr_, squared_norm(next_r)}});
+    update_solution_ = Step(space_,
+                            {{w_, next_w},
+                             {last_w_, w_},
+                             {d, moved(d, phi_, next_w)},
+                             {r, next_r},
+                             {u_, ratio(z, next_beta)}},
+                            {{rr_, squared_norm(next_r)}});
     plan_ending(sqrt(rr_),
                 {{!isfinite(vz_ + alpha), SolveStatus::not_finite},
                  {(vz_ < 0) | (beta_ == 0), SolveStatus::not_positive_definite},
@@ -64,27 +64,28 @@ class Minres final : public Recurrence {
   void start() override {
     start_();
     system_.m.prepare(v_);
-    weigh_();
+    find_vz_();
     normalize_();
     reset_();
   }
 
   void iterate() override {
     system_.a.apply_and_dot(u_, q_, u_, uq_);
-    extend_();
+    lanczos_step_();
     system_.m.prepare(v_);
-    weigh_();
+    find_vz_();
     rotate_();
-    descend_();
+    update_solution_();
   }
 
   const System& system_;
-  /// The last two Lanczos vectors, of lengths beta; u is M v / beta, and q is A u.
+  /// The last two Lanczos vectors, which are not normalised and have the lengths beta. u is M v /
+  /// beta, and q is A u.
   const Array v_ = space_.vector();
   const Array last_v_ = space_.vector();
   const Array u_ = space_.vector();
   const Array q_ = space_.vector();
-  /// The last two directions of search.
+  /// The last two search directions.
   const Array w_ = space_.vector();
   const Array last_w_ = space_.vector();
   const Array uq_ = space_.scalar();
@@ -102,12 +103,12 @@ class Minres final : public Recurrence {
   const Array phi_ = space_.real_scalar();
   const Array phi_bar_ = space_.real_scalar();
   Step start_;
-  Step weigh_;
+  Step find_vz_;
   Step normalize_;
   Step reset_;
-  Step extend_;
+  Step lanczos_step_;
   Step rotate_;
-  Step descend_;
+  Step update_solution_;
 };
 
 }  // namespace

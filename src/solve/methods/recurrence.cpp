@@ -3,7 +3,9 @@
 namespace sennit::solving {
 namespace {
 
+// The most iterations that a GPU runs before the host reads their results.
 constexpr i64 longest_batch = 32;
+// A column's state is one of these two, or the code of a failure.
 constexpr int running = 0;
 constexpr int reached = 1;
 constexpr int code_of(SolveStatus status) { return 2 + static_cast<int>(status); }
@@ -24,19 +26,18 @@ Recurrence::Recurrence(const Space& space, bool is_costly)
 }
 
 void Recurrence::plan_ending(const Expr& estimate, const std::vector<Failure>& failures,
-                             std::vector<Assignment> handed_on) {
-  const Expr judged = where(estimate <= targets_, reached,
+                             std::vector<Assignment> carried) {
+  const Expr status = where(estimate <= targets_, reached,
                             where(isfinite(estimate), running, code_of(SolveStatus::not_finite)));
-  const Expr first = where(isinf(targets_), reached, judged);
+  const Expr first = where(isinf(targets_), reached, status);
   begin_ = Step(space_, {{rows_[0][0], estimate}, {rows_[0][1], first}, {state_, first}});
 
-  Expr next = judged;
+  Expr next = status;
   for (auto failure = failures.rbegin(); failure != failures.rend(); ++failure)
     next = where(failure->condition, code_of(failure->status), next);
   next = where(state_ == running, next, state_);
-  handed_on.insert(handed_on.begin(),
-                   {{rows_[0][0], estimate}, {rows_[0][1], next}, {state_, next}});
-  end_iteration_ = Step(space_, handed_on);
+  carried.insert(carried.begin(), {{rows_[0][0], estimate}, {rows_[0][1], next}, {state_, next}});
+  end_iteration_ = Step(space_, carried);
 }
 
 void Recurrence::run(Progress& progress) {
@@ -58,7 +59,8 @@ void Recurrence::run(Progress& progress) {
     const std::optional<double> needed = read_batch(progress, batch);
     if (!needed) break;
     copy(table_[batch], table_[0]);
-    // Convergence may quicken, and a costly iteration is not worth wasting.
+    // Costly iterations should not be wasted, so their batch stops short in case convergence
+    // quickens.
     batch = std::max(shortest, static_cast<i64>(is_costly_ ? std::min(0.7 * *needed, 2.0 * batch)
                                                            : *needed + 1));
   }
@@ -88,6 +90,7 @@ std::optional<double> Recurrence::read_batch(Progress& progress, i64 batch) cons
       column.halt = static_cast<SolveStatus>(state(batch, j) - code_of({}));
     if (state(batch, j) != running) continue;
     const double last = estimate(batch, j);
+    // Extrapolate the rate of convergence over this batch.
     const double needed = static_cast<double>(batch) * std::log(column.target / last) /
                           std::log(last / estimate(0, j));
     most =

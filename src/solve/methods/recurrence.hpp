@@ -5,17 +5,19 @@
 
 namespace sennit::solving {
 
-/// A GPU runs a batch of iterations before the host reads their rows of a table. So a method goes
-/// on for a while after a column has stopped, and must then leave that column's correction alone.
+/// The base of CG, MINRES, BiCGStab and LSMR. A GPU runs a batch of iterations, each of which
+/// writes a row of a table, before the host reads that table. So a method goes on for a while after
+/// a column has stopped, and must then leave that column's correction alone.
 class Recurrence : public KrylovMethod {
  public:
   void run(Progress& progress) final;
 
  protected:
-  /// An iteration is costly if waiting for it takes much less time than running a spare one.
+  /// `is_costly` says that a needless iteration costs much more than a wait for the device, so
+  /// batches should be short.
   Recurrence(const Space& space, bool is_costly);
 
-  /// Sets up the first iteration, and all that the estimate is computed from.
+  /// Prepares the first iteration, and everything that the estimate is computed from.
   virtual void start() = 0;
   virtual void iterate() = 0;
   virtual void finish() {}
@@ -25,17 +27,16 @@ class Recurrence : public KrylovMethod {
     SolveStatus status;
   };
 
-  /// Plans what follows each iteration: it records the estimate and the first failure that holds,
-  /// and hands scalars on to the next iteration.
+  /// Plans the step that ends each iteration. It records the estimate and the first failure whose
+  /// condition holds, and makes the `carried` assignments for the next iteration.
   void plan_ending(const Expr& estimate, const std::vector<Failure>& failures,
-                   std::vector<Assignment> handed_on);
+                   std::vector<Assignment> carried);
 
-  /// A step length where the column is still running and the length is usable, and otherwise 0.
+  /// The step length, or 0 in columns that have stopped or whose length is not finite.
   Expr if_running(const Expr& length) const {
     return where((state_ == 0) & isfinite(length), length, 0);
   }
-  /// `x + length * direction`, which with a length of 0 ignores even a direction that is not
-  /// finite.
+  /// Gives `x + length * direction`. A length of 0 gives `x` even if the direction is not finite.
   static Expr moved(const Expr& x, const Expr& length, const Expr& direction) {
     return where(length != 0, x + length * direction, x);
   }
@@ -43,15 +44,16 @@ class Recurrence : public KrylovMethod {
   const Space space_;
 
  private:
-  /// Returns the longest that any running column still seems to need, or nothing if none is
-  /// running.
+  /// Reports a batch's rows to `progress`. Returns an estimate of the iterations that the slowest
+  /// running column still needs, or nothing if no column is running.
   std::optional<double> read_batch(Progress& progress, i64 batch) const;
 
   bool is_costly_;
   /// For each column: 0 while it runs, 1 once it has met its target, or else a failure's code.
   Array state_;
   Array targets_;
-  /// A row of estimates and one of states, for the start of a batch and for each iteration in it.
+  /// Each column's estimate and state. Row 0 has them at the start of a batch, and row i after the
+  /// batch's iteration i.
   Array table_;
   Array on_host_;
   std::vector<std::array<Array, 2>> rows_;

@@ -27,14 +27,14 @@ class BlockJacobiPreconditioner final : public Preconditioner {
     const Dims shape{round_up(n, size_), size_};
     const Array rows = broadcast_to(expand_dims(arange(0, shape[0], 1, index, device), 1), shape);
     const Array columns = floor_divide(rows, size_) * size_ + arange(0, size_, 1, index, device);
-    const auto inside = [&](const Array& places) {
+    const auto clamped = [&](const Array& places) {
       return Array(minimum(places, n - 1)).reshape({-1});
     };
 
-    // The last block is filled up with the identity.
+    // Where the last block sticks out of the matrix, it is padded with the identity.
     const auto [pattern, values] = sparse::canonical_form(a_.block());
     const Array found =
-        primitives::gather(values, sparse::locate(*pattern, inside(rows), inside(columns)));
+        primitives::gather(values, sparse::locate(*pattern, clamped(rows), clamped(columns)));
     const DType type = sparse::working_type(values.dtype());
     const Array blocks =
         where(maximum(rows, columns) < n, astype(found.reshape(shape), type), rows == columns);
@@ -50,7 +50,7 @@ class BlockJacobiPreconditioner final : public Preconditioner {
     const Slice entries{0, n * size_};
     const Array starts = arange(0, n * size_ + 1, size_, sparse::index_type(n * size_), device);
     const auto structure =
-        std::make_shared<sparse::Pattern>(sparse::Structure{starts, inside(columns)[entries], n});
+        std::make_shared<sparse::Pattern>(sparse::Structure{starts, clamped(columns)[entries], n});
     inverse_.emplace(sparse::make_matrix({structure, copy(inverses).reshape({-1})[entries]}));
     inverse_->expect_many_products();
   }

@@ -1,5 +1,6 @@
-// Chebyshev iteration from zero, on the Jacobi-scaled matrix's eigenvalues from a thirtieth of
-// their bound up. The polynomial is positive below that range too, so CG can use it.
+// The Chebyshev preconditioner: Chebyshev iteration from a zero guess, for eigenvalues of the
+// Jacobi-scaled matrix in [bound / 30, bound]. The polynomial is positive below that range too, so
+// CG can use it.
 #include "core/fail.hpp"
 #include "solve/preconditioners/kinds.hpp"
 
@@ -12,8 +13,8 @@ class ChebyshevPreconditioner final : public Preconditioner {
     if (degree < 1 || degree > 1000) fail("solve: degree must be from 1 to 1000, not {}", degree);
   }
 
-  // Gershgorin's bound, for the scaling by rows and the symmetric one. Both have the same
-  // eigenvalues.
+  // Bounds the eigenvalues by Gershgorin's theorem. Scaling by rows and scaling symmetrically give
+  // the same eigenvalues, so the lesser of their two bounds is used.
   void set_up() override {
     scales_ = inverse_diagonal(a_.matrix());
     const auto [pattern, values] = sparse::plain_form(a_.matrix().all_entries());

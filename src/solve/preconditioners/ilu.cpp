@@ -1,6 +1,6 @@
-// ILU(0), as L D U with unit triangles, of the matrix scaled to a diagonal of size 1. The CPU
-// factors and solves exactly, row after row. A GPU makes fixed-point sweeps for both, after Chow
-// and Patel. Across ranks, each factors its own diagonal block.
+// ILU(0), as L D U with unit triangles, of the matrix scaled so that its diagonal is about 1 in
+// magnitude. The CPU factors and solves exactly, row after row. A GPU makes fixed-point sweeps for
+// both, after Chow and Patel. Across ranks, each rank factors its own diagonal block.
 #include "primitives/compaction.hpp"
 #include "primitives/gather.hpp"
 #include "primitives/scan.hpp"
@@ -25,23 +25,26 @@ constexpr double factor_tolerance = 1e-2;
 constexpr int most_solve_sweeps = 40;
 constexpr double solve_tolerance = 0.03;
 
-/// One strict triangle of a structure.
-class TriangleOf {
+/// The pattern of a matrix's strictly lower or upper triangle, which can be given new values.
+class StrictTriangle {
  public:
-  TriangleOf(const sparse::Structure& a, const Array& is_inside)
+  StrictTriangle(const sparse::Structure& a, const Array& is_inside)
       : entries_(primitives::Compaction::of_nonzero(is_inside)),
         pattern_(sparse::Pattern::of_canonical(
             {primitives::gather(primitives::offsets_from_counts(is_inside, DType::int32), a.indptr),
              entries_.select(a.indices), a.columns})) {}
 
-  sparse::Plain with(const Array& values) const { return {pattern_, entries_.select(values)}; }
+  sparse::Plain with_values(const Array& values) const {
+    return {pattern_, entries_.select(values)};
+  }
 
  private:
   primitives::Compaction entries_;
   std::shared_ptr<sparse::Pattern> pattern_;
 };
 
-/// Solves with the identity plus a strict triangle.
+/// Solves (I + T) x = b for a strictly triangular T: by substitution on the CPU, and by Jacobi
+/// sweeps on a GPU.
 class TriangularSolver {
  public:
   TriangularSolver(const sparse::Plain& strict, Triangle triangle)
@@ -49,7 +52,8 @@ class TriangularSolver {
     operator_.keep_format();
   }
 
-  /// On a GPU, the sweeps after which a random vector hardly changes, unless there are too many.
+  /// The number of sweeps after which the solution for a random vector hardly changes. It is 0 on
+  /// the CPU, and nothing if too many are needed.
   std::optional<int> sweeps_needed(const Space& space) {
     if (on_cpu(strict_.data)) return 0;
     const Array b = random_vector(space, 0);
@@ -62,7 +66,7 @@ class TriangularSolver {
     return std::nullopt;
   }
 
-  /// The solution for `b` is left in `x`. The CPU's `b` is `x` itself.
+  /// Leaves the solution for `b` in `x`. The CPU solves in place, so there `b` must be `x`.
   void solve(const Array& b, const Array& x, const Array& spare, int sweeps) {
     if (on_cpu(x)) {
       if (converted_.dtype() != x.dtype() || converted_.size() == 0)
@@ -104,7 +108,7 @@ class IluPreconditioner final : public Preconditioner {
       shift_ = shift;
       if (factor(scaled, signs) && is_stable()) return;
     }
-    // What is left is the scaling alone.
+    // No shift gave usable factors, so only the diagonal scaling is applied.
     shift_.reset();
     lower_.reset();
     upper_.reset();
@@ -144,7 +148,8 @@ class IluPreconditioner final : public Preconditioner {
   }
 
  private:
-  /// Stores a zero wherever the diagonal has no entry. The first call finds the triangles too.
+  /// Stores a zero wherever the diagonal has no entry. The first call also finds the patterns of
+  /// the two triangles.
   CsrArrays with_whole_diagonal(CsrArrays a) {
     const Array rows = arange(0, a.rows() + 1, 1, DType::int32, a.device());
     const Array own = rows[Slice{0, -1}];
@@ -159,8 +164,9 @@ class IluPreconditioner final : public Preconditioner {
     }
     if (!triangles_) {
       if (lacks_diagonal_) diagonals_ = sparse::locate(a, own, own);
-      const Array of_entries = sparse::expand_rows(a);
-      triangles_ = {TriangleOf(a, a.indices < of_entries), TriangleOf(a, a.indices > of_entries)};
+      const Array entry_rows = sparse::expand_rows(a);
+      triangles_ = {StrictTriangle(a, a.indices < entry_rows),
+                    StrictTriangle(a, a.indices > entry_rows)};
     }
     return a;
   }
@@ -176,7 +182,8 @@ class IluPreconditioner final : public Preconditioner {
     return std::nullopt;
   }
 
-  /// Returns false if the pivots are unusable, or a GPU's sweeps do not converge.
+  /// Factors the shifted matrix. Returns false if the pivots are unusable, or a GPU's sweeps do not
+  /// converge.
   bool factor(const CsrArrays& a, const Array& signs) {
     const CsrArrays shifted{a, copy(a.data)};
     primitives::scatter(shifted.data, diagonals_,
@@ -192,16 +199,16 @@ class IluPreconditioner final : public Preconditioner {
                       : symmetry_ == Symmetry::hermitian ? real(Expr(pivots))
                                                          : abs(pivots);
     inverse_pivots_ = expand_dims(1 / used, 1);
-    const sparse::Plain lower = (*triangles_)[0].with(*factors);
+    const sparse::Plain lower = (*triangles_)[0].with_values(*factors);
     lower_.emplace(lower, Triangle::lower);
     if (symmetry_ == Symmetry::unknown) {
       const Array divided =
           sparse::scale_entries({a, *factors}, 1 / pivots, ones_like(pivots), pivots.dtype());
-      upper_.emplace((*triangles_)[1].with(divided), Triangle::upper);
+      upper_.emplace((*triangles_)[1].with_values(divided), Triangle::upper);
     } else {
       upper_.emplace(sparse::plain_form(sparse::make_matrix(lower).H()), Triangle::upper);
     }
-    // Equal sweeps keep the symmetric form symmetric.
+    // Both triangles get the same number of sweeps, which keeps the symmetric form symmetric.
     const std::optional<int> down = lower_->sweeps_needed(probe_space());
     const std::optional<int> up = down ? upper_->sweeps_needed(probe_space()) : std::nullopt;
     if (up) sweeps_ = std::max(*down, *up);
@@ -227,9 +234,9 @@ class IluPreconditioner final : public Preconditioner {
   bool lacks_diagonal_ = false;
   /// Where each row's diagonal entry is stored.
   Array diagonals_;
-  std::optional<std::array<TriangleOf, 2>> triangles_;
+  std::optional<std::array<StrictTriangle, 2>> triangles_;
 
-  /// There is none if no shift gave usable factors.
+  /// The shift that was used, or nothing if no shift gave usable factors.
   std::optional<double> shift_;
   int sweeps_ = 0;
   Array scales_;

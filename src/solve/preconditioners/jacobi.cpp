@@ -5,7 +5,8 @@
 namespace sennit::solving {
 namespace {
 
-/// Rounded scales precondition as well, and save a twentieth of the memory that CG goes through.
+/// Whether to keep the scales in float32. They precondition just as well, and that saves a
+/// twentieth of CG's memory traffic.
 bool gains_from_rounding(const Array& scales) {
   constexpr i64 least_rows = 1 << 20;
   if (on_cpu(scales) || scales.dtype() != DType::float64 || scales.size() < least_rows)

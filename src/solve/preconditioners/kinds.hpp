@@ -13,13 +13,14 @@ std::unique_ptr<Preconditioner> make_ilu(MatrixOperator& a, Symmetry symmetry);
 std::unique_ptr<Preconditioner> make_multigrid(MatrixOperator& a, const Multigrid& options,
                                                Symmetry symmetry);
 
-/// One over the diagonal, as a column. A zero there is refused.
+/// The reciprocals of the diagonal, as a column. Throws if the diagonal has a zero.
 Array inverse_diagonal(const SplitMatrix& a);
 
-/// The matrix as the row kernels take it. One with too many entries for them is refused.
+/// The matrix as the kernels in sparse/rowwise take it: canonical, with 32-bit indices and values
+/// in their working type. Throws if it has too many entries for them.
 sparse::Plain rowwise_form(std::string_view preconditioner, const SparseMatrix& a);
 void check_rowwise_size(std::string_view preconditioner, const sparse::Structure& a);
-/// The same arrays with 32-bit indices, which must hold them.
+/// The same structure with 32-bit indices. Throws if it is too large for the row kernels.
 sparse::Structure narrowed(std::string_view preconditioner, const sparse::Structure& a);
 
 /// Whether a product takes so long on a GPU that waiting for it costs little.

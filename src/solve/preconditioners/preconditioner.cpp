@@ -46,7 +46,7 @@ Options options_in(const PreconditionerChoice& choice) {
   return std::holds_alternative<Options>(choice) ? std::get<Options>(choice) : Options{};
 }
 
-/// What must be the same on all the ranks, in words.
+/// Describes what must be the same on all the ranks, as text for `check_same` to compare.
 std::string describe_choice(const PreconditionerChoice& choice) {
   if (std::holds_alternative<LinearFunction>(choice)) return "a function as the preconditioner";
   const std::string name = "the preconditioner " + to_string(name_of(choice));

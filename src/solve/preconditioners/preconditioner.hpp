@@ -14,22 +14,24 @@ enum class Symmetry : u8 {
   made_definite,
 };
 
-/// Applying one ends in an element-wise formula, which a method can fuse with its own next step.
+/// A preconditioner is applied in two parts, `prepare` and `result`. The second is an element-wise
+/// formula, which a method can fuse with its own next step.
 class Preconditioner : public Operator {
  public:
-  /// Takes what it needs from the matrix's values. Later calls are for new values in the same
-  /// structure, and `adapt` must follow each.
+  /// Computes the preconditioner from the matrix's values. Later calls are for new values in the
+  /// same structure. `adapt` must follow each call.
   virtual void set_up() {}
 
   /// Does all but the last, element-wise part of applying the preconditioner to `r`.
   virtual void prepare(const Array& /*r*/) {}
-  /// That last part. It is the product with the vector that was last prepared, which `r` is too.
+  /// The formula for M r, where `r` is the vector that was last given to `prepare`.
   virtual Expr result(const Expr& r) const = 0;
   /// Whether there is nothing to prepare, so that `result` takes any vector.
   virtual bool is_elementwise() const { return false; }
-  /// Whether it takes several products' time on a matrix that keeps a GPU busy.
+  /// Whether applying it takes as long as several products, on a matrix large enough to keep a GPU
+  /// busy.
   virtual bool is_costly() const { return false; }
-  /// It is not if it rounds its vectors to a lower precision.
+  /// A preconditioner that rounds its vectors to a lower precision is not exactly linear.
   virtual bool is_exactly_linear() const { return true; }
 
   virtual std::string describe() const = 0;
@@ -44,7 +46,7 @@ class Preconditioner : public Operator {
 };
 
 /// Makes a preconditioner and sets it up. `a` is null if the matrix is a function, and otherwise
-/// outlives the result. A matrix that it does not exist for is refused, with advice.
+/// must outlive the result. If the matrix has no such preconditioner, it throws with advice.
 std::unique_ptr<Preconditioner> make_preconditioner(std::string_view operation,
                                                     const PreconditionerChoice& choice,
                                                     MatrixOperator* a, Symmetry symmetry);
