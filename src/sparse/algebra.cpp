@@ -41,7 +41,7 @@ SparseMatrix add_or_subtract(const SparseMatrix& a, const SparseMatrix& b, bool 
   return make_canonical(merged);
 }
 
-/// The element of a broadcast array that meets each entry.
+/// Broadcasts `dense` to the matrix's shape, and gathers its element at each stored entry.
 Array at_entries(std::string_view operation, const Structure& a, const Array& dense) {
   check_same_device(operation, a.device(), dense.device());
   const Dims shape{a.rows(), a.columns};

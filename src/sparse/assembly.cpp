@@ -15,8 +15,8 @@
 namespace sennit::sparse {
 namespace {
 
-/// Whether each entry starts its row, or has a greater column than the one before it. One more
-/// element stands for the end, and is true.
+/// Marks each entry that starts its row, or has a greater column than the entry before it. An extra
+/// element at the end is always true.
 Array rising_entries(const Structure& a) {
   Array rises = empty({a.entries() + 1}, DType::bool_, a.device());
   copy(a.indices[Slice{1}] > a.indices[Slice{0, -1}], rises[Slice{1, -1}]);
@@ -36,9 +36,9 @@ Assembled merge_duplicates(const Structure& sorted, const Array& order) {
   return {merged, {order.size(), order, starts}};
 }
 
-/// Rows are short enough on the whole that the CPU sorts each in its cache.
+/// The CPU sorts each row by itself, since most rows are short enough to stay in its cache.
 Assembled assemble_on_cpu(const Structure& a, const std::optional<Array>& order) {
-  // With an order, the indices are a new array already.
+  // If there is an order, the indices are already a new array, and may be sorted in place.
   const Structure sorted{as_plain(a.indptr, index_type(a.entries())),
                          order ? a.indices : copy(a.indices), a.columns};
   const Array positions =

@@ -1,20 +1,22 @@
-// Putting entries into canonical order, and adding up those that share a place.
+// Putting entries into canonical order, and summing duplicates.
 #pragma once
 
 #include "sparse/structure.hpp"
 
 namespace sennit::sparse {
 
-/// How a list of values becomes a matrix's stored values.
+/// The permutation and the sums that turn a caller's list of values into a matrix's stored values.
 struct Assembly {
   /// The length of the list.
   i64 count;
-  /// The list's positions in the order of storage, unless it is in that order.
+  /// The list's positions, in the order of storage. It is absent if the list is already in that
+  /// order.
   std::optional<Array> order = std::nullopt;
-  /// Where each stored value's terms start in that order, unless each has only one.
+  /// Where each stored value's terms start in that order. It is absent if there are no duplicates.
   std::optional<Array> starts = std::nullopt;
 
-  /// The stored values, in a type that converts to `type`. They may be `values` itself.
+  /// Computes the stored values, in a type that converts to `type`. The result may be `values`
+  /// itself.
   Array apply(const Array& values, DType type) const;
   Assembly to(const Device& device) const {
     return {count, moved_to(order, device), moved_to(starts, device)};
@@ -27,10 +29,10 @@ struct Assembled {
   Assembly assembly;
 };
 
-/// These wait for a GPU.
+/// These three functions wait for a GPU.
 bool is_canonical(const Structure& a);
 Assembled assemble(const Structure& a);
-/// The coordinates are valid, plain, and in the `index_type` of their axes' lengths.
+/// The coordinates must be valid, plain, and in the `index_type` of their axes' lengths.
 Assembled assemble(const Array& rows, const Array& columns, const Dims& shape);
 
 }  // namespace sennit::sparse

@@ -1,5 +1,5 @@
-// The constructors of sennit::sparse. Most list their entries so that each row's columns rise, and
-// then need only a stable sort by row.
+// The constructors of sennit::sparse. Most list their entries with each row's columns ascending,
+// and then need only a stable sort by row.
 #include <numeric>
 
 #include "core/fail.hpp"
@@ -13,10 +13,10 @@
 namespace sennit::sparse {
 namespace {
 
-/// Room for a result's entries, which are listed a stretch at a time.
+/// The coordinates and values of a result, which are filled in one range at a time.
 class EntryList {
  public:
-  /// `count` is a double because it may be past any integer.
+  /// `count` is a double because it may overflow any integer type.
   EntryList(std::string_view operation, const Dims& shape, double count, DType type,
             const Device& device)
       : shape_(shape) {
@@ -30,7 +30,7 @@ class EntryList {
                 empty(size, column_type, device)};
   }
 
-  /// Views of the next entries, in this shape.
+  /// Reserves the next entries, and returns views of them in this shape.
   Coo next(const Dims& shape) {
     const Slice stretch{listed_, listed_ + product(shape)};
     listed_ += product(shape);
@@ -48,13 +48,14 @@ class EntryList {
 
 Expr widened(const Array& indices) { return astype(indices, DType::int64); }
 
-/// A diagonal that lies outside the matrix has none.
+/// The number of elements on a diagonal, which is 0 if it lies outside the matrix.
 i64 diagonal_length(const Dims& shape, i64 offset) {
   if (offset <= -shape[0] || offset >= shape[1]) return 0;
   return std::min(shape[0] + std::min<i64>(offset, 0), shape[1] - std::max<i64>(offset, 0));
 }
 
-/// Lists the places on a diagonal, and returns a view of their values.
+/// Adds a diagonal's coordinates to the list, and returns a view for the caller to put its values
+/// in.
 Array list_diagonal(EntryList& list, const Dims& shape, i64 offset) {
   const Coo entries = list.next({diagonal_length(shape, offset)});
   if (entries.data.size() == 0) return entries.data;

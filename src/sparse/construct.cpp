@@ -24,8 +24,9 @@ bool share_storage(const Array& a, const Array& b) {
   return &ArrayAccess::storage(a) == &ArrayAccess::storage(b);
 }
 
-/// `array` as a plain vector of `type` on `device` that does not share the caller's memory.
-Array apart_from(const Array& callers, const Array& array, DType type, const Device& device) {
+/// Gives `array` as a plain vector of `type` on `device`, copied if it shares memory with
+/// `callers`.
+Array unshared(const Array& callers, const Array& array, DType type, const Device& device) {
   return share_storage(array, callers) ? copy(array, empty(array.shape(), type, device))
                                        : as_plain(array, type, device);
 }
@@ -34,7 +35,7 @@ SparseMatrix from_assembled(const Assembled& assembled, const Array& data, DType
   const Device device = assembled.structure.device();
   const Array values = assembled.assembly.apply(data.to(device), type);
   const Plain matrix{Pattern::of_canonical(assembled.structure),
-                     apart_from(data, values, type, device)};
+                     unshared(data, values, type, device)};
   return SparseAccess::make(std::make_shared<CsrState>(matrix, assembled.assembly));
 }
 
@@ -80,11 +81,12 @@ SparseMatrix csr(const Csr& arrays, const Dims& shape, const SparseOptions& opti
     refuse_in_place(options, fmt::format("values that are not contiguous {} on {}", to_string(type),
                                          to_string(device)));
   }
-  // The structure is shared only with the values, since callers reorder the two together.
+  // The caller's indices are shared only if its values are too, since callers reorder the two
+  // together.
   const auto stored = [&](const Array& given, const Array& plain, i64 largest) {
     const bool is_wide_enough = size_of(plain.dtype()) >= size_of(index_type(largest));
     if (shares && is_wide_enough && is_plain(given, plain.dtype(), device)) return given;
-    return apart_from(given, plain, index_type(largest), device);
+    return unshared(given, plain, index_type(largest), device);
   };
   const auto pattern = std::make_shared<Pattern>(
       Structure{stored(arrays.indptr, checked.indptr, arrays.data.size()),
@@ -94,7 +96,7 @@ SparseMatrix csr(const Csr& arrays, const Dims& shape, const SparseOptions& opti
     return from_assembled(assemble(*pattern), arrays.data, type);
   }
   const Plain matrix{pattern,
-                     shares ? arrays.data : apart_from(arrays.data, arrays.data, type, device)};
+                     shares ? arrays.data : unshared(arrays.data, arrays.data, type, device)};
   const bool borrowed = shares && (options.copy != false || arrays.data.read_only());
   return SparseAccess::make(
       std::make_shared<CsrState>(matrix, Assembly{arrays.data.size()}, borrowed));
@@ -111,10 +113,9 @@ SparseMatrix csr(const Coo& arrays, const Dims& shape, const SparseOptions& opti
   Assembly assembly{data.size()};
   const CsrArrays rows =
       compress_rows({as_plain(data, type, device), row, col}, shape, &assembly.order);
-  const Structure structure{rows.indptr, apart_from(arrays.col, rows.indices, col.dtype(), device),
+  const Structure structure{rows.indptr, unshared(arrays.col, rows.indices, col.dtype(), device),
                             shape[1]};
-  const Plain matrix{std::make_shared<Pattern>(structure),
-                     apart_from(data, rows.data, type, device)};
+  const Plain matrix{std::make_shared<Pattern>(structure), unshared(data, rows.data, type, device)};
   return SparseAccess::make(std::make_shared<CsrState>(matrix, assembly));
 }
 

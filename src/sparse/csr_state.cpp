@@ -34,7 +34,7 @@ std::shared_ptr<Pattern> CsrState::pattern(bool transposed) {
 void CsrState::set_values(const Array& new_values) {
   Array destination = borrowed_ ? empty({entries}, type, device) : values();
   copy(new_values, destination);
-  // The old values' owner may run any code when it is released, so that happens after the lock.
+  // Releasing the old values' owner may run any code, so it happens after the lock is released.
   const std::scoped_lock lock(values_mutex_);
   std::swap(values_, destination);
   borrowed_ = false;

@@ -10,7 +10,8 @@ namespace sennit::sparse {
 
 class CsrState final : public detail::SparseState {
  public:
-  /// `borrowed` values are the caller's and are never written: new ones get new storage.
+  /// If the values are `borrowed`, they are the caller's and are never written, so new values get
+  /// new storage.
   CsrState(const Plain& matrix, Assembly assembly, bool borrowed = false)
       : SparseState(matrix, std::move(assembly)),
         pattern_(matrix.pattern),

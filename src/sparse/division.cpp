@@ -8,8 +8,8 @@
 namespace sennit::sparse {
 namespace {
 
-/// An `indptr` with up to this many rows for each entry of a block's capacity is no larger than the
-/// table of spans that a GPU would send, so it comes to the host instead.
+/// If a matrix has at most this many times a block's capacity in rows, its `indptr` is no larger
+/// than the table of spans that a GPU would send. It is then copied to the host and cut there.
 constexpr i64 few_rows_per_capacity = 16;
 
 template <class Offset>

@@ -10,8 +10,8 @@ namespace sennit::sparse {
 
 #include "sparse/blocks.h"
 
-/// It depends on the structure and the capacity alone, so sums are made in the same order whatever
-/// runs them.
+/// A matrix's blocks and long rows. They depend only on the structure and the blocks' capacity, so
+/// sums are made in the same order whatever runs them.
 struct Division {
   std::vector<RowBlock> blocks;
   std::vector<LongRow> long_rows;
@@ -25,10 +25,12 @@ struct RowSpan {
   i64 longest_row;
 };
 
-/// Spans of at most `capacity` entries and as many rows, or of one longer row.
+/// Cuts rows into spans of at most `capacity` entries and `capacity` rows. A longer row is a span
+/// by itself.
 std::vector<RowSpan> find_spans_on_gpu(const Array& indptr, i64 capacity);
 
-/// Blocks of at most `capacity` entries and as many rows, for a plain `indptr` on any device.
+/// Cuts rows into blocks of at most `capacity` entries and `capacity` rows. `indptr` is plain, and
+/// may be on any device.
 Division divide_rows(const Array& indptr, i64 capacity);
 
 /// Where each of a block's rows ends, counted from the block's first entry.
@@ -37,11 +39,12 @@ inline std::span<u16> find_row_ends(const Array& indptr, const RowBlock& block, 
   return find_row_ends(indptr, block, {0, block.rows}, ends);
 }
 
-/// The reverse, into an `indptr` that starts with 0. `long_rows` are a Partition's, on the CPU.
+/// The reverse of `find_row_ends`: writes a block's part of an `indptr` whose first element is
+/// already 0. `long_rows` are a Partition's, on the CPU.
 void restore_row_ends(const Array& indptr, const RowBlock& block, const u16* ends,
                       const Array& long_rows);
 
-/// A copy of some records, where a device's kernels can read it.
+/// Copies records to a device as an array of bytes, for its kernels to read.
 template <class Record>
 Array bytes_on(const std::vector<Record>& records, const Device& device) {
   const Dims shape{std::ssize(records) * i64{sizeof(Record)}};
@@ -49,7 +52,7 @@ Array bytes_on(const std::vector<Record>& records, const Device& device) {
               empty(shape, DType::uint8, device));
 }
 
-/// A Division where kernels can read it.
+/// A Division, stored in arrays on a device so that kernels can read it.
 struct Partition {
   /// `records` are the blocks, or a format's own records for them.
   template <class Record>
@@ -71,7 +74,7 @@ struct Partition {
   i64 pieces;
 };
 
-/// The contents of a contiguous array on the CPU.
+/// Views a contiguous array on the CPU as records.
 template <class Record>
 std::span<Record> records_in(const Array& array) {
   return {reinterpret_cast<Record*>(bytes_of(array)),

@@ -1,4 +1,4 @@
-// The plain vectors that a matrix is made of.
+// The plain vectors that a matrix is made of: contiguous, aligned, and of a given type and device.
 #pragma once
 
 #include "core/storage.hpp"
@@ -23,7 +23,7 @@ T* elements_of(const Array& array) {
 
 /// Whether kernels can read an array in place as a plain vector of `type` on `device`.
 bool is_plain(const Array& array, DType type, const Device& device);
-/// The array itself if so, otherwise a copy that is.
+/// The array itself if it is plain, and otherwise a plain copy.
 Array as_plain(const Array& array, DType type, const Device& device);
 inline Array as_plain(const Array& array, DType type) {
   return as_plain(array, type, array.device());

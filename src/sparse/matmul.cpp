@@ -1,4 +1,4 @@
-// matmul: the checks.
+// The entry points of a sparse matrix's product with a dense array, and their checks.
 #include "core/conversion.hpp"
 #include "core/fail.hpp"
 #include "core/overlap.hpp"

@@ -28,12 +28,12 @@ struct SparseFactors {
       number = pattern->identity.number;
       return {*pattern, as_plain(values, working_type(type))};
     };
-    a = ready(left, numbers[0]);
-    b = ready(right, numbers[1]);
+    a = ready(left, identities[0]);
+    b = ready(right, identities[1]);
   }
 
   DType type;
-  std::array<u64, 2> numbers{};
+  std::array<u64, 2> identities{};
   CsrArrays a;
   CsrArrays b;
 };
@@ -49,7 +49,7 @@ SparseMatrix matmul(const SparseMatrix& a, const SparseMatrix& b) {
   const SparseFactors factors(a, b);
   const CsrArrays product = sparse_product(factors.a, factors.b);
   Identity identity;
-  identity.factors = factors.numbers;
+  identity.factors = factors.identities;
   return make_matrix(
       {Pattern::of_canonical(product, identity), as_plain(product.data, factors.type)});
 }
@@ -67,7 +67,7 @@ SparseMatrix matmul(const SparseMatrix& a, const SparseMatrix& b, const SparseMa
 
   detail::SparseState& state = SparseAccess::state(out);
   const std::shared_ptr<Pattern> pattern = state.pattern(false);
-  if (state.identity.factors == factors.numbers) {
+  if (state.identity.factors == factors.identities) {
     state.set_values(product_values(factors.a, factors.b, *pattern));
     return out;
   }

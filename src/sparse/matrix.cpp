@@ -13,7 +13,7 @@ namespace {
 using namespace sparse;
 using detail::SparseAccess;
 
-/// A copy changes the sign without arithmetic, which not every device has for every type.
+/// Conjugates with a scaled copy, which needs no arithmetic. Some devices lack that for some types.
 Array conjugated(const Array& values) {
   Array result = copy(values);
   copy(imag(result), imag(result), {.scale = -1});

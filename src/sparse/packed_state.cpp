@@ -22,10 +22,10 @@ Packing& PackedState::packing(bool transposed) {
   const std::scoped_lock lock(mutex_);
   if (!transposed_) {
     Pattern pattern(packing_->structure(), identity);
-    const auto& [turned, from_ours] = pattern.transposed();
+    const auto& [transpose, from_ours] = pattern.transposed();
     transposed_order_ = from_ours.order;
-    transposed_identity_ = turned->identity;
-    transposed_ = pack(*turned, in_order(packing_->values(), transposed_order_));
+    transposed_identity_ = transpose->identity;
+    transposed_ = pack(*transpose, in_order(packing_->values(), transposed_order_));
   }
   return *transposed_;
 }
@@ -45,10 +45,10 @@ std::shared_ptr<Pattern> PackedState::pattern(bool transposed) {
 
 void PackedState::set_values(const Array& values) {
   const std::scoped_lock lock(mutex_);
-  // What can fail comes first, so that the two packings never disagree.
-  const Array turned = transposed_ ? in_order(values, transposed_order_) : values;
+  // The gather, which can fail, comes first, so that the two packings never disagree.
+  const Array transposed_values = transposed_ ? in_order(values, transposed_order_) : values;
   packing_->set_values(values);
-  if (transposed_) transposed_->set_values(turned);
+  if (transposed_) transposed_->set_values(transposed_values);
 }
 
 std::shared_ptr<detail::SparseState> PackedState::copy_to(const Device& destination) {

@@ -11,7 +11,7 @@ namespace sennit::sparse {
 class PackedState final : public detail::SparseState {
  public:
   PackedState(const Plain& matrix, Assembly assembly);
-  /// The same matrix on the same device, with values of its own.
+  /// Copies the values, and shares the structure.
   PackedState(const PackedState& other);
 
   void multiply(const Product& product, bool transposed) override;

@@ -10,13 +10,13 @@
 
 namespace sennit::sparse {
 
-/// Room for a structure, whose `indptr` is all zeros.
+/// Allocates a structure whose `indptr` is all zeros, and whose indices are not set.
 inline Structure blank_structure(i64 rows, i64 columns, i64 entries, const Device& device) {
   return {zeros({rows + 1}, index_type(entries), device),
           empty({entries}, index_type(columns), device), columns};
 }
 
-/// The structure and the values go in and come out as plain CSR, on the packing's device.
+/// A packed format. Its structure and values go in and come out as plain CSR, on its own device.
 class Packing {
  public:
   virtual ~Packing() = default;
@@ -28,11 +28,11 @@ class Packing {
   virtual Array values() const = 0;
   virtual Structure structure() const = 0;
   virtual i64 nbytes() const = 0;
-  /// What was chosen, in a few words.
+  /// Describes the format in a few words.
   virtual std::string describe() const = 0;
 };
 
-/// Each has room for values of `type`, which are still to be set.
+/// These pack a structure, and allocate values of `type`, which the caller must then set.
 std::unique_ptr<Packing> pack_for_cpu(const Structure& structure, DType type);
 std::unique_ptr<Packing> pack_for_gpu(const Structure& structure, DType type);
 

@@ -12,7 +12,7 @@
 namespace sennit::sparse {
 namespace {
 
-/// Whether a sample of the entries all have one opposite them.
+/// Whether each entry (i, j) in a sample has a mirror entry (j, i).
 bool seems_symmetric(const Structure& a) {
   constexpr i64 samples = 256;
   if (a.rows() != a.columns || a.entries() == 0) return false;
@@ -69,11 +69,12 @@ const Pattern::Derived& Pattern::transposed() {
   }
   if (!transposed_) {
     const auto by_column = primitives::sort_into_buckets(indices, columns, {expand_rows(*this)});
-    // The sort is stable, so the new rows are sorted, and have duplicates only if these do.
-    Identity turned;
-    turned.is_canonical = is_canonical_.value_or(false);
+    // The sort is stable, so the transpose's rows are sorted, and have duplicates only if these do.
+    Identity transposed_identity;
+    transposed_identity.is_canonical = is_canonical_.value_or(false);
     const Structure structure{by_column.offsets, by_column.payloads[0], rows()};
-    transposed_ = {std::make_shared<Pattern>(structure, turned), {entries(), by_column.order}};
+    transposed_ = {std::make_shared<Pattern>(structure, transposed_identity),
+                   {entries(), by_column.order}};
   }
   return *transposed_;
 }

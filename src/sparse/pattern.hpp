@@ -11,14 +11,15 @@
 
 namespace sennit::sparse {
 
-/// What a structure is known by. It stays the same when a matrix is packed or moved.
+/// Identifies a structure, so that two matrices can be known to share one without comparing them.
+/// It stays the same when a matrix is packed or moved to another device.
 struct Identity {
   Identity();
 
   u64 number;
-  /// For the result of a sparse product, the structures that were multiplied.
+  /// For the result of a sparse product, the numbers of the two factors' structures.
   std::optional<std::array<u64, 2>> factors;
-  /// Whether it was canonical by construction.
+  /// Whether the structure was canonical by construction.
   bool is_canonical = false;
 };
 
@@ -40,14 +41,14 @@ class Pattern : public Structure {
                                      identity);
   }
 
-  /// Blocks of at most `capacity` entries and as many rows.
+  /// The rows, cut into blocks of at most `capacity` entries and `capacity` rows.
   const Partition& partition(i64 capacity);
-  /// For a pattern on the CPU.
+  /// Only a pattern on the CPU has a survey.
   const Survey& survey();
   const Derived& transposed();
-  /// Waits for a GPU, the first time that the answer is not known.
+  /// If the answer is not yet known, this computes it, which waits for a GPU.
   bool is_canonical();
-  /// For a pattern that is not canonical.
+  /// The sorted pattern without duplicates. It is only for a pattern that is not canonical.
   const Derived& canonical();
 
   const Identity identity;

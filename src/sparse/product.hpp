@@ -20,13 +20,14 @@ struct Product {
   std::complex<double> beta;
   /// Whether the matrix's values are conjugated first.
   bool conjugate;
-  /// If set, `gamma` times it is added to the result. It has the layout of `out`, and both have the
-  /// working type.
+  /// If this is set, `gamma * addend` is added to the result. It has the layout of `out`, and both
+  /// have the working type.
   const Array* addend = nullptr;
   double gamma = 0;
-  /// If set, a product with one column and no `alpha`, `beta` or addend also takes the dot product
-  /// of its result with this array, which is like an addend. The back end leaves one term for each
-  /// block in `dot_terms`, and allocates that if it has another size.
+  /// If this is set, the product also takes the dot product of this array with its result. The
+  /// array has the layout and type that an addend would, and the product must have one column and
+  /// no `alpha`, `beta` or addend. The back end leaves one term for each block in `dot_terms`,
+  /// which it reallocates if the size is wrong.
   const Array* dot_with = nullptr;
   Array* dot_terms = nullptr;
 

@@ -1,4 +1,4 @@
-// What lies behind a SparseMatrix handle.
+// The shared state behind a SparseMatrix handle.
 #pragma once
 
 #include "sennit/sparse.hpp"
@@ -19,7 +19,8 @@ struct Plain {
 
 namespace sennit::detail {
 
-/// One storage format. A matrix, its transpose and its conjugate transpose share one state.
+/// The interface of a storage format. A matrix, its transpose and its conjugate transpose share one
+/// state.
 class SparseState {
  public:
   SparseState(const sparse::Plain& matrix, sparse::Assembly assembly)
@@ -34,18 +35,18 @@ class SparseState {
 
   virtual void multiply(const sparse::Product& product, bool transposed) = 0;
   virtual sparse::Plain plain(bool transposed) = 0;
-  /// The same without the values, which may take a pass to gather.
+  /// The pattern of `plain`, without the values, which may take a pass to gather.
   virtual std::shared_ptr<sparse::Pattern> pattern(bool transposed) = 0;
   /// `values` is a vector on this device, in CSR's order.
   virtual void set_values(const Array& values) = 0;
-  /// The values are copied even on this device.
+  /// Copies the matrix to a device. The values are copied even if that is its own device.
   virtual std::shared_ptr<SparseState> copy_to(const Device& destination) = 0;
-  /// A repacked copy.
+  /// A copy in the packed format of the matrix's device.
   virtual std::shared_ptr<SparseState> packed() = 0;
   virtual bool is_packed() const = 0;
   virtual i64 nbytes() = 0;
   virtual std::string describe() = 0;
-  /// The values, if a caller can reach their memory.
+  /// The values, if a caller could hold a view of them, and so pass an output that overlaps them.
   virtual std::optional<Array> exposed_values() = 0;
 
   const i64 rows;
@@ -54,7 +55,7 @@ class SparseState {
   const DType type;
   const Device device;
   const sparse::Identity identity;
-  /// What `update_values` does with the caller's list.
+  /// How `update_values` turns the caller's list into the stored values.
   const sparse::Assembly assembly;
 };
 

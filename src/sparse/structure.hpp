@@ -32,23 +32,23 @@ Expr row_lengths(const Array& indptr);
 Array expand_rows(const Array& indptr, i64 entries);
 inline Array expand_rows(const Structure& a) { return expand_rows(a.indptr, a.entries()); }
 
-/// Where each of these places is stored in a canonical structure, or `a.entries()` if it is not.
-/// The two vectors hold integers within the shape.
+/// Where each (row, column) pair is stored in a canonical structure, or `a.entries()` if it is not.
+/// The two vectors must hold integers within the shape.
 Array locate(const Structure& a, const Array& rows, const Array& columns);
 
-/// Throws the MemoryError for a result that the device could not hold even if it were empty.
-/// `count` says how many entries it has, in words.
+/// Throws MemoryError if a result is larger than the device's whole memory. `count` is the number
+/// of entries as text, for the message.
 void check_result_fits(std::string_view operation, double entries, std::string_view count,
                        i64 entry_bytes, const Device& device);
 
-/// Room for the entries that `indptr` counts. It waits for a GPU, and narrows `indptr` if it can.
+/// Allocates the entries that `indptr` counts. It waits for a GPU, and narrows `indptr` if it can.
 CsrArrays allocate_result(std::string_view operation, const Array& indptr, i64 columns,
                           DType column_type, DType value_type);
 
-/// The rows that a vector lists, which may repeat. It holds integers within the shape.
+/// Gathers the rows that a vector lists. They may repeat, and must be within the shape.
 CsrArrays take_rows(const CsrArrays& a, const Array& rows);
 
-/// The entries at which a vector is not zero.
+/// Keeps the entries at which `mask` is not zero.
 CsrArrays keep_entries(const CsrArrays& a, const Array& mask);
 
 /// The sum or difference of two canonical matrices of one shape, whose values have one working

@@ -20,20 +20,21 @@ namespace {
 using namespace sparse;
 using primitives::gather;
 
-/// A table with a place for every column is used if it has no more places than this for each entry.
-constexpr i64 table_places_per_entry = 4;
+/// A look-up table over all the columns is used if there are at most this many columns for each
+/// entry.
+constexpr i64 table_columns_per_entry = 4;
 
 /// Evenly spaced positions along an axis.
-struct Stride {
+struct StridedRange {
   i64 first;
   i64 step;
   i64 count;
 };
 
 /// Checked positions along an axis, none of them negative.
-using Chosen = std::variant<Stride, Array>;
+using AxisSelection = std::variant<StridedRange, Array>;
 
-Stride resolved_slice(const Slice& slice, i64 length) {
+StridedRange resolved_slice(const Slice& slice, i64 length) {
   const Array view = restride(Array(), DType::uint8, {length}, {1}).slice(0, slice);
   return {view.byte_offset(), view.size() > 1 ? view.strides()[0] : 1, view.size()};
 }
@@ -48,14 +49,14 @@ Array resolved_integers(const SparseMatrix& a, const Array& indices, int axis) {
   return astype(primitives::ResolvedIndices(indices, a.shape(axis)).position, type);
 }
 
-Chosen resolved_subscript(const SparseMatrix& a, const Subscript& subscript, int axis) {
+AxisSelection resolved_subscript(const SparseMatrix& a, const Subscript& subscript, int axis) {
   const i64 length = a.shape(axis);
-  if (std::holds_alternative<Ellipsis>(subscript)) return Stride{0, 1, length};
+  if (std::holds_alternative<Ellipsis>(subscript)) return StridedRange{0, 1, length};
   if (const auto* slice = std::get_if<Slice>(&subscript)) return resolved_slice(*slice, length);
   if (const auto* number = std::get_if<i64>(&subscript)) {
     if (*number < -length || *number >= length)
       fail<IndexError>("index: index {} is outside axis {} of length {}", *number, axis, length);
-    return Stride{modulo(*number, length), 1, 1};
+    return StridedRange{modulo(*number, length), 1, 1};
   }
   const auto* array = std::get_if<Array>(&subscript);
   if (array == nullptr) fail<IndexError>("index: a sparse matrix cannot take a new axis");
@@ -73,14 +74,14 @@ Chosen resolved_subscript(const SparseMatrix& a, const Subscript& subscript, int
   return primitives::Compaction::of_nonzero(*array).positions(index_type(length));
 }
 
-bool is_whole_axis(const Chosen& chosen, i64 length) {
-  const auto* stride = std::get_if<Stride>(&chosen);
+bool is_whole_axis(const AxisSelection& chosen, i64 length) {
+  const auto* stride = std::get_if<StridedRange>(&chosen);
   return stride != nullptr && stride->count == length && stride->step == 1;
 }
 
-Array listed(const Chosen& chosen, DType type, const Device& device) {
+Array listed(const AxisSelection& chosen, DType type, const Device& device) {
   if (const auto* array = std::get_if<Array>(&chosen)) return as_plain(*array, type);
-  const auto [first, step, count] = std::get<Stride>(chosen);
+  const auto [first, step, count] = std::get<StridedRange>(chosen);
   return astype(arange(0, count, 1, DType::int64, device) * step + first, type);
 }
 
@@ -89,14 +90,14 @@ CsrArrays with_sorted_rows(const CsrArrays& a) {
   return {structure, assembly.apply(a.data, a.data.dtype())};
 }
 
-/// Keeps the entries whose new column is not negative.
+/// Gives the entries new columns, of `count` in all, and drops those whose new column is negative.
 CsrArrays renumbered(const CsrArrays& a, const Array& columns, i64 count) {
   CsrArrays kept = keep_entries({{a.indptr, columns, count}, a.data}, columns >= 0);
   kept.indices = as_plain(kept.indices, index_type(count));
   return kept;
 }
 
-CsrArrays take_stride_of_columns(const CsrArrays& a, const Stride& stride) {
+CsrArrays take_stride_of_columns(const CsrArrays& a, const StridedRange& stride) {
   const Expr distance = a.indices - stride.first;
   if (stride.step == 1)
     return renumbered(a, where(distance < stride.count, distance, -1), stride.count);
@@ -106,9 +107,9 @@ CsrArrays take_stride_of_columns(const CsrArrays& a, const Stride& stride) {
   return stride.step > 0 ? kept : with_sorted_rows(kept);
 }
 
-bool suits_table(const Structure& a) { return a.columns / table_places_per_entry <= a.entries(); }
+bool suits_table(const Structure& a) { return a.columns / table_columns_per_entry <= a.entries(); }
 
-/// The columns rise strictly, so the rows stay sorted.
+/// Selects columns that are listed in strictly ascending order, so the rows stay sorted.
 CsrArrays take_rising_columns(const CsrArrays& a, const Array& columns) {
   const i64 count = columns.size();
   if (!suits_table(a)) {
@@ -144,8 +145,8 @@ CsrArrays take_listed_columns(const CsrArrays& a, const Array& columns) {
 }  // namespace
 
 SparseMatrix submatrix(const SparseMatrix& a, const Subscript& rows, const Subscript& columns) {
-  const Chosen chosen_rows = resolved_subscript(a, rows, 0);
-  const Chosen chosen_columns = resolved_subscript(a, columns, 1);
+  const AxisSelection chosen_rows = resolved_subscript(a, rows, 0);
+  const AxisSelection chosen_columns = resolved_subscript(a, columns, 1);
   const bool has_all_rows = is_whole_axis(chosen_rows, a.shape(0));
   const bool has_all_columns = is_whole_axis(chosen_columns, a.shape(1));
   if (has_all_rows && has_all_columns) return a.canonical();
@@ -155,7 +156,7 @@ SparseMatrix submatrix(const SparseMatrix& a, const Subscript& rows, const Subsc
     part = take_rows(part, listed(chosen_rows, index_type(a.shape(0)), a.device()));
   if (has_all_columns) return make_canonical(part);
   // Dividing each entry's column by a step is slower than looking it up.
-  const auto* stride = std::get_if<Stride>(&chosen_columns);
+  const auto* stride = std::get_if<StridedRange>(&chosen_columns);
   if (stride != nullptr && (stride->step == 1 || !suits_table(part)))
     return make_canonical(take_stride_of_columns(part, *stride));
   return make_canonical(

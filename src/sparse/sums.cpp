@@ -14,7 +14,7 @@ namespace {
 
 using namespace sparse;
 
-/// A vector in which each value has been added at its place.
+/// A vector of `length` zeros, to which each value has been added at its index in `places`.
 Array added_up(const Array& values, const Array& places, i64 length) {
   const Array sums = zeros({length}, working_type(values.dtype()), values.device());
   primitives::scatter(sums, places, values, {.reduce = Reduce::add});

@@ -10,7 +10,8 @@
 namespace sennit::sparse {
 namespace {
 
-/// Any integer vector as a plain one of int32 or int64, whichever holds its type.
+/// Checks a vector of integers, and gives it as plain int32 if that holds its type, or else as
+/// int64.
 Array plain_indices(std::string_view name, const Array& array, const Device& device) {
   if (array.ndim() != 1)
     fail("csr: {} must be a vector, not of shape {}", name, to_string(array.shape()));
@@ -35,7 +36,7 @@ void check_lengths(const Array& data, std::string_view name, const Array& indice
   }
 }
 
-/// Read without its sign, a negative index is greater than any valid one.
+/// Whether any index is outside [0, limit). Read as unsigned, a negative index is too large.
 Expr has_outside(const Array& indices, i64 limit) {
   if (indices.size() == 0) return false;
   const bool narrow = indices.dtype() == DType::int32;
@@ -51,13 +52,13 @@ void check_indices(std::string_view name, const Array& indices, i64 limit) {
        limit, name);
 }
 
-Expr falls(const Array& indptr) { return indptr[Slice{1}] < indptr[Slice{0, -1}]; }
+Expr decreases(const Array& indptr) { return indptr[Slice{1}] < indptr[Slice{0, -1}]; }
 
 void check_indptr(const Array& indptr, i64 entries) {
   const auto at = [&](i64 row) { return indptr[row].item<i64>(); };
   if (at(0) != 0) fail("csr: indptr must start at 0, not {}", at(0));
-  if (any(falls(indptr)).item<bool>()) {
-    const auto row = argmax(falls(indptr)).item<i64>();
+  if (any(decreases(indptr)).item<bool>()) {
+    const auto row = argmax(decreases(indptr)).item<i64>();
     fail("csr: indptr falls from {} to {} at row {}", at(row), at(row + 1), row);
   }
   if (at(-1) != entries) fail("csr: indptr ends at {}, but there are {} entries", at(-1), entries);
@@ -85,9 +86,10 @@ Csr validated(const Csr& arrays, const Dims& shape, const Device& device) {
   if (indptr.size() != shape[0] + 1) {
     fail("csr: {} rows need an indptr of length {}, not {}", shape[0], shape[0] + 1, indptr.size());
   }
-  // One wait serves a valid matrix. Only a faulty one is looked at again, for the message.
-  const Expr is_faulty = (indptr[0] != 0) | (indptr[-1] != indices.size()) | any(falls(indptr)) |
-                         has_outside(indices, shape[1]);
+  // A valid matrix costs one wait for the device. Only a faulty one is examined again, for the
+  // message.
+  const Expr is_faulty = (indptr[0] != 0) | (indptr[-1] != indices.size()) |
+                         any(decreases(indptr)) | has_outside(indices, shape[1]);
   if (is_faulty.item<bool>()) {
     check_indptr(indptr, indices.size());
     check_indices("column", indices, shape[1]);

@@ -1,4 +1,4 @@
-// What the block kernels share: a block's entries with their types, a vector of them at a time.
+// What the block kernels share: typed access to a block's entries, a SIMD vector at a time.
 
 HWY_BEFORE_NAMESPACE();
 namespace sennit::sparse::HWY_NAMESPACE {
@@ -6,10 +6,11 @@ namespace sennit::sparse::HWY_NAMESPACE {
 using namespace cpu::HWY_NAMESPACE;
 using cpu::Cache;
 
-/// In entries. The hardware's prefetcher falls behind when it also has `x` to follow.
+/// How many entries ahead the values and columns are prefetched. The hardware's prefetcher falls
+/// behind when it also has `x` to follow.
 inline constexpr i64 stream_distance = 2048;
 
-/// Up to `most` elements in a register. A complex number goes alone.
+/// The SIMD type that holds up to `most` elements. Complex numbers are taken one at a time.
 template <class T, i64 most>
 struct Pack {
   static constexpr i64 lanes = 1;
@@ -63,13 +64,15 @@ struct Entries {
     return x[columns[i]];
   }
 
-  /// Single loads beat a gather instruction, by up to twice on Zen 5.
+  /// Gathers elements of `x` with single loads, which are up to twice as fast as a gather
+  /// instruction on Zen 5.
   template <Cache cache, class V, std::size_t... lane>
   HWY_INLINE V gather(i64 i, std::index_sequence<lane...> /*lanes*/) const {
     return V{x_for<cache>(i + lane)...};
   }
 
-  /// The products of `count` entries, added lane by lane in a pack of up to `most`.
+  /// Multiplies `count` entries from `i` on by `x`, and adds the products into a Pack of up to
+  /// `most` lanes.
   template <Cache cache, i64 most, i64 count = Pack<T, most>::lanes>
   HWY_INLINE typename Pack<T, most>::Type terms(i64 i) const {
     using V = typename Pack<T, most>::Type;
@@ -81,7 +84,8 @@ struct Entries {
     }
   }
 
-  /// The entries that a row takes at a time. Wider steps leave short rows with more to finish.
+  /// The number of entries that a row takes at a time. Wider steps leave short rows a longer
+  /// remainder.
   static constexpr i64 step = padded_step;
   using Sums = typename Pack<T, step>::Type;
 
@@ -98,7 +102,7 @@ struct Entries {
     prefetch_columns(i);
   }
 
-  /// The sum of a run of entries.
+  /// The dot product of the entries from `begin` up to `end` with `x`.
   template <Cache cache>
   HWY_INLINE T dot(i64 begin, i64 end) const {
     T sum{};
@@ -117,8 +121,8 @@ struct Entries {
     return sum;
   }
 
-  /// The same in whole steps, with the products past `end` masked out, so that short rows of uneven
-  /// length take the same branches. It reads up to a step of values past `end`.
+  /// Like `dot`, but in whole steps, with the products past `end` masked out, so that short rows of
+  /// uneven length take the same branches. It reads up to a step of values past `end`.
   template <Cache cache>
   HWY_INLINE T padded_dot(i64 begin, i64 end) const {
     using Bits = Vector<u32, sizeof(Sums) / sizeof(u32)>;

@@ -115,7 +115,7 @@ const BlockKernels* select_real_kernels(DType working, i64 column_size) {
                                    : kernels_by_size<double>(column_size);
 }
 
-// Complex numbers go one at a time, so one instruction set serves.
+// Complex numbers are not vectorised, so their kernels are compiled for one instruction set only.
 #if HWY_TARGET == HWY_STATIC_TARGET
 const BlockKernels* select_complex_kernels(DType working, i64 column_size) {
   return working == DType::complex64 ? kernels_by_size<std::complex<float>>(column_size)

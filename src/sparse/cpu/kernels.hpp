@@ -9,10 +9,11 @@
 
 namespace sennit::sparse {
 
-/// Far enough, in entries, for an element of `x` to come from memory: 48 was half as fast on road
-/// networks.
+/// How many entries ahead `x` is prefetched. That is time enough for an element to come from
+/// memory: with 48, products on road networks were half as fast.
 inline constexpr i64 gather_distance = 256;
-/// A block of plain CSR whose `x` is prefetched needs this many more values after its own.
+/// The step of `padded_dot`. A block of plain CSR whose `x` is prefetched must be followed by this
+/// many more values.
 inline constexpr i64 padded_step = 4;
 /// The most entries, and rows, in a block of plain CSR.
 inline constexpr i64 plain_block_entries = 4096;
@@ -23,26 +24,27 @@ inline constexpr i64 slice_rows = 8;
 struct BlockEntries {
   const std::byte* values;
   const std::byte* columns;
-  /// The row of `x` that column 0 means.
+  /// The row of `x` that column index 0 refers to.
   const std::byte* x;
-  /// Where to prefetch `x`, which needs `gather_distance` more columns after the block.
+  /// The cache that `x` is prefetched into. Prefetching reads `gather_distance` columns past the
+  /// block.
   cpu::Cache x_into = cpu::Cache::none;
 };
 
-/// Some adjacent columns of a row-major `x`, whose first `BlockEntries::x` points at.
+/// Some adjacent columns of a row-major `x`. `BlockEntries::x` points at the first of them.
 struct Panel {
   i64 width;
-  /// The columns in all.
+  /// The number of columns in the whole of `x`, which is the distance between its rows.
   i64 pitch;
 };
 
-/// A block's rows in the packed format, from the shortest to the longest.
+/// A row's record in the packed format. A block lists its rows from the shortest to the longest.
 struct SortedRow {
   u16 row;
   u16 length : 15;
-  /// In a slice's first row: whether the interleaved entries lie on diagonals, so that each step
-  /// reads adjacent elements of `x`. In its second: whether they are the diagonals of the last such
-  /// slice, so that their columns need not be read.
+  /// In a slice's first row, the flag says that the interleaved entries lie on diagonals, so that
+  /// each step reads adjacent elements of `x`. In its second row, it says that they are the same
+  /// diagonals as in the last such slice, so that their columns need not be read.
   u16 flag : 1;
 };
 
@@ -57,30 +59,31 @@ struct Combination {
   const std::byte* addend;
 };
 
-/// Each leaves a sum for each row in `sums`, or a row of them for a panel, and writes no more.
+/// The kernels for one pair of types. Each `sum_` kernel writes one sum for each row to `sums`, or
+/// a row of sums for a panel, and writes nothing past them.
 struct BlockKernels {
-  /// Rows of CSR, of which the first starts at `begin`.
+  /// Sums rows of CSR. The first starts at the entry `begin`, and `ends` says where each ends.
   void (*sum_rows)(const BlockEntries& entries, i64 begin, std::span<const u16> ends,
                    std::byte* sums);
-  /// Rows of one length, whose columns are each one more than the row before's. Only the first
-  /// row's columns are read.
+  /// Sums rows of equal length, whose columns are each one more than in the row before. Only the
+  /// first row's columns are read.
   void (*sum_stencil)(const BlockEntries& entries, i64 begin, i64 rows, i64 length,
                       std::byte* sums);
   void (*sum_slices)(const BlockEntries& entries, std::span<const SortedRow> rows, std::byte* sums);
-  /// The first `count` entries, as one row.
+  /// Sums the first `count` entries as one row.
   void (*sum_piece)(const BlockEntries& entries, i64 count, std::byte* sum);
   void (*sum_panel_rows)(const BlockEntries& entries, Panel panel, std::span<const u16> ends,
                          std::byte* sums);
   void (*sum_panel_slices)(const BlockEntries& entries, Panel panel,
                            std::span<const SortedRow> rows, std::byte* sums);
-  /// The lowest of some columns, and one past the highest.
+  /// Finds the range from the lowest of some columns to one past the highest.
   Range (*span_of)(const std::byte* columns, i64 count);
   void (*combine)(const Combination& terms, i64 count, std::byte* results);
-  /// It conjugates `a`.
+  /// Computes the dot product of the conjugate of `a` with `b`.
   void (*dot)(const std::byte* a, const std::byte* b, i64 count, std::byte* result);
 };
 
-/// Columns have 2, 4 or 8 bytes.
+/// The kernels for a working type, and for column indices of 2, 4 or 8 bytes.
 const BlockKernels& block_kernels(DType working, i64 column_size);
 
 }  // namespace sennit::sparse

@@ -8,12 +8,14 @@
 namespace sennit::sparse {
 namespace {
 
+// The even odds tell the compiler to use a conditional move rather than a branch.
 template <class T>
 const T* either(bool takes_first, const T* first, const T* second) {
   return __builtin_expect_with_probability(takes_first, 1, 0.5) ? first : second;
 }
 
-/// The loops have no branch on which column is less, since that is seldom predictable.
+/// Merges the rows of two matrices. The loops do not branch on which column is less, since that is
+/// seldom predictable.
 template <class Offset, class Column>
 class RowMerger {
  public:
@@ -41,12 +43,12 @@ class RowMerger {
     }
   }
 
-  /// The outputs point at the first row's first entry. The second matrix's values are multiplied by
-  /// the sign.
+  /// `columns` and `values` point at the first row's first entry in the result. The second matrix's
+  /// values are multiplied by `sign`.
   template <class T, class Real>
   void fill(Range rows, const T* a_values, const T* b_values, Real sign, Column* columns,
             T* values) const {
-    // Adding -0 changes no number.
+    // A missing entry adds -0, which changes no number, not even the sign of a zero.
     const T a_nothing = -T(0);
     const T b_nothing = sign * a_nothing;
     for (i64 row = rows.begin; row < rows.end; ++row) {

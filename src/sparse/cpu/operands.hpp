@@ -18,7 +18,7 @@ T times(T a, T b) {
   return a * b;
 }
 
-// The standard's product checks for NaN and calls a library function to mend it.
+// This avoids std::complex's product, which checks for NaN and calls a library function to mend it.
 template <class T>
 std::complex<T> times(std::complex<T> a, std::complex<T> b) {
   return {a.real() * b.real() - a.imag() * b.imag(), a.real() * b.imag() + a.imag() * b.real()};
@@ -39,12 +39,12 @@ T scaled(T factor, T value) {
   return std::imag(factor) == 0 ? std::real(factor) * value : times(factor, value);
 }
 
-/// Stored values in the working type, a block at a time.
+/// Converts a matrix's stored values to the working type, and conjugates them, a block at a time.
 class WorkingValues {
  public:
   WorkingValues(const Array& stored, const Product& product);
 
-  /// They stay valid until the next call.
+  /// The block's values, which stay valid until the next call.
   const std::byte* of(const RowBlock& block);
 
  private:
@@ -56,7 +56,8 @@ class WorkingValues {
   std::vector<std::byte> converted_;
 };
 
-/// Runs a product whose `x` is contiguous and, like its `out`, of the working type.
+/// Calls `run` with an equivalent product whose `x` is contiguous and whose `x` and `out` have the
+/// working type. They are copied if necessary.
 void with_working_operands(const Product& product, FunctionRef<void(const Product&)> run);
 
 /// Calls `visit` with a value of the C++ type for a working type.

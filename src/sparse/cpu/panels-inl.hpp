@@ -3,7 +3,7 @@
 HWY_BEFORE_NAMESPACE();
 namespace sennit::sparse::HWY_NAMESPACE {
 
-/// The sums of one row in `width` columns.
+/// The sums of one row of the matrix with `width` columns of `x`.
 template <i64 width, class T, class Column>
 struct PanelSums {
   using V = typename Pack<T, width>::Type;
@@ -78,8 +78,8 @@ struct SlicePanels {
   }
 };
 
-/// Covers a panel with runs of columns whose widths are powers of two. The last run of a wide one
-/// overlaps the one before.
+/// Covers a panel with runs of `width` columns, for the largest power of two that fits. If the
+/// panel is not a multiple of that, its last run overlaps the one before.
 template <template <class, class> class Format, class T, class Column, class Row,
           i64 width = 4 * Pack<T, 16>::lanes>
 void sum_panel(const BlockEntries& block, Panel panel, std::span<const Row> rows, std::byte* sums) {

@@ -24,7 +24,7 @@ void count_lesser(const i32* words, i64 count, i32* counts) {
   for (i64 first = 0; first < count; first += static_cast<i64>(hn::Lanes(lanes))) {
     const auto ours = hn::LoadU(lanes, words + first);
     auto lesser = hn::Zero(lanes);
-    // The sign of a difference says which is less, since the words have only 31 bits.
+    // The words have only 31 bits, so the sign of a difference says which is less.
     for (i64 other = 0; other < count; ++other)
       lesser = hn::Sub(lesser, hn::ShiftRight<31>(hn::Sub(hn::Set(lanes, words[other]), ours)));
     hn::StoreU(lesser, lanes, counts + first);
@@ -42,7 +42,8 @@ HWY_AFTER_NAMESPACE();
 namespace sennit::sparse {
 namespace {
 
-/// Comparing every pair has no branch to mispredict, and beats a sort for this many vectors.
+/// For rows of up to this many SIMD vectors, comparing every pair of columns beats a sort, since it
+/// has no branch to mispredict.
 constexpr i64 most_counted_vectors = 5;
 constexpr i64 most_lanes = 16;
 
@@ -57,7 +58,7 @@ RowRanker::RowRanker()
   most_counted_ *= most_counted_vectors;
 }
 
-// A word holds a column and, below it, the column's position. So no two are equal.
+// Each word holds a column in its high bits and its position in the low ones, so no two are equal.
 template <class Word, class Column>
 void RowRanker::rank_by_sorting(const Column* columns, i64 count, Column least, int position_bits,
                                 std::vector<Word>& words) {

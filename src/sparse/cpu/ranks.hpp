@@ -7,17 +7,17 @@
 
 namespace sennit::sparse {
 
-/// It keeps its buffers from one row to the next.
+/// Finds the sorted order of a row's columns. It keeps its buffers from one row to the next.
 class RowRanker {
  public:
   RowRanker();
 
-  /// The place of each column in sorted order. Equal ones keep their order. The result lasts until
-  /// the next call.
+  /// Returns the place of each column in a stable sort. The result is valid until the next call.
   template <class Column>
   const i64* rank(const Column* columns, i64 count);
 
-  /// The same for columns that all differ. It may read this many more than it is given.
+  /// `rank_distinct` is `rank` for columns that all differ. It may read `overrun` columns past the
+  /// last.
   static constexpr i64 overrun = 16;
   const i32* rank_distinct(const i32* columns, i64 count);
 
@@ -26,7 +26,8 @@ class RowRanker {
   void rank_by_sorting(const Column* columns, i64 count, Column least, int position_bits,
                        std::vector<Word>& words);
 
-  /// Counts, for each of a few words, the words that are less. It may touch a vector's worth more.
+  /// Counts, for each of a few words, the words that are less. It may read and write up to a SIMD
+  /// vector past the ends.
   void (*count_lesser_)(const i32* words, i64 count, i32* counts);
   i64 most_counted_;
   std::vector<i64> ranks_;

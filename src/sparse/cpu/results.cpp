@@ -7,7 +7,7 @@
 namespace sennit::sparse {
 namespace {
 
-/// A block's sums for a panel stay in the second cache.
+/// The width of a panel, which is chosen so that a block's sums for it stay in the L2 cache.
 constexpr i64 panel_bytes = 256;
 
 std::byte* thread_sums(i64 bytes) {
@@ -34,7 +34,7 @@ T factor_of(std::complex<double> value) {
 Results::Results(const Product& product, i64 blocks, i64 pieces)
     : product_(product),
       kernels_(block_kernels(product.working, sizeof(u32))),
-      size_(size_of(product.working)),
+      element_size_(size_of(product.working)),
       out_(bytes_of(product.out)),
       has_runs_(
           product.alpha.imag() == 0 && product.beta.imag() == 0 &&
@@ -44,28 +44,30 @@ Results::Results(const Product& product, i64 blocks, i64 pieces)
                product.out.nbytes() > cpu::limits().cache_bytes / 2),
       is_direct_(is_dense_ && !streams_ && product.alpha == 1.0 && !product.reads_out() &&
                  product.addend == nullptr),
-      piece_sums_(static_cast<std::size_t>(pieces * product.columns() * size_)) {
+      piece_sums_(static_cast<std::size_t>(pieces * product.columns() * element_size_)) {
   if (product.dot_with != nullptr) product.make_room_for_dot(blocks);
 }
 
 i64 Results::work(i64 entries) const {
-  return (entries + product_.out.shape()[0]) * (size_ * product_.columns() + i64{sizeof(u32)}) / 2;
+  return (entries + product_.out.shape()[0]) *
+         (element_size_ * product_.columns() + i64{sizeof(u32)}) / 2;
 }
 
 void Results::write(const RowBlock& block, i64 index,
                     FunctionRef<void(i64, Panel, std::byte*)> sum) {
   const i64 columns = product_.columns();
   const Range rows{block.first_row, block.first_row + block.rows};
-  for (i64 first = 0; first < columns; first += panel_bytes / size_) {
-    const i64 width = std::min(panel_bytes / size_, columns - first);
+  for (i64 first = 0; first < columns; first += panel_bytes / element_size_) {
+    const i64 width = std::min(panel_bytes / element_size_, columns - first);
     const bool is_final = block.piece >= 0 || (is_direct_ && width == columns);
-    std::byte* sums = block.piece >= 0 ? &piece_sums_[(block.piece * columns + first) * size_]
-                      : is_final       ? out_ + rows.begin * columns * size_
-                                       : thread_sums(rows.size() * width * size_);
+    std::byte* sums = block.piece >= 0
+                          ? &piece_sums_[(block.piece * columns + first) * element_size_]
+                      : is_final ? out_ + rows.begin * columns * element_size_
+                                 : thread_sums(rows.size() * width * element_size_);
     sum(first, {width, columns}, sums);
     if (product_.dot_with != nullptr) {
-      kernels_.dot(bytes_of(*product_.dot_with) + rows.begin * size_, sums, rows.size(),
-                   bytes_of(*product_.dot_terms) + index * size_);
+      kernels_.dot(bytes_of(*product_.dot_with) + rows.begin * element_size_, sums, rows.size(),
+                   bytes_of(*product_.dot_terms) + index * element_size_);
     }
     if (!is_final) finish(rows, {first, first + width}, sums);
   }
@@ -79,23 +81,23 @@ void Results::finish(Range rows, Range columns, std::byte* sums) const {
       finish_each(rows, columns, reinterpret_cast<T*>(sums));
     });
   }
-  for (i64 row = rows.begin; row < rows.end; ++row, sums += columns.size() * size_)
+  for (i64 row = rows.begin; row < rows.end; ++row, sums += columns.size() * element_size_)
     finish_run(row * product_.out.strides()[0] + columns.begin, columns.size(), sums);
 }
 
 void Results::finish_run(i64 place, i64 count, std::byte* sums) const {
-  std::byte* const out = out_ + place * size_;
+  std::byte* const out = out_ + place * element_size_;
   const Combination terms{
       product_.alpha.real(),
       product_.beta.real(),
       product_.gamma,
       sums,
       product_.reads_out() ? out : nullptr,
-      product_.addend != nullptr ? bytes_of(*product_.addend) + place * size_ : nullptr};
-  // A streamer ends with a fence, which a short run is not worth.
-  if (!streams_ || count * size_ <= panel_bytes) return kernels_.combine(terms, count, out);
+      product_.addend != nullptr ? bytes_of(*product_.addend) + place * element_size_ : nullptr};
+  // Streaming stores end with a fence, which costs too much for a short run.
+  if (!streams_ || count * element_size_ <= panel_bytes) return kernels_.combine(terms, count, out);
   if (terms.alpha != 1 || terms.addend != nullptr) kernels_.combine(terms, count, sums);
-  cpu::Streamer().write(out, sums, count * size_);
+  cpu::Streamer().write(out, sums, count * element_size_);
 }
 
 template <class T>

@@ -1,4 +1,4 @@
-// Where a product's sums go: through its factors, into its output.
+// Writing a product's output: the blocks' sums are scaled by alpha, and the other terms are added.
 #pragma once
 
 #include <complex>
@@ -10,19 +10,21 @@
 
 namespace sennit::sparse {
 
-/// For a product that `with_working_operands` has prepared. Threads may finish different blocks.
+/// Writes the output of a product that `with_working_operands` has prepared. Several threads may
+/// write different blocks at once.
 class Results {
  public:
-  /// `pieces` are those of the long rows.
+  /// `pieces` is the number of pieces that the long rows are cut into.
   Results(const Product& product, i64 blocks, i64 pieces = 0);
 
-  /// Calls `sum(first column, panel, sums)` for each panel of a block's columns, and writes the
-  /// sums that it leaves. `index` is the block's place among all of them.
+  /// Calls `sum(first column, panel, sums)` for each panel of the output's columns, and writes out
+  /// the block's sums that it computes. `index` is the block's number.
   void write(const RowBlock& block, i64 index, FunctionRef<void(i64, Panel, std::byte*)> sum);
-  /// Once every block is written.
+  /// Adds up and writes the pieces of the long rows. It must be called after every block is
+  /// written.
   void finish_long_rows(std::span<const LongRow> rows) const;
 
-  /// In bytes, for sharing a matrix of this many entries out among threads.
+  /// The work of a product with this many entries, in bytes, for sharing it out among threads.
   i64 work(i64 entries) const;
 
  private:
@@ -33,7 +35,7 @@ class Results {
 
   const Product& product_;
   const BlockKernels& kernels_;
-  i64 size_;
+  i64 element_size_;
   std::byte* out_;
   /// Whether the factors are real, and each row's results are adjacent.
   bool has_runs_;

@@ -5,8 +5,9 @@
 
 namespace sennit::sparse {
 
-/// Runs `task` on ranges of rows that have about as many entries and rows together as each other.
-/// `work_before(row)` counts the entries before a row, and `bytes` is the cost of each.
+/// Runs `task` in parallel on ranges of rows, which are balanced by their entries plus their rows.
+/// `work_before(row)` counts the entries before a row, and `bytes` is the cost of an entry or a
+/// row.
 template <class Count>
 void parallel_rows(i64 rows, const Count& work_before, i64 bytes, FunctionRef<void(Range)> task) {
   const auto first_row = [&](i64 work) {

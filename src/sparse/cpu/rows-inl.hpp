@@ -3,7 +3,8 @@
 HWY_BEFORE_NAMESPACE();
 namespace sennit::sparse::HWY_NAMESPACE {
 
-/// Rows whose `x` is prefetched are those of graphs, and their lengths cannot be foreseen.
+/// Matrices whose `x` is prefetched are graphs, whose row lengths are unpredictable, so they use
+/// `padded_dot`.
 template <Cache x_into, class T, class Column>
 HWY_NOINLINE void sum_each_row(const Entries<T, Column> entries, i64 begin,
                                std::span<const u16> ends, T* HWY_RESTRICT sums) {
@@ -21,7 +22,8 @@ void sum_rows(const BlockEntries& block, i64 begin, std::span<const u16> ends, s
   });
 }
 
-/// A few rows' values are transposed, so that each diagonal multiplies adjacent elements of `x`.
+/// Sums the rows of a stencil. The values of a group of rows are transposed, so that each diagonal
+/// multiplies adjacent elements of `x`.
 template <class T, class Column>
 void sum_stencil(const BlockEntries& block, i64 begin, i64 rows, i64 length, std::byte* sums) {
   constexpr i64 size = sizeof(T);
@@ -38,14 +40,14 @@ void sum_stencil(const BlockEntries& block, i64 begin, i64 rows, i64 length, std
   i64 row_offsets[most_rows];
   for (i64 row = 0; row < std::min(group, rows); ++row) row_offsets[row] = row * length * size;
   alignas(cpu::cache_line)
-      std::byte turned[least_rows * longest_stencil * size + copying::overshoot];
+      std::byte transposed[least_rows * longest_stencil * size + copying::overshoot];
 
   for (i64 next = 0; next < rows; next += group) {
-    // The last group and its last vector overlap the ones before.
+    // The last group and its last vector overlap the ones before, so that no vector is partial.
     const i64 first = std::min(next, rows - lanes);
     const i64 count = std::min(group, rows - first);
     const i64 entry = begin + first * length;
-    transpose({block.values + entry * size, row_offsets, count, length, size, true, turned,
+    transpose({block.values + entry * size, row_offsets, count, length, size, true, transposed,
                group * size});
     for (i64 step = 0; step < count; step += lanes) {
       const i64 row = std::min(step, count - lanes);
@@ -53,7 +55,7 @@ void sum_stencil(const BlockEntries& block, i64 begin, i64 rows, i64 length, std
       V sum{};
       for (i64 i = 0; i < length; ++i) {
         entries.prefetch_values(entry + step * length + i * lanes);
-        sum += product_of<T>(load_vector<V>(turned + (i * group + row) * size),
+        sum += product_of<T>(load_vector<V>(transposed + (i * group + row) * size),
                              load_vector<V>(x + columns[i]));
       }
       cpu::prefetch_line(cpu::address_of(x + columns[length - 1], stream_distance / 4));

@@ -18,7 +18,7 @@ class PlainProduct {
         blocks_(records_in<const RowBlock>(survey_.partition.blocks)),
         values_(values),
         product_(product),
-        size_(size_of(product.working)),
+        element_size_(size_of(product.working)),
         column_size_(size_of(pattern.indices.dtype())),
         kernels_(block_kernels(product.working, column_size_)) {}
 
@@ -33,7 +33,7 @@ class PlainProduct {
                              x_is_far ? survey_.findings[index].x_into : cpu::Cache::none};
         if (index + 1 < range.end) prefetch(index + 1);
         results.write(block, index, [&](i64 first_column, Panel panel, std::byte* sums) {
-          entries.x = bytes_of(product_.x) + first_column * size_;
+          entries.x = bytes_of(product_.x) + first_column * element_size_;
           if (panel.pitch == 1) return sum_block(index, entries, sums);
           u16 ends[plain_block_entries];
           kernels_.sum_panel_rows(entries, panel, find_row_ends(pattern_.indptr, block, ends),
@@ -49,7 +49,8 @@ class PlainProduct {
     return bytes_of(pattern_.indices) + block.first_entry * column_size_;
   }
 
-  /// Calls `between(rows, entries)` for what is in no stencil run, and `within(run)` for each.
+  /// Walks a block in order. It calls `within(run)` for each stencil run, and `between(rows,
+  /// entries)` for the rows outside them.
   template <class Between, class Within>
   void for_each_part(i64 index, const Between& between, const Within& within) const {
     const RowBlock& block = blocks_[index];
@@ -64,7 +65,8 @@ class PlainProduct {
     if (row < block.rows) between(Range{row, block.rows}, Range{entry, block.entries});
   }
 
-  /// The kernels prefetch what they read in order, but cannot foresee where stencil runs skip to.
+  /// Prefetches a block's row offsets, and the columns that are read between jumps over stencil
+  /// runs. The kernels prefetch what they read in order, but cannot foresee those jumps.
   void prefetch(i64 index) const {
     const RowBlock& block = blocks_[index];
     const bool skips = !survey_.findings[index].runs.empty() && product_.columns() == 1;
@@ -91,11 +93,11 @@ class PlainProduct {
           u16 ends[plain_block_entries];
           kernels_.sum_rows(entries, span.begin,
                             find_row_ends(pattern_.indptr, blocks_[index], rows, ends),
-                            sums + rows.begin * size_);
+                            sums + rows.begin * element_size_);
         },
         [&](const StencilRun& run) {
           kernels_.sum_stencil(entries, run.first_entry, run.rows, run.length,
-                               sums + run.first_row * size_);
+                               sums + run.first_row * element_size_);
         });
   }
 
@@ -104,7 +106,7 @@ class PlainProduct {
   std::span<const RowBlock> blocks_;
   const Array& values_;
   const Product& product_;
-  i64 size_;
+  i64 element_size_;
   i64 column_size_;
   const BlockKernels& kernels_;
 };

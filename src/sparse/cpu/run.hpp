@@ -7,7 +7,7 @@
 namespace sennit::sparse {
 
 void multiply_on_cpu(Pattern& pattern, const Array& values, const Product& product);
-/// It works on the rows as they are, and builds no transposed structure.
+/// Multiplies by the transpose by scattering the stored rows, so it builds no transposed structure.
 void multiply_transposed_on_cpu(Pattern& pattern, const Array& values, const Product& product);
 
 }  // namespace sennit::sparse

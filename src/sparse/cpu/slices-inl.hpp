@@ -18,7 +18,8 @@ struct SliceSums {
     }
   }
 
-  /// `columns` are those of this slice or an earlier one, and `x` is shifted to suit.
+  /// Adds interleaved entries that lie on diagonals. `columns` are those of this slice or of an
+  /// earlier one on the same diagonals, and `x` is shifted by the rows between the two.
   HWY_INLINE void add_diagonals(const Entries<T, Offset>& entries, Range places,
                                 const Offset* columns, const T* x) {
     for (i64 step = 0; step < places.size(); step += slice_rows) {
@@ -87,8 +88,8 @@ HWY_NOINLINE void sum_each_slice(const Entries<T, Offset> entries,
 
 template <class T, class Offset>
 void sum_slices(const BlockEntries& block, std::span<const SortedRow> rows, std::byte* sums) {
-  // Few matrices have blocks that span 2^32 columns, so theirs are compiled only without
-  // prefetching.
+  // Few matrices have blocks that span 2^32 columns, so the kernel for 8-byte offsets is compiled
+  // only without prefetching.
   visit_cache(block.x_into, [&]<Cache wanted>() HWY_ATTR {
     constexpr Cache x_into = sizeof(Offset) == 8 ? Cache::none : wanted;
     sum_each_slice<x_into>(Entries<T, Offset>(block), rows, reinterpret_cast<T*>(sums));

@@ -12,11 +12,12 @@
 namespace sennit::sparse {
 namespace {
 
-// Enough rows that most slices are of one length, and few enough that their results stay cached.
+// A block has enough rows that most slices have rows of one length, and few enough that their
+// results stay in the cache.
 constexpr i64 packed_block_entries = 16384;
 
-/// Replays the reads of `x` through a small model cache. One miss that waits for memory costs as
-/// much as prefetching for a hundred entries.
+/// Chooses the cache to prefetch `x` into, by replaying a block's reads through a small model
+/// cache. One miss that waits for memory costs as much as prefetching for a hundred entries.
 template <class Column>
 cpu::Cache cache_for_x(std::span<const Column> columns) {
   constexpr i64 line = 16;
@@ -59,7 +60,8 @@ Partition plan_blocks(const Structure& structure, DType type) {
   return {blocks, division, Device()};
 }
 
-/// A stable counting sort, so that rows of one length stay neighbours.
+/// Sorts a block's rows by length. The counting sort is stable, so rows of one length stay in
+/// order.
 void sort_rows(const Array& indptr, const RowBlock& block, SortedRow* sorted) {
   u16 lengths[packed_block_entries];
   find_row_ends(indptr, block, lengths);

@@ -1,6 +1,6 @@
-// The CPU's packed format. A block's rows are sorted by length and taken eight at a time. As many
-// entries as the shortest of the eight has are interleaved, so one loop sums them all with no
-// branch to mispredict. What the longer ones have left follows, so nothing is padded.
+// The CPU's packed format. A block's rows are sorted by length and grouped into slices of eight.
+// The eight rows' entries are interleaved as far as the shortest reaches, so one loop sums them all
+// with no branch to mispredict. The rest of the longer rows follows, so nothing is padded.
 #pragma once
 
 #include "sparse/cpu/kernels.hpp"
@@ -10,27 +10,27 @@
 namespace sennit::sparse {
 
 struct SliceBlock : RowBlock {
-  /// Columns are stored as offsets from this one, in 2, 4 or 8 bytes.
+  /// Columns are stored as offsets from `lowest_column`, of `offset_size` bytes: 2, 4 or 8.
   i64 lowest_column;
   i64 offset_size;
-  /// Where they start, in bytes.
+  /// Where the block's offsets start in the array of offsets, in bytes.
   i64 first_offset;
-  /// Where to prefetch `x`, if enough reads of it will miss the near caches.
+  /// The cache that `x` is prefetched into, if enough of its reads would miss the near caches.
   cpu::Cache x_into;
 };
 
-/// Where a row's entries are in its block.
+/// Where a row's entries are stored in its block: first the interleaved ones, and then the rest.
 struct RowPlaces {
   i64 first_interleaved;
   i64 interleaved;
-  i64 first_left;
+  i64 first_remaining;
   i64 length;
 
   /// Calls `visit(position in the row, place)`.
   template <class Visitor>
   void for_each(const Visitor& visit) const {
     for (i64 i = 0; i < interleaved; ++i) visit(i, first_interleaved + i * slice_rows);
-    for (i64 i = interleaved; i < length; ++i) visit(i, first_left + i - interleaved);
+    for (i64 i = interleaved; i < length; ++i) visit(i, first_remaining + i - interleaved);
   }
 };
 
@@ -54,7 +54,7 @@ class Slices final : public Packing {
   std::span<const SliceBlock> blocks() const {
     return records_in<const SliceBlock>(partition_.blocks);
   }
-  /// A piece of a long row has none.
+  /// The block's rows, sorted by length. A piece of a long row has no such records.
   SortedRow* sorted_rows(const RowBlock& block) const {
     return records_in<SortedRow>(sorted_rows_).data() + block.first_row;
   }
@@ -86,7 +86,8 @@ class Slices final : public Packing {
     visit(reinterpret_cast<u64*>(first));
   }
 
-  /// Calls `visit(entry in CSR's order, place)`, both counted in the block.
+  /// Calls `visit(position in CSR's order, position in storage)`, both counted from the block's
+  /// start.
   template <class Visitor>
   void for_each_entry(const RowBlock& block, const Visitor& visit) const;
   /// Where each of the block's rows starts in CSR's order, and where the last ends.

@@ -1,4 +1,4 @@
-// Multiplying by slices.
+// The product of the CPU's packed format, which slices.hpp describes.
 #include "core/settings.hpp"
 #include "cpu/threads.hpp"
 #include "sparse/cpu/operands.hpp"

@@ -1,4 +1,4 @@
-// The CPU's side of structure_jobs.hpp, but for merging.
+// The CPU's side of structure_jobs.hpp, except for merging, which is in merge.cpp.
 #include <cstring>
 
 #include "cpu/addresses.hpp"
@@ -9,7 +9,7 @@
 namespace sennit::sparse {
 namespace {
 
-/// Short rows are written as this many elements, of which later rows replace the excess. A loop of
+/// Rows are written this many elements at a time, and later rows overwrite the excess. A loop of
 /// varying length would mispredict its end.
 constexpr i64 short_run = 8;
 
@@ -27,7 +27,8 @@ void fill_rows(const Offset* starts, Range rows, Row* out) {
   }
 }
 
-/// Copies runs of `size`-byte elements, in the same way. `available` is the source's length.
+/// Copies each row's run of `size`-byte elements, with the same overwriting for short ones.
+/// `available` is the source's length.
 template <class Offset, class Size>
 void copy_runs(const Offset* indptr, const i64* starts, Range rows, const std::byte* from,
                i64 available, std::byte* to, Size size) {

@@ -7,7 +7,8 @@
 namespace sennit::sparse {
 namespace {
 
-/// Judges by a sample of the block's entries.
+/// Chooses the cache to prefetch `x` into, from a sample of the block's entries. Entries that lie
+/// on diagonals or close together need no prefetching.
 template <class Column>
 cpu::Cache cache_for_plain_x(const Column* columns, const RowBlock& block) {
   constexpr i64 samples = 16;
@@ -32,7 +33,7 @@ cpu::Cache cache_for_plain_x(const Column* columns, const RowBlock& block) {
 template <class Column>
 std::vector<StencilRun> find_stencil_runs(const Column* columns, const RowBlock& block,
                                           const u16* ends) {
-  // A shorter run saves less than it costs to break off the rows around it.
+  // A shorter run saves less than it costs to interrupt the loop over the rows around it.
   constexpr i64 least_rows = 2 * slice_rows;
   constexpr i64 least_entries = 256;
   const auto begin_of = [&](i64 row) -> i64 { return row == 0 ? 0 : ends[row - 1]; };
@@ -45,7 +46,8 @@ std::vector<StencilRun> find_stencil_runs(const Column* columns, const RowBlock&
     return strays == 0;
   };
   std::vector<StencilRun> runs;
-  // Every run that is long enough covers one of these rows and the one before it.
+  // Only every so many rows is probed: any run that is long enough covers a probe and the row
+  // before.
   for (i64 probe = 1, taken = 0; probe < block.rows; probe += least_rows - 1) {
     if (!continues(probe)) continue;
     i64 first = probe - 1;

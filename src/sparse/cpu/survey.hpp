@@ -1,4 +1,4 @@
-// What the CPU's plain products learn of a structure, in one pass, the first time that they see it.
+// What the CPU's plain products learn about a structure, in one pass, the first time they see it.
 #pragma once
 
 #include <vector>
@@ -9,8 +9,8 @@
 
 namespace sennit::sparse {
 
-/// Rows of one length, whose columns are each one more than the row before's, as a stencil's are.
-/// Rows and entries are counted in the block.
+/// Rows of equal length, whose columns are each one more than in the row before, as in a stencil.
+/// Rows and entries are counted from the block's start.
 struct StencilRun {
   u16 first_row;
   u16 rows;
@@ -19,9 +19,9 @@ struct StencilRun {
 };
 
 struct BlockSurvey {
-  /// From the lowest column to just past the highest.
+  /// The range from the block's lowest column to just past its highest.
   Range columns;
-  /// Where to prefetch `x` if it is large, unless the processor will foresee the reads.
+  /// The cache to prefetch a large `x` into, or none if the processor will foresee the reads.
   cpu::Cache x_into;
   std::vector<StencilRun> runs;
 };
@@ -30,7 +30,7 @@ struct Survey {
   Survey(const Structure& structure, const Partition& blocks);
 
   const Partition& partition;
-  /// One for each block.
+  /// What was found in each block.
   std::vector<BlockSurvey> findings;
 };
 

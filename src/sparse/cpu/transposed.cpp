@@ -1,6 +1,7 @@
-// Transposed products of plain CSR. The blocks are shared out into parts, each of which scatters
-// its terms over the columns that it touches. The parts' sums are then added up in order. The parts
-// depend on the structure and the shapes alone, so the bits are the same on any number of threads.
+// Transposed products of plain CSR. The blocks are grouped into parts, and each part scatters its
+// terms into sums of its own for the columns that it touches. The parts' sums are then added up in
+// order. The parts depend only on the structure and the shapes, so the bits are the same on any
+// number of threads.
 #include <bit>
 
 #include "core/settings.hpp"
@@ -18,7 +19,7 @@ namespace {
 struct ScatterPart {
   Range blocks;
   Range columns;
-  /// Where its sums start among those of all the parts.
+  /// Where the part's sums start among those of all the parts.
   i64 first_sum;
 };
 
@@ -27,8 +28,8 @@ Range joined(Range a, Range b) {
   return {std::min(a.begin, b.begin), std::max(a.end, b.end)};
 }
 
-/// As many parts as can be had while their sums stay small beside the matrix. Those of a mesh
-/// hardly overlap, but each of a random graph's has a sum for every column.
+/// Chooses as many parts as it can while their sums stay small relative to the matrix. A mesh's
+/// parts hardly share columns, but each part of a random graph needs a sum for every column.
 std::vector<ScatterPart> choose_parts(const Survey& survey, const Structure& structure, i64 width) {
   constexpr i64 most_parts = 64;
   constexpr i64 least_blocks = 4;
@@ -55,7 +56,7 @@ std::vector<ScatterPart> choose_parts(const Survey& survey, const Structure& str
 template <class T>
 using Wide = std::conditional_t<std::is_floating_point_v<T>, double, std::complex<double>>;
 
-/// Adds a block's terms to `sums`, whose first row is that of the column `lowest`.
+/// Adds a block's terms to `sums`, whose first row belongs to the matrix's column `lowest`.
 template <bool prefetches, class T, class Column>
 [[gnu::noinline]] void scatter(const T* values, const Column* columns, std::span<const u16> ends,
                                const T* x, Panel panel, Wide<T>* __restrict sums, i64 lowest) {
@@ -156,7 +157,8 @@ class TransposedProduct {
     for (const ScatterPart& part : parts_) {
       const Range shared{std::max(rows.begin, part.columns.begin),
                          std::min(rows.end, part.columns.end)};
-      // With all the columns, the rows make one run.
+      // If the panel has all the output's columns, its rows are contiguous, and are added as one
+      // run.
       const i64 run_rows = columns.size() == width_ ? shared.size() : 1;
       for (i64 row = shared.begin; row < shared.end; row += run_rows) {
         const Wide<T>* sums = sums_of(part) + (row - part.columns.begin) * width_ + columns.begin;

@@ -1,4 +1,4 @@
-// Fills each row of a result with the entries of a source, from that row's start on.
+// Gathers rows: each row of the result is filled with the source's entries from `starts[row]` on.
 
 KERNEL(THREADS)
 copy_rows(GLOBAL const OFFSET* RESTRICT indptr, GLOBAL const i64* RESTRICT starts,

@@ -37,7 +37,7 @@ FUNCTION VALUE value_at(Block block, int entry) {
                   : load_stream(block.values + entry);
 }
 
-// A piece's row reaches beyond its block on both sides.
+// Where a row starts in its block. The ends are clamped, since a piece's row reaches beyond it.
 FUNCTION int row_start(Block block, int row) {
   if (row == 0) return 0;
   if (row >= block.rows.rows) return block.rows.entries;

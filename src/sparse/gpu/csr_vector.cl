@@ -1,11 +1,11 @@
 // CSR times one column. A group streams its block's entries in order and leaves their products in
-// shared memory, and a thread then adds up each row. Long rows add the sums of whole bundles of
-// entries instead, so that no thread has a long way to go.
+// shared memory, and a thread then adds up each row. For long rows, bundles of 16 products are
+// summed in parallel first, so that no thread has many terms to add.
 
-// A group fetches the record of one that starts about when it ends.
+// A group prefetches the record of the block this far ahead, whose group starts about when it ends.
 #define AHEAD 1024
 #define BUNDLE 16
-// A gap after each bundle spreads rows of any length over the banks.
+// A gap after each bundle spreads rows of any length over the banks of shared memory.
 #define PLACE(entry) ((entry) + (entry) / BUNDLE)
 
 FUNCTION Number add_products(Number sum, IN_SHARED const Number* products, u32 begin, u32 end) {
@@ -24,7 +24,7 @@ KERNEL(THREADS) csr_vector(MATRIX_PARAMETERS, DENSE_PARAMETERS) {
     prefetch_line((GLOBAL const u8*)(blocks + (a.first_block + group + AHEAD)));
   }
 
-  // Threads past the end repeat the last entry, so that nothing stands between the loads.
+  // Threads past the end repeat the last entry, so that no branch separates the loads.
   if (block.rows.entries > 0) {
     COLUMN at[PER_THREAD];
     VALUE factors[PER_THREAD];

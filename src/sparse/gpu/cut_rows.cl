@@ -1,9 +1,9 @@
-// Cuts rows into spans that fill a block. Each thread cuts one chunk greedily, so that only a
-// chunk's last span is short. The chunk's unused slots repeat its end.
+// Cuts rows into spans that each fill a block. Each thread cuts one chunk of rows greedily, so only
+// a chunk's last span is short. The chunk's unused slots in `cuts` repeat its end.
 //
-// The parameter is a block's capacity, in entries and in rows.
+// `a.parameter` is a block's capacity, in entries and in rows.
 
-// The first row before which there are at least this many entries and rows together.
+// The first row that has at least `work` entries plus rows before it.
 FUNCTION i64 first_row_of_chunk(GLOBAL const OFFSET* indptr, i64 rows, i64 work) {
   i64 low = 0;
   for (i64 high = rows; low < high;) {

@@ -2,7 +2,7 @@
 //
 // OPTION           the entries in a lane
 // BITS             the type of a column's high bits
-// The parameter is the number of long rows.
+// `a.parameter` is the number of long rows.
 
 FUNCTION bool is_last_piece(GLOBAL const LongRow* long_rows, i64 count, RowBlock block) {
   i64 found = 0;

@@ -2,12 +2,12 @@
 // together, as a hash table, so the order of its pages may vary; no result depends on it.
 //
 // OPTION           the entries in a lane
-// The parameter says whether the columns have 32 bits, without which no block has pages.
+// `a.parameter` says whether the columns fit in 32 bits. If they do not, no block has pages.
 
 #define LANE OPTION
 #define NO_PAGE 0xFFFFFFFFU
 
-// The page's slot, or PAGES if the table is full.
+// Finds or inserts a column's page in the table. Returns its slot, or PAGES if the table is full.
 FUNCTION u32 claim_page(IN_SHARED u32* pages, u32 column) {
   const u32 first = column >> PAGE_BITS << PAGE_BITS;
   for (u32 probe = 0; probe < PAGES; ++probe) {
@@ -19,7 +19,7 @@ FUNCTION u32 claim_page(IN_SHARED u32* pages, u32 column) {
   return PAGES;
 }
 
-// A piece's row reaches beyond its block on both sides.
+// Where a row starts in its block. The ends are clamped, since a piece's row reaches beyond it.
 FUNCTION u32 row_start(GLOBAL const OFFSET* indptr, RowBlock block, i32 row) {
   if (row == 0) return 0;
   if (row == block.rows) return block.entries;
@@ -32,7 +32,7 @@ encode_pages(GLOBAL const RowBlock* blocks, GLOBAL const OFFSET* RESTRICT indptr
              GLOBAL u16* RESTRICT row_ends, GLOBAL u32* RESTRICT tables,
              GLOBAL BlockSummary* summaries, const StructureArguments a) {
   SHARED u32 pages[PAGES];
-  // A bit for each entry of a lane that ends a row.
+  // For each lane, a bit mask of the entries that end a row.
   SHARED u32 ends[THREADS];
   SHARED u32 overflows;
   SHARED u32 most_ends;
@@ -75,7 +75,8 @@ encode_pages(GLOBAL const RowBlock* blocks, GLOBAL const OFFSET* RESTRICT indptr
     if (entry >= block.entries) continue;
     const u32 code = is_paged ? slots[i] << PAGE_BITS | (columns[i] & ((1 << PAGE_BITS) - 1))
                               : columns[i] & (ENDS_ROW - 1);
-    // The bound changes nothing, but without it LLVM adds in two bits, which Oclgrind gets wrong.
+    // The bound changes no value. Without it LLVM narrows the sum to 2 bits, which Oclgrind gets
+    // wrong.
     const u32 place = min(lead + entry, (u32)(THREADS * LANE));
     const u32 ends_row = ends[place / LANE] >> place % LANE & 1;
     codes[block.first_entry + entry] = (u16)(code | ends_row << CODE_BITS);

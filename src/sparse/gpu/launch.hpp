@@ -12,8 +12,8 @@
 
 namespace sennit::sparse {
 
-/// A matrix's room for partial sums. Outgrown buffers are kept, since a captured graph may use
-/// them.
+/// A matrix's buffer for partial sums. Outgrown buffers are kept, since a captured graph may still
+/// use them.
 class Scratch {
  public:
   Scratch() = default;
@@ -27,10 +27,10 @@ class Scratch {
   std::vector<Array> buffers_;
 };
 
-/// One product's way through the kernels.
+/// The kernel variant and arguments of one product, and the launches that compute it.
 class ProductLaunch {
  public:
-  /// Refuses a product that the device lacks the arithmetic for.
+  /// Throws if the device lacks the arithmetic for the product.
   ProductLaunch(const Product& product, DType value_type, i64 entries);
 
   /// Runs a format's kernel, which takes the blocks and then `arrays`, and adds up the long rows.

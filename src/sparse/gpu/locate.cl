@@ -1,4 +1,4 @@
-// Finds where some places are stored. The parameter is what stands for one that is not.
+// Finds where each (row, column) pair is stored. A pair that is not stored gets `a.parameter`.
 
 KERNEL(THREADS)
 locate(GLOBAL const OFFSET* RESTRICT indptr, GLOBAL const COLUMN* RESTRICT indices,

@@ -1,5 +1,5 @@
-// The first step of a merge. For each entry of the second matrix, it finds the place in the first
-// before which it belongs, and whether it is new there.
+// The first step of a merge. For each entry of the second matrix, it finds the position in the
+// first at which it belongs, and whether the first lacks it.
 
 KERNEL(THREADS)
 match_entries(GLOBAL const OFFSET* RESTRICT first_indptr,

@@ -2,7 +2,7 @@
 // its entries. A group writes a tile of the first matrix, each entry moved on by the new ones
 // before it, and then the new entries in the same tile of the second.
 //
-// The parameter is the second matrix's number of entries.
+// `a.parameter` is the second matrix's number of entries.
 // OPTION           whether the second matrix is subtracted
 
 #define second_value(place) scaled(number(OPTION ? -1 : 1, 0), read_number(second_values[place]))

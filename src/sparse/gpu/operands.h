@@ -35,7 +35,8 @@ FUNCTION Number other_at(GLOBAL const u8* other, index_t place, DenseOperands de
 
 #define reads_old(dense) (CAN_READ_OUT && (dense).reads_out)
 
-// `old` is the output's element if that is read, and `addend` is the one that is added, if any.
+// Applies alpha, beta and gamma to a sum. `old` is the output's element, if that is read, and
+// `addend` is the addend's, if there is one.
 FUNCTION OUT result_of(Number sum, OUT old, Number addend, DenseOperands dense) {
   Number result = scaled(FACTOR(dense.alpha), sum);
 #if CAN_READ_OUT
@@ -54,7 +55,8 @@ FUNCTION void finish(GLOBAL u8* out, GLOBAL const u8* other, index_t row, index_
   *result = result_of(sum, old, ADDS ? other_at(other, place, dense) : ZERO, dense);
 }
 
-// Returns the row's term of the dot product, which is linear in the pieces of a long row.
+// Writes a row's result, or a piece's partial sum. Returns its term of the fused dot product, which
+// is linear, so each piece of a long row can give its own.
 FUNCTION Number finish_row(GLOBAL u8* out, GLOBAL const u8* other, GLOBAL Number* partial,
                            RowBlock block, int row, index_t column, Number sum,
                            DenseOperands dense) {
@@ -68,7 +70,8 @@ FUNCTION Number finish_row(GLOBAL u8* out, GLOBAL const u8* other, GLOBAL Number
   return multiply(conjugate(factor), sum);
 }
 
-// Adds up the threads' terms in two steps, through room for THREADS numbers that is now spare.
+// Adds up the threads' terms in two steps. `terms` is shared memory for THREADS numbers, which the
+// caller no longer needs.
 FUNCTION void finish_dot(Number term, IN_SHARED Number* terms, GLOBAL Number* total) {
   const u32 thread = thread_id();
   group_barrier();

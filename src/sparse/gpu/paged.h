@@ -16,7 +16,7 @@ typedef struct {
   GLOBAL const HIGH* highs;
   GLOBAL const VALUE* values;
   int paged;
-  // The entries of its first lane that belong to earlier blocks.
+  // How many entries of the block's first lane belong to earlier blocks.
   int lead;
 } Block;
 
@@ -51,7 +51,7 @@ FUNCTION GLOBAL const VALUE* value_place(Block block, int entry) {
 
 FUNCTION VALUE value_at(Block block, int entry) { return *value_place(block, entry); }
 
-// The record of the row before `row`. A piece of a long row has none in memory.
+// The record of the row before `row`. A piece of a long row stores none, so its record is made up.
 FUNCTION u32 record_before(Block block, int row) {
   if (row == 0 || row > block.rows.rows) return 0;
   return block.rows.piece >= 0 ? block.rows.entries : block.row_ends[row - 1];

@@ -14,8 +14,8 @@ namespace {
 #include "sparse/gpu/pages.h"
 #undef FUNCTION
 
-/// Runs the pieces of long rows first, sorted by column, so that those that run together share
-/// their part of `x`.
+/// Puts the pieces of long rows first, sorted by column, so that those that run at the same time
+/// read the same part of `x`.
 void order_pieces(std::vector<BlockPlace>& places, const Division& division,
                   std::span<const BlockSummary> summaries) {
   const auto whole = std::stable_partition(places.begin(), places.end(), [&](BlockPlace place) {
@@ -29,7 +29,7 @@ class Pages final : public Packing {
  public:
   Pages(const Structure& structure, DType type)
       : columns_(structure.columns), entries_(structure.entries()) {
-    // The longest lanes whose blocks fit in shared memory, whatever they are multiplied by.
+    // Choose the longest lanes whose blocks fit in shared memory, whatever the type of `x`.
     const bool roomy =
         gpu::gpu_of(structure.indptr).limits().shared_bytes >= 48 * KiB && size_of(type) < 16;
     lane_ = roomy ? 8 : 4;
@@ -94,7 +94,7 @@ class Pages final : public Packing {
     return variant;
   }
 
-  /// Only a summary of each block comes to the host, which decides where the blocks go.
+  /// Encodes the blocks on the GPU. Only a summary of each comes to the host, which orders them.
   void encode(const Structure& structure) {
     const Device device = structure.device();
     const bool narrow = index_type(columns_) == DType::int32;
@@ -141,8 +141,8 @@ class Pages final : public Packing {
     return {places, high_lanes};
   }
 
-  /// Pairs views of a plain vector with their places among the values: the whole tiles, then the
-  /// last tile's whole lanes, the last lane's whole chunks, and the rest.
+  /// Calls `visit` with matching views of a plain vector and of the packed values. The parts are
+  /// the whole tiles, the last tile's whole lanes, the last lane's whole chunks, and the rest.
   void for_each_part(const Array& plain,
                      FunctionRef<void(const Array&, const Array&)> visit) const {
     Array packed = values_.permute({0, 2, 1, 3});
@@ -157,11 +157,11 @@ class Pages final : public Packing {
 
   i64 columns_;
   i64 entries_;
-  /// The entries that a thread takes.
+  /// The number of entries in a lane, which one thread takes.
   i64 lane_ = 0;
   i64 paged_blocks_ = 0;
   u8 most_ends_ = 0;
-  /// The values in one load.
+  /// The number of values in one load.
   i64 chunk_ = 0;
   std::optional<Partition> partition_;
   Array row_ends_;

@@ -6,7 +6,8 @@
 
 namespace sennit::sparse {
 
-/// `positions` says where each entry's value is, if not at the entry's own position.
+/// If `positions` is given, entry i has the value `values[positions[i]]`, as in a transposed
+/// product.
 void multiply_on_gpu(Pattern& pattern, const std::optional<Array>& positions, const Array& values,
                      const Product& product, Scratch& scratch);
 

@@ -7,7 +7,7 @@
 #define first_in_tile() ((a.first_group + group_id()) * TILE)
 #define item(i) (first_in_tile() + thread_id() + (i)*THREADS)
 
-// The first place from `begin` up to `end` whose column is not less than this one.
+// The first position from `begin` up to `end` whose column is not less than `column`.
 FUNCTION OFFSET place_of_column(GLOBAL const COLUMN* indices, OFFSET begin, OFFSET end,
                                 COLUMN column) {
   for (OFFSET left = end - begin; left > 0;) {
@@ -19,8 +19,9 @@ FUNCTION OFFSET place_of_column(GLOBAL const COLUMN* indices, OFFSET begin, OFFS
   return begin;
 }
 
-// The rows of this thread's items. Two threads find those of the tile's first and last entries, so
-// that the other searches are short and stay in the cache. `bounds` has room for two rows.
+// Finds the rows of this thread's items. Two threads first find the rows of the tile's first and
+// last entries, so that the other searches are short and stay in the cache. `bounds` has room for
+// those two.
 FUNCTION void find_rows(GLOBAL const OFFSET* indptr, StructureArguments a, IN_SHARED ROW* bounds,
                         ROW* rows) {
   if (thread_id() < 2) {

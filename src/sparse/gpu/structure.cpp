@@ -15,7 +15,7 @@ i64 tiles_for(i64 count, const Array& like) {
   return ceil_div(count, i64{gpu::gpu_of(like).limits().threads} * ITEMS);
 }
 
-/// For the kernels that read no indices.
+/// A structure with stand-in indices, for the kernels that read only `indptr`.
 Structure rows_alone(const Array& indptr) { return {indptr, indptr, 0}; }
 
 }  // namespace

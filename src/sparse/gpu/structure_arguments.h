@@ -3,17 +3,17 @@
 // Every buffer starts with its first element, so there are no offsets.
 typedef struct {
   i64 first_group;
-  // How many things the launch has to do: entries, places, chunks or tasks.
+  // The number of items in the launch: entries, places, chunks or tasks.
   i64 count;
   i64 rows;
-  // Each kernel's file says what this is, if it has one.
+  // One more number, whose meaning each kernel's file gives if it uses it.
   i64 parameter;
 } StructureArguments;
 
-// The entries or places that each thread takes.
+// The number of entries or places that each thread takes.
 #define ITEMS 8
 
-// A chunk of rows has about this many blocks' worth of entries and rows. Two adjacent blocks have
-// more than one block's worth, which bounds how many a chunk can have.
+// A chunk of rows has about CHUNK_BLOCKS blocks' worth of entries and rows. Any two adjacent blocks
+// hold more than one block's worth, so a chunk has at most CHUNK_SLOTS blocks.
 #define CHUNK_BLOCKS 64
 #define CHUNK_SLOTS (2 * CHUNK_BLOCKS + 4)

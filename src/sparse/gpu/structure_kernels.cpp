@@ -10,7 +10,7 @@ namespace {
 struct KernelFile {
   const char* name;
   const char* folder;
-  /// The header that it shares with its kin.
+  /// The header that is included before the kernel's file.
   const char* header;
 };
 

@@ -8,7 +8,7 @@ namespace sennit::sparse {
 
 #include "sparse/gpu/structure_arguments.h"
 
-/// Each has a file of its name, but one that counts shares a file with the one that lists.
+/// Each kernel is in a file of its name, except that each `count_` and `list_` pair shares a file.
 enum class StructureKernel : u8 {
   expand_rows,
   locate,
@@ -29,7 +29,8 @@ enum class StructureKernel : u8 {
 };
 
 struct StructureVariant {
-  /// The types are those of the structure. `value` is a working type if the kernel does arithmetic.
+  /// The index types are those of `a`. `value` must be a working type if the kernel does
+  /// arithmetic.
   StructureVariant(StructureKernel kernel, const Structure& a, DType value = DType::uint32);
 
   gpu::Source source() const;
@@ -40,12 +41,14 @@ struct StructureVariant {
   DType column;
   DType row;
   DType value;
-  /// The entries in a lane of the packed format, the base-2 logarithm of a crew's threads, or a
-  /// thread's cursors.
+  /// The kernel's OPTION macro, which its file explains: the entries in a lane of the packed
+  /// format, whether a merge subtracts, the base-2 logarithm of a crew's threads, or a thread's
+  /// cursors.
   u8 option = 0;
 };
 
-/// An input that starts its buffer, as these kernels need. It is seldom a copy.
+/// An input with no byte offset, as these kernels need. An array that has one is copied, which is
+/// rare.
 class Whole {
  public:
   Whole(const Array& array) : array_(array.byte_offset() == 0 ? array : copy(array)) {}

@@ -58,10 +58,12 @@ using namespace rowwise;
 
 namespace {
 
-/// Meshes take 6 to 12 rounds, and a round in which little is left costs less than a wait.
+/// Meshes take 6 to 12 rounds, and a round with few undecided nodes costs less than waiting for a
+/// GPU.
 constexpr int rounds_between_checks = 4;
 
-/// Goes on until every key is ROOT or NOT_A_ROOT. Each round decides the greatest key at least.
+/// Chooses a distance-2 independent set, in rounds until every key is ROOT or NOT_A_ROOT. Each
+/// round decides at least the node with the greatest key.
 void choose_roots(const Structure& graph, const Array& keys, OtherRows& others) {
   const Array nearby = ones(keys.shape(), DType::uint32, keys.device());
   const Array own = keys[Slice{0, graph.rows()}];

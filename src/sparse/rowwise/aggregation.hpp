@@ -8,7 +8,8 @@ namespace sennit::sparse {
 
 /// Small groups of strongly linked nodes.
 struct Aggregates {
-  /// In all, and the numbers of those whose roots are among these rows.
+  /// The number of aggregates on all the ranks, and the range of those whose roots are in these
+  /// rows.
   i64 count;
   Range own;
   /// Each node's aggregate as int32, or `count` if it has no link to one.
@@ -17,23 +18,25 @@ struct Aggregates {
   Array strong_neighbours;
 };
 
-/// The rest of a graph, of which a matrix holds only some rows. Its columns are its own nodes, and
-/// then ghosts, which are the others' nodes. By default there is no rest.
+/// Access to the rest of a distributed graph, of which a matrix holds only some rows. The matrix's
+/// columns are its own nodes and then ghosts, which are other ranks' nodes. This base class is for
+/// a graph that is all in one matrix.
 class OtherRows {
  public:
   virtual ~OtherRows() = default;
-  /// The matrix with the ghosts' rows below its own, of which only the entries in its own nodes'
-  /// columns are read.
+  /// The matrix with the ghosts' rows appended. Of those rows, only the entries in the columns of
+  /// its own nodes are read.
   virtual CsrArrays with_ghost_rows(const CsrArrays& a) { return a; }
   /// Fills in the ghosts' part of a vector that has an element for each column.
   virtual void refresh(const Array& /*vector*/) {}
-  /// For a count of things in these rows: the sum for the earlier rows, and that for all.
+  /// Given this rank's count, returns the sum of the earlier ranks' counts, and the sum of all.
   virtual std::pair<i64, i64> sum_before_and_in_all(i64 count) { return {0, count}; }
 };
 
-/// The matrix is scaled to a unit diagonal. A link is strong if it has `threshold` times the
-/// geometric mean of its two nodes' strongest. The roots are a distance-2 independent set of that
-/// graph, and depend on nothing but the matrix. It waits for a GPU.
+/// Groups the nodes of a matrix that is scaled to a unit diagonal. A link is strong if its strength
+/// is at least `threshold` times the geometric mean of its two nodes' strongest links. The
+/// aggregates' roots are a distance-2 independent set of the strong links' graph, and depend only
+/// on the matrix. It waits for a GPU.
 Aggregates find_aggregates(const CsrArrays& scaled, bool is_hermitian, double threshold,
                            OtherRows& others);
 
@@ -45,8 +48,8 @@ Array orthonormalize_aggregates(const Structure& members, i64 block_size, const 
 enum class Side : u8 { left, right };
 
 /// The values of a Jacobi step I - W F, or of I - F W with the weights on the right. F is the
-/// matrix with the entries that are not kept moved to the diagonal, so that `F mode = A mode`.
-/// Their places in the result hold nothing of use.
+/// filtered matrix: the entries that are not kept are lumped into the diagonal, so that `F mode = A
+/// mode`. Those entries' values in the result are meaningless.
 Array filtered_jacobi_step(const CsrArrays& a, const Array& is_kept, const Array& mode,
                            const Array& weights, Side side);
 

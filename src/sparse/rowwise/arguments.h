@@ -6,6 +6,6 @@ typedef struct {
   i64 first_group;
   i32 rows;
   i32 log_lanes;
-  // The bits of the kernel's own integers and floats.
+  // The kernel's scalar arguments, integers and floats alike, as bits.
   u32 numbers[MOST_ROW_NUMBERS];
 } RowArguments;

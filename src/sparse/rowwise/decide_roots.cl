@@ -1,5 +1,5 @@
-// The second half. A node with the greatest key within two links becomes a root, and one that is as
-// near to a root does not.
+// The second half of a round of choosing roots, after spread_keys.cl. A node with the greatest key
+// within two links becomes a root, and a node within two links of a root is ruled out.
 
 FUNCTION void run(Row row, GLOBAL const u32* RESTRICT nearby, GLOBAL u32* RESTRICT keys) {
   const u32 own = keys[row.index];

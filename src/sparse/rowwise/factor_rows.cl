@@ -10,7 +10,7 @@ FUNCTION void run(Row row, GLOBAL const i32* indptr, GLOBAL const i32* diagonals
     const i32 pivot_end = indptr[row.columns[e] + 1];
     const Number factor = multiply(factors[e], inverse_of(known[pivot]));
     factors[e] = factor;
-    // The shorter of the two rows is looked up in the longer, so a dense row costs little.
+    // The shorter row's columns are looked up in the longer row, so a dense row costs little.
     const bool own_is_shorter = row.end - e < pivot_end - pivot;
     for (i32 i = (own_is_shorter ? e : pivot) + 1; i < (own_is_shorter ? row.end : pivot_end);
          ++i) {

@@ -47,7 +47,7 @@ InverseBlocks invert_blocks(const Array& blocks, const Array& floors, bool are_d
   copy(blocks, before.slice(2, {0, size}));
   copy(eye(size, size, 0, blocks.dtype(), device), before.slice(2, {size}));
   const Array pivots = empty({rows}, blocks.dtype(), device);
-  // The kernel reads no entries, so the rows are only counted.
+  // The kernel reads no sparse entries, so this structure only gives the number of rows.
   const Array starts = arange(0, rows + 1, 1, DType::int32, device);
   for (i64 k = 0; k < size; ++k) {
     for_each_row<Eliminate>(blocks.dtype(), {{starts, starts, rows}, size}, before, floors, size, k,

@@ -6,7 +6,7 @@
 namespace sennit::sparse {
 
 struct InverseBlocks {
-  /// A view in the shape of the blocks.
+  /// The inverses, as a view in the shape of the blocks.
   Array inverses;
   /// Each row's pivot, or 0 if it was replaced.
   Array pivots;
@@ -17,16 +17,17 @@ struct InverseBlocks {
 /// their symmetry.
 InverseBlocks invert_blocks(const Array& blocks, const Array& floors, bool are_definite);
 
-/// The values of ILU(0), in the matrix's places: L below the diagonal without its ones, and U.
-/// `diagonals` says where each row's diagonal entry is stored. Only for the CPU.
+/// Computes ILU(0) exactly, on the CPU only. The values have the matrix's pattern, with U on and
+/// above the diagonal, and L below it without its ones. `diagonals` says where each row's diagonal
+/// entry is stored.
 Array factor_in_order(const CsrArrays& a, const Array& diagonals);
 
-/// One fixed-point sweep from an estimate of those values toward them.
+/// Improves an estimate of those values by one fixed-point sweep.
 Array improve_factors(const CsrArrays& a, const Array& diagonals, const Array& estimate);
 
 enum class Triangle : u8 { lower, upper };
 
-/// Solves `(I + strict) y = x` in place, for a contiguous matrix `x`. Only for the CPU.
+/// Solves `(I + strict) y = x` on the CPU only. `x` is a contiguous matrix, which `y` overwrites.
 void substitute(const CsrArrays& strict, Triangle triangle, const Array& x);
 
 }  // namespace sennit::sparse

@@ -2,12 +2,12 @@
 
 #define FOR_ENTRIES(e, row) for (i32 e = (row).begin + (row).lane; e < (row).end; e += (row).lanes)
 
-// The order of the bits of floats that are not negative is that of their values.
+// The team's maximum of floats that are not negative, whose bits are ordered as their values are.
 FUNCTION float team_largest(Row row, float x) {
   return bits_float(team_maximum(row, float_bits(x)));
 }
 
-// It goes through the magnitude, whose square could overflow.
+// Computes 1 / z. It divides by the magnitude twice, since the magnitude's square could overflow.
 ANY_NUMBER FUNCTION Number inverse_of(Number z) {
   return times_real(times_real(conjugate(z), 1 / magnitude(z)), 1 / magnitude(z));
 }
@@ -30,6 +30,6 @@ FUNCTION i32 find_column(GLOBAL const i32* columns, i32 begin, i32 end, i32 colu
   return -1;
 }
 
-// An undecided node's key is its priority, which lies between these two.
+// The keys of nodes that are decided. An undecided node's key is its priority, which lies between.
 #define NOT_A_ROOT 0U
 #define ROOT 0xFFFFFFFFU

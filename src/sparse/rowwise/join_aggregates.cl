@@ -1,5 +1,5 @@
-// A node in no aggregate joins that of its strongest neighbour which is in one. `none` stands for
-// no aggregate, and is greater than them all.
+// A node that is in no aggregate joins the aggregate of its strongest neighbour that has one.
+// `none` stands for no aggregate, and is greater than every aggregate's number.
 
 FUNCTION void run(Row row, GLOBAL const float* RESTRICT strengths,
                   GLOBAL const i32* RESTRICT before, i32 none, GLOBAL i32* RESTRICT after) {

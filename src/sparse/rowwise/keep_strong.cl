@@ -1,7 +1,7 @@
-// Turns each weak link back to its own row, which leaves the graph of the strong ones. A node that
-// has any becomes a candidate for the root of an aggregate.
+// Makes the graph of strong links, by pointing each weak link back at its own row. A node that has
+// a strong link becomes a candidate for the root of an aggregate.
 
-// Each step can be undone, so no two nodes have the same priority.
+// A hash of the node's number. Each step is invertible, so no two nodes have the same priority.
 FUNCTION u32 priority_of(u32 node) {
   const u32 low_bits = 0x7FFFFFFFU;
   node = node * 0x2C1B3C6DU & low_bits;

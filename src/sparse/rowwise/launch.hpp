@@ -15,12 +15,12 @@ enum class RowOrder : u8 { any, forward, backward };
 /// The rows of a structure with 32-bit indices, and how they are shared out.
 struct Rows {
   const Structure& structure;
-  /// The threads that could share a row. By default the mean length decides.
+  /// The number of threads that should share a row. With 0, the rows' mean length decides.
   i64 lanes = 0;
   RowOrder order = RowOrder::any;
 };
 
-/// A launch on a GPU, which gathers the arguments of `run` in their order.
+/// A launch on a GPU. It collects the arguments of the kernel's `run`, in their order.
 class GpuLaunch {
  public:
   GpuLaunch(const Rows& rows, std::string_view name, DType type);
@@ -91,8 +91,8 @@ void run_with(void (* /*run*/)(Row, Parameter...), const Rows& rows, const Given
   launch.run();
 }
 
-/// Calls the kernel's `run` for each row. It is given a contiguous array for each of its pointers,
-/// and those that it writes start their buffers.
+/// Calls the kernel's `run` for each row. Each pointer parameter is given a contiguous array, and
+/// arrays that the kernel writes must have no byte offset.
 template <class Kernel, class... Given>
 void for_each_row(const Rows& rows, const Given&... given) {
   run_with<Kernel>(&Kernel::run, rows, given...);

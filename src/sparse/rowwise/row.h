@@ -1,5 +1,6 @@
-// What a row kernel is written on. Such a kernel is a function `run`, which a team of threads calls
-// for one row. The CPU compiles it too, with a team of one, and row.hpp defines these names there.
+// The types and functions that a row kernel uses on a GPU. Such a kernel is a function `run`, which
+// a team of threads calls for one row. The CPU compiles it too, with a team of one, and gets these
+// names from row.hpp.
 
 typedef struct {
   i32 index;
@@ -59,5 +60,5 @@ FUNCTION Single to_single(Number z) {
 #endif
 
 #define ONE number(1, 0)
-// It makes a helper a template on the CPU.
+// On the CPU, this macro makes a helper function a template over Number.
 #define ANY_NUMBER

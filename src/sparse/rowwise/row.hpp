@@ -1,4 +1,4 @@
-// What a row kernel is written on, for the CPU. See row.h. A kernel is a class that includes the
+// The CPU's definitions of the names in row.h. Here a row kernel is a class that includes the
 // kernel's file:
 //
 //   template <class Number>
@@ -11,7 +11,7 @@
 #include <bit>
 #include <cmath>
 
-// It comes first, since it defines FUNCTION for a while too.
+// This is included first, since it defines and then undefines FUNCTION too.
 #include "gpu/divisor.hpp"
 #include "sparse/cpu/operands.hpp"
 
