@@ -25,9 +25,10 @@ Array bucket_offsets(const Array& sorted_keys, i64 count) {
 Buckets sort_into_buckets(const Array& keys, i64 count, const std::vector<Array>& payloads) {
   if (keys.size() == 0) return {zeros({count + 1}, DType::int32, keys.device()), {}, payloads};
   if (on_cpu(keys)) return sort_into_buckets_on_cpu(dense(keys), count, payloads);
-  // The first few keys usually show that they are out of order, which saves a pass over them all.
-  constexpr i64 few = 4096;
-  if ((keys.size() <= few || are_in_order(keys[Slice{0, few}])) && are_in_order(keys))
+  // Unsorted keys usually show it in the first few, which saves a pass over them all.
+  constexpr i64 prefix_length = 4096;
+  if ((keys.size() <= prefix_length || are_in_order(keys[Slice{0, prefix_length}])) &&
+      are_in_order(keys))
     return {bucket_offsets(keys, count), {}, payloads};
 
   const SortedPairs sorted =

@@ -30,7 +30,7 @@ Compaction Compaction::of_nonzero(const Array& mask) {
 }
 
 Compaction Compaction::of_run_starts(const Array& keys, bool equal_nan) {
-  // Comparisons of bools read any byte but 0 as true.
+  // Bools, in which any byte but 0 is true, and complex numbers cannot be compared by their bits.
   if (!is_complex(keys.dtype()) && keys.dtype() != DType::bool_) return {keys, true, equal_nan};
   const Array flat = keys.reshape({-1});
   const Array starts = ones(flat.shape(), DType::bool_, keys.device());

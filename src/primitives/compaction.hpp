@@ -21,7 +21,7 @@ class Compaction {
   Array select(const Array& x) const;
   /// The positions of the chosen elements, as int32 or int64.
   Array positions(DType type = DType::int64) const;
-  /// Each chosen position, divided by `stride`, modulo `extent`: its coordinate along one axis.
+  /// The chosen elements' coordinates along one axis: `position / stride % extent`.
   Array coordinates(i64 stride, i64 extent, DType type = DType::int64) const;
 
  private:
@@ -31,7 +31,7 @@ class Compaction {
   i64 count_ = 0;
   /// One bit for each element, padded with zeros to whole tiles.
   Array bits_;
-  /// How many elements are chosen before each tile, and lastly in all.
+  /// How many elements are chosen before each tile. The last offset is the total.
   Array offsets_;
 };
 

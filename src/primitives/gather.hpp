@@ -6,17 +6,17 @@
 
 namespace sennit::primitives {
 
-/// `source`, with the axis replaced by the shape of `indices`. The caller vouches for the indices,
-/// so it does not wait for a GPU.
+/// Gathers along an axis, which the shape of `indices` replaces. An index outside the axis gives 0
+/// rather than an error, so this does not wait for a GPU.
 Array gather(const Array& source, const Array& indices, int axis = 0);
 
-/// Some elements of an array, each of which lies an index's number of strides from its own start.
+/// The elements that a gather reads. Each is its index times `stride` past its element of `start`.
 struct Lookup {
-  /// What is selected if every index is 0.
+  /// The view that is selected if every index is 0.
   Array start;
-  /// They broadcast to the shape of `start`.
+  /// The indices broadcast to the shape of `start`.
   Array indices;
-  /// Of the axis that is indexed. The stride is in elements.
+  /// The length of the axis that is indexed, and its stride in elements.
   i64 length;
   i64 stride;
 };
@@ -25,7 +25,8 @@ struct Lookup {
 Lookup along_axis(const Array& source, const Array& indices, int axis);
 
 /// Copies the elements into `out`, which has their shape and type and overlaps no operand. Returns
-/// false if it meets an index that the mode does not allow, and `out` then holds nothing of use.
+/// false if it meets an index that the mode does not allow, and the contents of `out` are then
+/// undefined.
 [[nodiscard]] bool gather(const Lookup& from, const Array& out, IndexMode mode);
 
 /// Whether the mode allows every index on an axis of this length. It may wait for a GPU.
@@ -36,7 +37,7 @@ struct ResolvedIndices {
   ResolvedIndices(const Expr& indices, i64 length);
 
   Expr is_inside = true;
-  /// From 0 to the length less one, as int64. An index outside the axis gives the nearer end.
+  /// Each index as an int64 in [0, length). An index outside the axis gives the nearer end.
   Expr position = 0;
 };
 

@@ -2,10 +2,11 @@
 // compiles this too.
 
 typedef struct {
-  // These two are for floats. Greater magnitudes than `infinity` are NaN.
+  // For floats, the sign bit and the bits of infinity. Any greater magnitude is a NaN.
   u64 sign;
   u64 infinity;
-  // The bits to invert last: an integer's sign, and then all of them to descend.
+  // The bits that are inverted last: a signed integer's sign bit, and all bits again for a
+  // descending sort.
   u64 flip;
 } KeyOrder;
 
@@ -19,6 +20,7 @@ typedef struct {
 #define KEY_OF_BITS(T, is_float, bits, order) \
   ((T)(((is_float) ? FLOAT_KEY(T, bits, order) : (bits)) ^ (T)(order).flip))
 
-// The way back, from a key whose flip is undone. It gives +0 for a zero, and is not for NaN.
+// The inverse of FLOAT_KEY, for a key whose flip has been undone. It gives +0 for either zero, and
+// does not work for NaN.
 #define FLOAT_BITS(T, key, order) \
   (((key) & (T)(order).sign) != 0 ? (T)((key) ^ (T)(order).sign) : (T)(0 - (key)))

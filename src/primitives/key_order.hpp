@@ -9,10 +9,11 @@ namespace sennit::primitives {
 
 #include "primitives/key_order.h"
 
-/// Bool is ordered as a float without a sign, all of whose non-zero bytes are one NaN.
+/// A bool is ordered as a float without a sign, in which every byte but 0 is a NaN, so all are
+/// equal.
 constexpr bool has_float_keys(DType type) { return !is_integer(type); }
 
-/// For any type but a complex one.
+/// The order of any type but a complex one.
 constexpr KeyOrder key_order(DType type, bool descending = false) {
   const u64 top_bit = u64{1} << (8 * size_of(type) - 1);
   const u64 reversal = descending ? 2 * top_bit - 1 : 0;
@@ -27,7 +28,8 @@ constexpr KeyOrder key_order(DType type, bool descending = false) {
   }
 }
 
-/// Calls `visit(Bits(), is_float)`, with the unsigned type of a real type's width and a constant.
+/// Calls `visit(Bits(), is_float)`. `Bits` is the unsigned type as wide as the real `type`, and
+/// `is_float` is a compile-time constant.
 template <class Visitor>
 decltype(auto) visit_key_type(DType type, const Visitor& visit) {
   const auto with = [&](auto bits) -> decltype(auto) {

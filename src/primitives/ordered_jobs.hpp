@@ -23,7 +23,7 @@ struct ScanJob {
   ScanOp op;
 
   bool includes_initial() const { return out.shape(1) > x.shape(1); }
-  /// The type that accumulates.
+  /// The type in which the scan accumulates.
   DType working() const {
     if (is_narrow_float(out.dtype())) return DType::float32;
     if (is_floating(out.dtype())) return out.dtype();
@@ -39,7 +39,7 @@ struct SortJob {
   Array keys;
   KeyOrder order;
   int key_bits;
-  /// If there is a `values_out` without these, it gets positions.
+  /// If there is a `values_out` but there are no `values`, it receives the keys' positions.
   std::optional<Array> values;
   std::optional<Array> keys_out;
   std::optional<Array> values_out;
@@ -53,7 +53,7 @@ void sort_on_gpu(const SortJob& job);
 
 Buckets sort_into_buckets_on_cpu(const Array& keys, i64 count, const std::vector<Array>& payloads);
 
-/// The elements that one count of a compaction covers.
+/// The number of elements in a compaction's tile, which has one count.
 i64 compaction_tile(const Device& device);
 
 /// Sets a bit for each chosen element, and counts them in each tile.
@@ -68,7 +68,7 @@ struct MarkJob {
 void mark_on_cpu(const MarkJob& job);
 void mark_on_gpu(const MarkJob& job);
 
-/// Writes the chosen elements of `x`, or else their positions over `stride` modulo `extent`.
+/// Writes the chosen elements of `x` or, without `x`, each chosen `position / stride % extent`.
 struct CompactJob {
   Array bits;
   Array offsets;

@@ -11,7 +11,8 @@ Array scan(const Array& x, DType type, const ScanOptions& options) {
   shape[axis] += options.include_initial ? 1 : 0;
   if (x.size() == 0) return full(shape, options.op == ScanOp::sum ? 0 : 1, type, x.device());
 
-  // Back ends convert straight to the working type, which would skip a rounding or a saturation.
+  // The back ends convert straight to the working type, which in these cases would skip the
+  // rounding or the saturation to `type`.
   const bool converts_first =
       x.dtype() != type && (is_narrow_float(type) || (is_floating(x.dtype()) && is_integer(type)));
   const Array terms = converts_first ? copy(x, {.dtype = type}) : dense(x);

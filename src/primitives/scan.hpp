@@ -8,7 +8,7 @@ namespace sennit::primitives {
 enum class ScanOp : u8 { sum, product };
 
 struct ScanOptions {
-  /// From 0 to the rank less one.
+  /// The axis may not be negative.
   int axis = 0;
   ScanOp op = ScanOp::sum;
   /// Starts each line with the identity, so that the axis grows by one.

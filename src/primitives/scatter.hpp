@@ -6,13 +6,14 @@
 namespace sennit::primitives {
 
 struct ScatterOptions {
-  /// From 0 to the rank less one.
+  /// The axis may not be negative.
   int axis = 0;
   /// With `replace`, the last of equal indices wins. Complex numbers have no `min` or `max`.
   Reduce reduce = Reduce::replace;
   /// Only `raise` waits for a GPU.
   IndexMode mode = IndexMode::drop;
-  /// A promise that no two indices mean the same place, which makes `replace` one pass.
+  /// A promise that no two indices refer to the same place, which lets `replace` take a single
+  /// pass.
   bool distinct = false;
 };
 

@@ -11,7 +11,7 @@
 namespace sennit::primitives {
 namespace {
 
-/// What goes in with the keys, and what comes out.
+/// Which outputs a sort writes, and the values that travel with its keys.
 struct SortParts {
   bool keys_out;
   std::optional<DType> values_out = std::nullopt;

@@ -13,7 +13,7 @@ struct SortOrder {
   int key_bits = 64;
 };
 
-/// Row-major arrays of the keys' shape.
+/// Both are row-major arrays of the keys' shape.
 struct SortedPairs {
   Array keys;
   Array values;
@@ -24,11 +24,11 @@ Array sort_keys(const Array& keys, const SortOrder& order = {});
 /// `values` has the keys' shape and device, and any type.
 SortedPairs sort_pairs(const Array& keys, const Array& values, const SortOrder& order = {});
 
-/// The values are where the keys were along the axis, as int32 or int64.
+/// Sorts the keys. The result's values are their old positions along the axis, as int32 or int64.
 SortedPairs sort_with_positions(const Array& keys, const SortOrder& order = {},
                                 DType position_type = DType::int64);
 
-/// The same without the keys.
+/// Gives only those positions, without the sorted keys.
 Array sorted_positions(const Array& keys, const SortOrder& order = {},
                        DType position_type = DType::int64);
 

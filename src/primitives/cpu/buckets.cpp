@@ -21,12 +21,12 @@ class CountingSort {
         size_(keys.size()),
         count_(count),
         parts_(std::clamp<i64>(keys.nbytes() / cpu::limits().task_bytes, 1, cpu::thread_count())),
-        extents_(ceil_div(size_, block_size)) {}
+        block_keys_(ceil_div(size_, block_size)) {}
 
   Buckets run(const std::vector<Array>& payloads) {
     survey_blocks();
     Buckets buckets{offsets_from_counts(count_keys(), dtype_of<Position>()), {}, payloads};
-    if (std::ranges::all_of(extents_, &Extent::is_sorted)) return buckets;
+    if (std::ranges::all_of(block_keys_, &BlockKeys::is_sorted)) return buckets;
 
     buckets.order = empty({size_}, dtype_of<Position>(), Device());
     std::vector<Array> sources;
@@ -41,48 +41,50 @@ class CountingSort {
  private:
   static constexpr i64 block_size = 2048;
   /// How many elements ahead a random access is prefetched.
-  static constexpr i64 lead = 24;
+  static constexpr i64 prefetch_distance = 24;
 
-  struct Extent {
+  struct BlockKeys {
     Key least;
     Key greatest;
     /// Whether no key is less than the one before it, which may be in the block before.
     bool is_sorted;
   };
 
-  /// Some of a block's elements, in order. The arrays have room for the prefetches' reads.
+  /// The elements of a block whose keys a thread owns, in order. The arrays are longer than a
+  /// block, since prefetching reads ahead in them.
   struct Chosen {
     i64 first = 0;
     i64 count = 0;
-    std::array<u16, block_size + lead> within{};
-    std::array<Position, block_size + lead> destinations{};
+    std::array<u16, block_size + prefetch_distance> within{};
+    std::array<Position, block_size + prefetch_distance> destinations{};
   };
 
   void survey_blocks() {
-    cpu::parallel_ranges(std::ssize(extents_), size_ * i64{sizeof(Key)}, [&](Range blocks) {
+    cpu::parallel_ranges(std::ssize(block_keys_), size_ * i64{sizeof(Key)}, [&](Range blocks) {
       for (i64 block = blocks.begin; block < blocks.end; ++block) {
         const i64 first = block * block_size;
         const i64 end = std::min(first + block_size, size_);
         Key least = keys_[first];
         Key greatest = least;
-        Key falls = first > 0 && least < keys_[first - 1] ? 1 : 0;
+        Key decreases = first > 0 && least < keys_[first - 1] ? 1 : 0;
         for (i64 i = first + 1; i < end; ++i) {
           least = std::min(least, keys_[i]);
           greatest = std::max(greatest, keys_[i]);
-          falls |= keys_[i] < keys_[i - 1] ? 1 : 0;
+          decreases |= keys_[i] < keys_[i - 1] ? 1 : 0;
         }
-        extents_[block] = {least, greatest, falls == 0};
+        block_keys_[block] = {least, greatest, decreases == 0};
       }
     });
   }
 
-  /// Calls `visit_local(Range)` for each block whose keys lie near each other in the range, and
-  /// `visit_chosen(Chosen&)` with the keys in the range of any other.
+  /// Visits the blocks that have keys in `owned`. A block whose keys are all owned and near each
+  /// other goes to `visit_local(Range)`. For any other, `visit_chosen(Chosen&)` gets the owned
+  /// elements.
   template <class Local, class Scattered>
   void for_each_block(Range owned, const Local& visit_local, const Scattered& visit_chosen) const {
     Chosen chosen;
-    for (i64 block = 0; block < std::ssize(extents_); ++block) {
-      const Extent& extent = extents_[block];
+    for (i64 block = 0; block < std::ssize(block_keys_); ++block) {
+      const BlockKeys& extent = block_keys_[block];
       if (extent.greatest < owned.begin || extent.least >= owned.end) continue;
       chosen.first = block * block_size;
       chosen.count = std::min(block_size, size_ - chosen.first);
@@ -106,11 +108,12 @@ class CountingSort {
     return found;
   }
 
-  /// Advances each chosen key's counter, and notes its old value as the destination.
+  /// Increments each chosen key's counter, and records its old value as the element's destination.
   void advance(Position* counters, Chosen& chosen) const {
     const Key* keys = keys_ + chosen.first;
     for (i64 i = 0, count = chosen.count; i < count; ++i) {
-      if (i + lead < count) __builtin_prefetch(counters + keys[chosen.within[i + lead]], 1);
+      if (i + prefetch_distance < count)
+        __builtin_prefetch(counters + keys[chosen.within[i + prefetch_distance]], 1);
       chosen.destinations[i] = counters[keys[chosen.within[i]]]++;
     }
   }
@@ -130,7 +133,8 @@ class CountingSort {
     return counts;
   }
 
-  /// The processor foresees these accesses by itself.
+  /// Places a block whose keys are near each other. The processor prefetches these accesses by
+  /// itself.
   void place_local(Range block, Position* cursors, const std::vector<Array>& sources,
                    const Buckets& buckets) const {
     Position destinations[block_size];
@@ -153,18 +157,19 @@ class CountingSort {
     advance(cursors, chosen);
     Position* const order = buckets.order->data<Position>();
     for (i64 i = 0, count = chosen.count; i < count; ++i) {
-      __builtin_prefetch(order + chosen.destinations[i + lead], 1);
+      __builtin_prefetch(order + chosen.destinations[i + prefetch_distance], 1);
       order[chosen.destinations[i]] = static_cast<Position>(chosen.first + chosen.within[i]);
     }
     for_each_payload(sources, buckets, chosen.first, [&](auto* to, const auto* from, auto size) {
       for (i64 i = 0, count = chosen.count; i < count; ++i) {
-        __builtin_prefetch(to + chosen.destinations[i + lead] * size, 1);
+        __builtin_prefetch(to + chosen.destinations[i + prefetch_distance] * size, 1);
         std::memcpy(to + chosen.destinations[i] * size, from + chosen.within[i] * size, size);
       }
     });
   }
 
-  /// Calls `move(result, source, element size)`, with the source from element `first` on.
+  /// Calls `move(result, source, element size)` for each payload, whose source starts at element
+  /// `first`.
   template <class Move>
   static void for_each_payload(const std::vector<Array>& sources, const Buckets& buckets, i64 first,
                                const Move& move) {
@@ -178,7 +183,7 @@ class CountingSort {
   void place(const std::vector<Array>& sources, const Buckets& buckets) const {
     const Position* offsets = buckets.offsets.data<Position>();
     const Array cursors = copy(buckets.offsets);
-    // Each part takes about as many elements as another.
+    // The ranges of keys are chosen so that the parts have about equal numbers of elements.
     const auto first_key = [&](i64 part) -> i64 {
       if (part == parts_) return count_;
       return std::lower_bound(offsets, offsets + count_, size_ / parts_ * part) - offsets;
@@ -195,7 +200,7 @@ class CountingSort {
   i64 size_;
   i64 count_;
   i64 parts_;
-  std::vector<Extent> extents_;
+  std::vector<BlockKeys> block_keys_;
 };
 
 }  // namespace

@@ -23,7 +23,8 @@ namespace hn = hwy::HWY_NAMESPACE;
 constexpr i64 word_bits = 64;
 constexpr i64 prefetch_bytes = 4 * KiB;
 
-/// The word of bits for 64 elements. With `run_starts`, it reads the one before them too.
+/// A bit for each of 64 elements, which is set if it is chosen. With `run_starts`, the element
+/// before them is read too.
 template <class Bits, bool run_starts>
 u64 marks_of(const Bits* x, KeyOrder order, bool is_float, bool equal_nan) {
   const hn::CappedTag<Bits, word_bits> d;
@@ -32,7 +33,7 @@ u64 marks_of(const Bits* x, KeyOrder order, bool is_float, bool equal_nan) {
   u64 word = 0;
   for (std::size_t i = 0; i < word_bits; i += hn::Lanes(d)) {
     const auto bits = hn::LoadU(d, x + i);
-    auto is_passed = hn::Eq(hn::And(bits, magnitude), hn::Zero(d));
+    auto is_skipped = hn::Eq(hn::And(bits, magnitude), hn::Zero(d));
     if constexpr (run_starts) {
       const auto before = hn::LoadU(d, x + i - 1);
       if (is_float) {
@@ -42,15 +43,15 @@ u64 marks_of(const Bits* x, KeyOrder order, bool is_float, bool equal_nan) {
             d, hn::Gt(hn::BitCast(signed_lanes, hn::And(bits, magnitude)), infinity));
         const auto was_nan = hn::RebindMask(
             d, hn::Gt(hn::BitCast(signed_lanes, hn::And(before, magnitude)), infinity));
-        is_passed = hn::Or(hn::AndNot(is_nan, hn::Eq(bits, before)),
-                           hn::Eq(hn::And(hn::Or(bits, before), magnitude), hn::Zero(d)));
-        if (equal_nan) is_passed = hn::Or(is_passed, hn::And(is_nan, was_nan));
+        is_skipped = hn::Or(hn::AndNot(is_nan, hn::Eq(bits, before)),
+                            hn::Eq(hn::And(hn::Or(bits, before), magnitude), hn::Zero(d)));
+        if (equal_nan) is_skipped = hn::Or(is_skipped, hn::And(is_nan, was_nan));
       } else {
-        is_passed = hn::Eq(bits, before);
+        is_skipped = hn::Eq(bits, before);
       }
     }
     u64 part = 0;
-    hn::StoreMaskBits(d, is_passed, reinterpret_cast<u8*>(&part));
+    hn::StoreMaskBits(d, is_skipped, reinterpret_cast<u8*>(&part));
     word |= part << i;
   }
   return ~word;
@@ -92,14 +93,15 @@ void mark_range(const MarkJob& job, Range tiles) {
   });
 }
 
-/// Appends the chosen ones of 64 elements, or of the numbers from `first` if there is no `x`. It
-/// may write a vector past them.
+/// Appends those of 64 elements whose bits are set in `word`. Without a source, it appends their
+/// positions, counted from `first`. It may write up to a SIMD vector past the end.
 template <class T, bool has_source>
 T* append_chosen(u64 word, const T* x, i64 first, bool is_whole, T* to) {
   if constexpr (sizeof(T) == 4 || sizeof(T) == 8) {
     const CompressTag<T> d;
     const std::size_t lanes = hn::Lanes(d);
-    // A vector costs about as much as a single element.
+    // A vector costs about as much as a single element, so vectors pay if most would hold a chosen
+    // one.
     if (is_whole && lanes > 2 && std::popcount(word) * lanes > word_bits) {
       auto numbers = hn::Iota(d, static_cast<T>(first));
       for (std::size_t i = 0; i < word_bits; i += lanes) {
@@ -122,7 +124,8 @@ T* append_chosen(u64 word, const T* x, i64 first, bool is_whole, T* to) {
   return to;
 }
 
-/// Appends coordinates. `first` rises from call to call, so they seldom need a division.
+/// Appends the chosen elements' coordinates. `first` rises from call to call, so a coordinate
+/// seldom needs a division.
 template <class T>
 class CoordinateWriter {
  public:
@@ -133,7 +136,8 @@ class CoordinateWriter {
     move_to(first);
     if (first + word_bits <= step_end_) {
       const int count = std::popcount(word);
-      // A fixed count is a few vector stores, and the buffer has room for it.
+      // Filling a fixed count takes only a few vector stores, and the buffer has room for the
+      // excess.
       std::fill_n(to, word_bits, static_cast<T>(coordinate_));
       return to + count;
     }
@@ -196,7 +200,7 @@ void compact_elements(const CompactJob& job, Range tiles) {
   const auto* words = reinterpret_cast<const u64*>(bytes_of(job.bits));
   const i64 size = job.size;
   constexpr i64 sparse_lead = 64 * word_bits;
-  // Reading everything ahead wastes bandwidth if most cache lines hold nothing that is chosen.
+  // Prefetching every cache line wastes bandwidth if most hold no chosen element.
   const bool is_dense = job.out.size() * cpu::cache_line > size * i64{sizeof(T)};
   compact_tiles<T>(job, tiles, [&](u64 word, i64 first, T* to) {
     if (is_dense) {

@@ -15,11 +15,11 @@ namespace sennit::primitives::HWY_NAMESPACE {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
-/// Vectors of 4- or 8-byte lanes, short enough for a table of every choice.
+/// Vectors of 4- or 8-byte lanes, with few enough lanes that a table can list every mask.
 template <class T>
 using CompressTag = hn::CappedTag<T, 32 / sizeof(T)>;
 
-/// For each choice of lanes, the 32-bit words that they hold.
+/// For each mask of lanes, the indices of the 32-bit words in those lanes.
 template <std::size_t words_per_lane>
 static constexpr auto chosen_words = [] {
   std::array<std::array<u32, 8>, 1 << 8 / words_per_lane> table{};
@@ -31,7 +31,8 @@ static constexpr auto chosen_words = [] {
   return table;
 }();
 
-/// Stores a whole vector at `to`, which starts with the lanes whose bits are set in `choice`.
+/// Moves the lanes whose bits are set in `choice` to the front, and stores the whole vector at
+/// `to`.
 template <class T>
 HWY_INLINE void store_chosen(hn::Vec<CompressTag<T>> lanes, [[maybe_unused]] u64 choice, T* to) {
   const CompressTag<T> d;

@@ -1,6 +1,6 @@
-// Scans on the CPU. A thread scans a block in its cache, takes the prefix that the block before
-// passes on, and applies it while writing. Memory is thus read once, and the blocks, which do not
-// depend on the number of threads, fix the order of the additions.
+// Scans on the CPU. A thread scans a block in its cache, takes the carry that the block before
+// passes on, and applies it while writing, so memory is read only once. The blocks fix the order of
+// the additions, and do not depend on the number of threads.
 #include <hwy/cache_control.h>
 
 #include <complex>
@@ -16,11 +16,11 @@
 namespace sennit::primitives {
 namespace {
 
-/// A block and the next one's input stay in the second-level cache.
+/// At this size, a block and the next one's input both stay in the second-level cache.
 constexpr i64 scan_block_bytes = 64 * KiB;
-/// A block's rows are at most a page wide, so that it has many of them.
+/// A block's rows are at most a page wide, so that it has many rows.
 constexpr i64 scan_strip_bytes = 4 * KiB;
-/// What is converted or streamed at a time, within the first-level cache.
+/// This much is converted or streamed at a time, so that it stays in the first-level cache.
 constexpr i64 scan_piece_bytes = KiB;
 
 template <class T, ScanOp op>
@@ -36,16 +36,16 @@ class BlockScan {
         strips_(ceil_div(columns_, scan_strip_bytes / term_size)),
         width_(ceil_div(columns_, strips_)),
         block_rows_(scan_block_bytes / term_size / width_),
-        pieces_(ceil_div(length_, block_rows_)),
-        block_lines_(std::max<i64>(block_rows_ / (length_ + initial_), 1)),
-        carries_(pieces_ > 1 ? lines_ * columns_ : 0),
-        passed_(pieces_ > 1 ? lines_ * strips_ : 0) {}
+        blocks_per_line_(ceil_div(length_, block_rows_)),
+        lines_per_block_(std::max<i64>(block_rows_ / (length_ + initial_), 1)),
+        carries_(blocks_per_line_ > 1 ? lines_ * columns_ : 0),
+        blocks_carried_(blocks_per_line_ > 1 ? lines_ * strips_ : 0) {}
 
   void run() {
-    const i64 blocks = ceil_div(lines_, block_lines_) * strips_ * pieces_;
+    const i64 blocks = ceil_div(lines_, lines_per_block_) * strips_ * blocks_per_line_;
 
     cpu::parallel_for(std::min<i64>(blocks, cpu::thread_count()), [&](i64 /*worker*/) {
-      const i64 rows = std::min(block_rows_, lines_ * length_) + block_lines_;
+      const i64 rows = std::min(block_rows_, lines_ * length_) + lines_per_block_;
       const auto buffer = std::make_unique_for_overwrite<T[]>((rows + 1) * width_);
       cpu::Streamer streamer;
       // Blocks are taken in order, so the one that a thread waits for has been started.
@@ -55,7 +55,8 @@ class BlockScan {
 
  private:
   static constexpr i64 term_size = sizeof(T);
-  /// A partial product of floats could overflow where the whole does not.
+  /// A product of floats is taken strictly in order, since a block's partial product could overflow
+  /// where the whole does not.
   static constexpr bool keeps_order = op == ScanOp::product && !std::is_integral_v<T>;
 
   static T combine(T a, T b) {
@@ -68,11 +69,12 @@ class BlockScan {
     }
   }
 
-  /// Scans every `step`th of `count` terms, and continues from the result that is one step before.
+  /// Scans every `step`th of `count` terms, continuing from the result at `to[-step]`.
   static void scan_column(const T* from, T* to, i64 count, auto step) {
     T carry = to[-step];
     i64 i = 0;
-    // Four terms share one step of the carry, whose latency would otherwise bound the loop.
+    // Four terms are combined before they meet the carry, whose latency would otherwise bound the
+    // loop.
     for (; !keeps_order && !std::is_integral_v<T> && i + 3 * step < count; i += 4 * step) {
       const T first = from[i];
       const T second = combine(first, from[i + step]);
@@ -91,7 +93,7 @@ class BlockScan {
   /// Scans `count` terms in rows of `width`, and continues from the row before `to`.
   static void continue_scan(const T* from, T* to, i64 count, i64 width) {
     if (width == 1) return scan_column(from, to, count, std::integral_constant<i64, 1>());
-    // Narrower rows would wait for the stores of the row before.
+    // In narrower rows, this loop would stall on the stores of the row before.
     if (width >= 12) {
       for (i64 i = 0; i < count; ++i) to[i] = combine(to[i - width], from[i]);
       return;
@@ -100,8 +102,8 @@ class BlockScan {
       scan_column(from + i, to + i, count - i, width);
   }
 
-  /// Visits the stretches of a block's rows that are adjacent in memory, a piece at a time. It
-  /// passes the places in the array and in the block, and the count.
+  /// Cuts a block into short contiguous runs, and calls `visit(position in the array, position in
+  /// the block, count)` for each.
   template <class Visitor>
   void for_each_piece(i64 first, i64 rows, i64 width, const Visitor& visit) const {
     const i64 stretch = width == columns_ ? rows * width : width;
@@ -111,12 +113,12 @@ class BlockScan {
     }
   }
 
-  /// Returns the block that this thread has taken next.
+  /// Scans and writes one block. Returns the next block, which this thread has already claimed.
   i64 scan_block(i64 block, T* buffer, cpu::Streamer& streamer) {
     const i64 strip = block % strips_;
-    const i64 piece = block / strips_ % pieces_;
-    const i64 line = block / strips_ / pieces_ * block_lines_;
-    const i64 lines = std::min(block_lines_, lines_ - line);
+    const i64 piece = block / strips_ % blocks_per_line_;
+    const i64 line = block / strips_ / blocks_per_line_ * lines_per_block_;
+    const i64 lines = std::min(lines_per_block_, lines_ - line);
     const i64 column = strip * width_;
     const i64 width = std::min(width_, columns_ - column);
     const i64 row = piece * block_rows_;
@@ -124,10 +126,10 @@ class BlockScan {
     const i64 initial = piece == 0 ? initial_ : 0;
     const i64 terms = lines * (rows + initial) * width;
     T* const results = buffer + width;
-    T* const carry = pieces_ > 1 ? &carries_[line * columns_ + column] : nullptr;
+    T* const carry = blocks_per_line_ > 1 ? &carries_[line * columns_ + column] : nullptr;
     const auto take_carry = [&] {
       if (piece == 0) return;
-      for (int spins = 0; passed_[line * strips_ + strip] != piece; ++spins) {
+      for (int spins = 0; blocks_carried_[line * strips_ + strip] != piece; ++spins) {
         spins < 1000 ? hwy::Pause() : std::this_thread::yield();
       }
       std::copy_n(carry, width, buffer);
@@ -138,14 +140,14 @@ class BlockScan {
                   keeps_order && piece > 0, results);
     const bool applies_carry = piece > 0 && !keeps_order;
     if (applies_carry) take_carry();
-    if (piece + 1 < pieces_) {
+    if (piece + 1 < blocks_per_line_) {
       const T* last = results + terms - width;
       for (i64 i = 0; i < width; ++i)
         carry[i] = applies_carry ? combine(buffer[i], last[i]) : last[i];
-      passed_[line * strips_ + strip] = piece + 1;
+      blocks_carried_[line * strips_ + strip] = piece + 1;
     }
 
-    // The carry is repeated, so that a piece applies it in one loop however narrow the rows are.
+    // The carry's row is repeated, so that one flat loop can apply it however narrow the rows are.
     T repeated[scan_strip_bytes / term_size + piece_terms];
     if (applies_carry) {
       for (i64 i = 0; i < width + piece_terms; ++i)
@@ -154,7 +156,8 @@ class BlockScan {
     // The next block is read while this one is written, which keeps memory busy in both directions.
     const i64 next = next_++;
     const i64 in_size = size_of(job_.x.dtype());
-    const i64 next_row = next / pieces_ * block_lines_ * length_ + next % pieces_ * block_rows_;
+    const i64 next_row = next / blocks_per_line_ * lines_per_block_ * length_ +
+                         next % blocks_per_line_ * block_rows_;
     const i64 upcoming = cpu::address_of(bytes_of(job_.x), next_row * columns_ * in_size);
     const i64 out_row = line * (length_ + initial_) + row + initial_ - initial;
     for_each_piece(out_row * columns_ + column, terms / width, width,
@@ -174,7 +177,7 @@ class BlockScan {
                      T* to) {
     const i64 line_terms = rows * width;
     const i64 in_size = size_of(job_.x.dtype());
-    // Integers of one width differ only in name.
+    // Signed and unsigned integers of one width need no conversion.
     const bool converts =
         std::is_integral_v<T> ? in_size != term_size : job_.x.dtype() != job_.working();
     i64 place = 0;
@@ -225,12 +228,14 @@ class BlockScan {
   i64 strips_;
   i64 width_;
   i64 block_rows_;
-  /// The blocks that each line is cut into, and the lines that each block holds. One of them is 1.
-  i64 pieces_;
-  i64 block_lines_;
-  /// The last row so far of each line, and for each strip how many pieces that covers.
+  /// How many blocks each line is cut into, and how many lines each block holds. One of the two is
+  /// 1.
+  i64 blocks_per_line_;
+  i64 lines_per_block_;
+  /// Each line's latest row of results, and for each strip of columns, how many blocks that row
+  /// covers.
   std::vector<T> carries_;
-  std::vector<std::atomic<i64>> passed_;
+  std::vector<std::atomic<i64>> blocks_carried_;
   std::atomic<i64> next_ = 0;
 };
 

@@ -1,5 +1,5 @@
-// Binary search on the CPU. Every search takes the same steps, so a batch of them waits for its
-// cache misses together.
+// Binary search on the CPU. Every search takes the same number of steps, so a batch runs in
+// lockstep and its cache misses overlap.
 #include "cpu/threads.hpp"
 #include "primitives/ordered_jobs.hpp"
 

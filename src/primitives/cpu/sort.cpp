@@ -1,5 +1,5 @@
-// Sorts on the CPU. Short rows go to the threads in batches. The threads share a long row by
-// dividing its words at sampled pivots, until each has a part to sort. See sort_words.hpp.
+// Sorts on the CPU, of the packed words that sort_words.hpp describes. Short rows go to the threads
+// in batches. A long row is partitioned at sampled pivots until each thread has a part to sort.
 #include <cstring>
 #include <mutex>
 #include <numeric>
@@ -13,11 +13,11 @@
 namespace sennit::primitives {
 namespace {
 
-/// The words that pass through the first-level cache at a time.
+/// This many words are processed at a time, so that they stay in the first-level cache.
 constexpr i64 word_block = 1024;
-/// The keys in a batch of short rows, which stays in the second-level cache.
+/// A batch of short rows has about this many keys, so that it stays in the second-level cache.
 constexpr i64 batch_keys = 8192;
-/// With this many, the parts of a row differ in size by about 2%.
+/// With this many samples for a pivot, the parts of a row differ in size by about 2%.
 constexpr i64 pivot_samples = 4095;
 
 /// Some adjacent rows of a job, and the threads that sort them.
@@ -47,7 +47,7 @@ struct SortBatch {
     });
   }
 
-  /// The same, a block at a time.
+  /// Shares `range` among the threads, and calls `task` for up to `word_block` elements at a time.
   void share_blocks(Range range, FunctionRef<void(i64 first, i64 count)> task) const {
     share(range, [&](Range part) {
       for (i64 first = part.begin; first < part.end; first += word_block)
@@ -63,7 +63,7 @@ struct SortBatch {
   i64 key_size;
   i64 value_size;
   const std::byte* keys;
-  /// These three are null if the job has none.
+  /// These three are null if the job has no such array.
   const std::byte* values;
   std::byte* keys_out;
   std::byte* values_out;
@@ -85,7 +85,7 @@ KeySurvey survey_batch(const SortBatch& batch) {
   return whole;
 }
 
-/// Writes `count` results from `first` on, given where in the batch each came from.
+/// Writes `count` results from `first` on. `origins` says where in the batch each came from.
 void write_reordered(const SortBatch& batch, i64 first, i64 count, const i64* origins,
                      bool with_keys) {
   const auto gather = [&](const std::byte* from, std::byte* to, i64 element_size) {
@@ -111,7 +111,8 @@ void write_reordered(const SortBatch& batch, i64 first, i64 count, const i64* or
   }
 }
 
-/// Puts the original zeros and NaNs, in their order, over those that the keys gave back.
+/// Keys lose a zero's sign and a NaN's bits. This overwrites the sorted row's zeros and NaNs with
+/// the original ones, in their original order.
 template <class Bits>
 void restore_zeros_and_nans(const Bits* x, i64 length, KeyOrder order, Bits* sorted) {
   const auto key_of = [&](Bits bits) { return KEY_OF_BITS(Bits, true, bits, order); };
@@ -145,7 +146,7 @@ class WordSort {
         layout_(layout),
         loops_(word_loops<Word>(batch.job.keys.dtype())),
         unpacks_(layout.position_bits == 0 || (is_exact && layout.dropped_bits == 0)) {
-    // Each result replaces its own word, so an output of the same width can hold the words.
+    // Each result overwrites only its own word, so an output of the same width can hold the words.
     std::byte* out = batch.value_size == sizeof(Word) ? batch.values_out
                      : batch.key_size == sizeof(Word) ? batch.keys_out
                                                       : nullptr;
@@ -168,7 +169,7 @@ class WordSort {
   struct Part {
     Range range;
     int threads;
-    /// Null while the words are still elements.
+    /// Where the part's words are. It is null until the elements have been packed into words.
     Word* words;
   };
 
@@ -194,7 +195,7 @@ class WordSort {
         continue;
       }
       Word* to = part.words == words_ ? spare : words_;
-      const i64 middle = divide(part, to);
+      const i64 middle = partition(part, to);
       undivided.push_back({{part.range.begin, middle}, part.threads / 2, to});
       undivided.push_back({{middle, part.range.end}, part.threads - part.threads / 2, to});
     }
@@ -205,11 +206,12 @@ class WordSort {
     });
   }
 
-  /// The least word that goes to the second half of a part's threads.
+  /// Estimates the pivot that divides a part's words in proportion to the two halves of its
+  /// threads.
   Word pivot_of(const Part& part) const {
     std::vector<Word> sample(std::min(pivot_samples, part.range.size() / 16 + 1));
     for (std::size_t i = 0; i < sample.size(); ++i) {
-      // Multiples of the golden ratio are spread evenly, and fall in step with no period of the
+      // Multiples of the golden ratio are spread evenly, and do not fall in step with periodic
       // data.
       const i64 at =
           part.range.begin + (i * 0x9E3779B97F4A7C15 >> 11) * 0x1p-53 * (part.range.size() - 1);
@@ -222,13 +224,14 @@ class WordSort {
     return last != sample.end() && last - wanted < wanted - first ? *last : *wanted;
   }
 
-  /// Moves a part's lesser words to the front of its range in `to`, and returns where they end.
-  i64 divide(const Part& part, Word* to) const {
+  /// Partitions a part at a pivot into the same range of `to`, and returns where the lesser words
+  /// end.
+  i64 partition(const Part& part, Word* to) const {
     const Word pivot = pivot_of(part);
     std::atomic<i64> front = part.range.begin;
     std::atomic<i64> back = part.range.end;
     batch_.share(part.range, [&](Range range) {
-      // Several blocks are moved at once, so that the threads seldom meet at the two counters.
+      // Several blocks are moved at once, so that the threads seldom contend for the two counters.
       constexpr i64 held = 8 * word_block;
       const auto buffer = std::make_unique_for_overwrite<Word[]>(2 * (held + spare_words));
       Word* const less = buffer.get();
@@ -252,7 +255,7 @@ class WordSort {
 
   i64 position_of(Word word) const { return word & ((Word{1} << layout_.position_bits) - 1); }
 
-  /// Orders the runs of words that differ only in their positions by the bits that were dropped.
+  /// Sorts each run of words that differ only in their positions by the key bits that were dropped.
   void break_ties() const {
     const auto ties_with_previous = [&](i64 i) {
       return (words_[i] ^ words_[i - 1]) >> layout_.position_bits == 0 && i % batch_.length != 0;
@@ -272,7 +275,7 @@ class WordSort {
     });
   }
 
-  /// Only 64-bit keys drop any.
+  /// The keys are read as 64 bits, since narrower ones never have bits dropped.
   void sort_by_dropped_bits(std::span<Word> run) const {
     const bool is_float = has_float_keys(batch_.job.keys.dtype());
     const auto key_of = [&](Word word) {
@@ -301,17 +304,18 @@ class WordSort {
   const SortBatch& batch_;
   WordLayout layout_;
   WordLoops<Word> loops_;
-  /// Whether the sorted keys come from the words, rather than from their positions.
+  /// Whether the sorted keys are unpacked from the words, rather than gathered by their positions.
   bool unpacks_;
   Array scratch_;
   Word* words_;
 };
 
-/// For one row of keys that take few values. It counts them, and then either writes each value's
-/// run or sends each element to its place.
+/// Sorts one row whose keys have few distinct values. It counts each value, writes the sorted keys
+/// as runs, and scatters the payloads to their places.
 void counting_sort(const SortBatch& batch, const WordLayout& layout, i64 distinct) {
   const WordLoops<u32> loops = word_loops<u32>(batch.job.keys.dtype());
-  // Each thread has a stretch of the row, and a count or a place for each value.
+  // Each thread takes a range of the row. For each value it has a count, which later becomes a
+  // place.
   std::vector<std::vector<i64>> places(batch.threads);
   const auto for_each_block = [&](const auto& visit) {
     cpu::parallel_for(batch.threads, [&](i64 thread) {
@@ -349,7 +353,7 @@ void counting_sort(const SortBatch& batch, const WordLayout& layout, i64 distinc
     for_each_block([&, values = batch.values, out = batch.values_out](i64* next, i64 first,
                                                                       std::span<u32> words) {
       for (const u32 word : words) {
-        // The first bytes of a position are its low ones on every supported processor.
+        // Every supported processor is little-endian, so a position's first bytes are its low ones.
         const std::array<i64, 2> position{first++};
         std::byte* to = out + next[word]++ * size;
         cpu::prefetch_line<cpu::Cache::first>(cpu::address_of(to, cpu::cache_line));
@@ -372,7 +376,8 @@ void sort_batch(const SortBatch& batch) {
       std::copy_n(batch.keys + offset, count * batch.key_size, batch.keys_out + offset);
     });
   }
-  // Past this, the counts or the places that are being written outgrow the second-level cache.
+  // With more distinct values, the counts or the lines being written outgrow the second-level
+  // cache.
   constexpr u64 most_counted = 1 << 16;
   const u64 spread = survey.greatest - survey.least;
   WordLayout layout{batch.job.order, survey.least};
@@ -396,11 +401,11 @@ void sort_on_cpu(const SortJob& job) {
   const i64 rows = job.rows();
   const i64 worthwhile = job.length() * 8 / cpu::limits().task_bytes;
   const int threads = static_cast<int>(std::clamp<i64>(worthwhile, 1, cpu::thread_count()));
-  // Rows that would leave threads idle are each shared instead.
+  // Left-over rows, which would leave threads idle, are each shared among all the threads instead.
   const i64 shared_rows = threads > 1 && rows < 4 * threads ? rows % threads : 0;
   for (i64 row = 0; row < shared_rows; ++row) sort_batch({job, {row, row + 1}, threads});
 
-  // A network sorts 16 rows at once.
+  // The sorting network takes 16 rows at once.
   const i64 fitting = batch_keys / job.length();
   const i64 batch_rows = fitting >= 16 ? round_down(fitting, 16) : std::max<i64>(fitting, 1);
   const i64 batches = ceil_div(rows - shared_rows, batch_rows);

@@ -19,7 +19,7 @@ namespace sennit::primitives::HWY_NAMESPACE {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
-/// The bits that a NaN's key gives back: the positive quiet NaN, or true.
+/// The bits that a NaN's key is unpacked to: the positive quiet NaN, or true for a bool.
 template <class Bits>
 Bits usual_nan(KeyOrder order) {
   const u64 quiet_bit = (order.infinity & -order.infinity) / 2;
@@ -56,7 +56,7 @@ Bits key_without_branches(Bits bits, KeyOrder order) {
 template <class Bits, bool is_float>
 void survey_elements(const Bits* x, i64 count, KeyOrder order, bool continues, KeySurvey& survey) {
   const Bits nan = usual_nan<Bits>(order);
-  // Signed, since AVX2 has no unsigned comparison of 64-bit lanes.
+  // Keys are compared as signed, since AVX2 has no unsigned comparison of 64-bit lanes.
   using Signed = std::make_signed_t<Bits>;
   constexpr Bits bias = Bits{1} << (8 * sizeof(Bits) - 1);
   order.flip ^= bias;
@@ -80,9 +80,10 @@ void survey_elements(const Bits* x, i64 count, KeyOrder order, bool continues, K
   survey.greatest = std::max<u64>(survey.greatest, static_cast<Bits>(greatest ^ bias));
   survey.is_exact = survey.is_exact && inexact == 0;
   if (!survey.is_sorted) return;
-  Bits falls = 0;
-  for (i64 i = continues ? 0 : 1; i < count; ++i) falls |= mask_if<Bits>(key_at(i) < key_at(i - 1));
-  survey.is_sorted = falls == 0;
+  Bits decreases = 0;
+  for (i64 i = continues ? 0 : 1; i < count; ++i)
+    decreases |= mask_if<Bits>(key_at(i) < key_at(i - 1));
+  survey.is_sorted = decreases == 0;
 }
 
 template <class Bits, bool is_float, class Word>
@@ -135,10 +136,11 @@ i64 split_words(const Word* words, i64 count, Word pivot, Word* less, Word* othe
   return below;
 }
 
-/// Up to this length, a network across the lanes of vectors beats one call of Highway's sort a row.
+/// For rows up to this long, a sorting network with a row in each SIMD lane beats calling Highway's
+/// sort for each row.
 constexpr i64 longest_network = 256;
 
-/// The pairs that Batcher's merge exchange compares.
+/// The pairs of positions that Batcher's merge exchange network compares.
 std::vector<std::pair<u8, u8>> merge_exchange(int length) {
   std::vector<std::pair<u8, u8>> pairs;
   const int top = static_cast<int>(std::bit_ceil(static_cast<u32>(length))) / 2;
@@ -158,7 +160,7 @@ std::vector<std::pair<u8, u8>> merge_exchange(int length) {
 /// Sorts as many rows at once as a cache line has words, one in each lane.
 template <class Word>
 void sort_rows_across_lanes(Word* words, i64 rows, i64 length) {
-  // Signed, since AVX2 has no unsigned comparison of 64-bit lanes.
+  // Words are compared as signed, since AVX2 has no unsigned comparison of 64-bit lanes.
   using Signed = std::make_signed_t<Word>;
   constexpr Word bias = Word{1} << (8 * sizeof(Word) - 1);
   constexpr i64 together = 64 / sizeof(Word);
@@ -167,7 +169,7 @@ void sort_rows_across_lanes(Word* words, i64 rows, i64 length) {
   if (network.first != length) network = {length, merge_exchange(static_cast<int>(length))};
   HWY_ALIGN Signed columns[longest_network][together];
   for (i64 first = 0; first < rows; first += together) {
-    // The last rows overlap those before, and sorting those again changes nothing.
+    // The last group of rows overlaps the one before, and sorting those rows again changes nothing.
     Word* block = words + std::min(first, rows - together) * length;
     for (i64 i = 0; i < length; ++i) {
       for (i64 row = 0; row < together; ++row) columns[i][row] = block[row * length + i] ^ bias;

@@ -6,7 +6,7 @@
 
 #define TILE (THREADS * 32)
 #define BATCH 8
-// Threads whose words are full would otherwise list them in the same bank.
+// Without padding, threads whose words are full would all write to the same bank of shared memory.
 #define padded(at) ((at) + (at) / 32 * 2)
 
 #if SOURCE == 0

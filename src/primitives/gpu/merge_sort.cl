@@ -5,7 +5,8 @@
 // KEYS_OUT          whether the keys are written
 // PAYLOAD           0 for none, 1 for positions and 2 for values, which are written as VALUE
 
-// A float's key loses the sign of a zero and the bits of a NaN, so those are fetched by position.
+// Whether the keys' original positions are tracked. Floats always need them: a key loses the sign
+// of a zero and the bits of a NaN, so those are fetched by position.
 #define TRACKS (PAYLOAD != 0 || IS_FLOAT)
 #define SLOTS (THREADS * ITEMS + 1)
 #define PADDING (~(KEY)0)

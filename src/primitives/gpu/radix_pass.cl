@@ -13,14 +13,16 @@
 #define TILE (THREADS * ITEMS)
 #define SLOT_BYTES (PAYLOAD != 0 && sizeof(VALUE) > sizeof(BITS) ? sizeof(VALUE) : sizeof(BITS))
 
-// A published count has one of these flags. With `through_tile` it includes all earlier places.
+// A published count has one of these flags. IN_TILE marks the tile's own count of a digit, and
+// THROUGH_TILE the place just past its last key with that digit.
 #define IN_TILE (1U << 30)
 #define THROUGH_TILE (1U << 31)
 
-// The earlier tiles whose counts a thread asks for at once.
+// A thread reads the counts of this many earlier tiles at once.
 #define LOOK_BACK 4
 
-// The place of this tile's first key with a digit. `slot` is that digit's in this tile.
+// Finds where this tile's first key with some digit goes, from the earlier tiles' counts. `slot` is
+// where this tile publishes that digit's count.
 FUNCTION u32 look_back(volatile GLOBAL const u32* slot, u32 earlier_tiles) {
   u32 place = 0;
   for (bool found = false; !found;) {
@@ -44,7 +46,8 @@ FUNCTION u32 look_back(volatile GLOBAL const u32* slot, u32 earlier_tiles) {
   return place;
 }
 
-// The lanes of this warp that hold the same digit. `lanes` is the warp's table, which is all zero.
+// A mask of this warp's lanes that hold the same digit. `lanes` is the warp's table, which must be
+// all zero.
 FUNCTION u32 lanes_with_digit(u32 digit, IN_SHARED u32* lanes) {
 #if VOTES && HAS_WARPS
   u32 peers = ~0U;
@@ -76,7 +79,8 @@ radix_pass(GLOBAL const u8* key_bytes, GLOBAL const u8* value_bytes, GLOBAL BITS
   const bool to_spare = writes_spare(running, a.pass);
   const bool only_copies = state[unsorted_word] == 0;
 
-  // Tiles go to groups in the order in which they start, so none waits for one that has not.
+  // Groups take tiles in the order in which they start, so none waits for a group that has not
+  // started.
   if (LOOKS_BACK && thread == 0) ticket = add_atomically(state + first_ticket_word + a.pass, 1U);
   UNROLLED
   for (u32 warp = 0; warp < WARPS; ++warp) {
@@ -123,7 +127,7 @@ radix_pass(GLOBAL const u8* key_bytes, GLOBAL const u8* value_bytes, GLOBAL BITS
     }
     return;
   }
-  // The values arrive while the keys are ranked.
+  // The values are prefetched, to arrive while the keys are ranked.
   if (PAYLOAD == 2 || (PAYLOAD == 1 && !is_first)) {
     for (u32 at = thread * (128 / sizeof(VALUE)); at < count; at += THREADS * (128 / sizeof(VALUE)))
       prefetch_line(values + at);
@@ -139,7 +143,7 @@ radix_pass(GLOBAL const u8* key_bytes, GLOBAL const u8* value_bytes, GLOBAL BITS
   }
   group_barrier();
 
-  // From here to the look-back, each thread also looks after one value of the digit.
+  // From here to the look-back, thread t also handles the counts of the digit t.
   u32 in_tile = 0;
   UNROLLED
   for (u32 warp = 0; warp < WARPS; ++warp) in_tile += warp_slots[warp * RADIX + thread];
@@ -205,7 +209,7 @@ radix_pass(GLOBAL const u8* key_bytes, GLOBAL const u8* value_bytes, GLOBAL BITS
   digit_places[thread] = place - first_slot;
   group_barrier();
 
-  // Four digits share a register, for the values to follow their keys.
+  // The digits are kept, four to a register, so that the values can follow their keys.
   u32 digits[(ITEMS + 3) / 4];
   UNROLLED
   for (u32 i = 0; i < ITEMS; ++i) {

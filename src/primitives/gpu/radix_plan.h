@@ -4,8 +4,8 @@
 #define RADIX THREADS
 #define digit_of(key, pass) ((u32)((key) >> (pass)*DIGIT_BITS) % RADIX)
 
-// A bit for each pass that runs. A digit that is the same throughout needs none, and rows that are
-// already sorted need only one, which copies them.
+// A bit for each pass that runs. A digit that is the same in every key needs no pass, and rows that
+// are already sorted need only one, which copies them.
 FUNCTION u32 running_passes(GLOBAL const u32* state, u32 passes) {
   const KEY varying = (KEY)join_words(state[varying_low_word], state[varying_high_word]);
   u32 running = 0;

@@ -5,7 +5,8 @@
 namespace sennit::primitives {
 namespace {
 
-// These were the fastest values on an H100, for 10^8 elements.
+// The constants below were the fastest on an H100, for 10^8 elements.
+
 /// The bytes of terms that each thread of a single-pass scan holds.
 constexpr i64 scan_bytes_per_thread = 128;
 /// The groups of a single-pass scan that share a processor.
@@ -122,7 +123,8 @@ void scan_by_tiles(gpu::Gpu& gpu, const ScanJob& job) {
   const i64 length = job.out.shape(1);
   const i64 columns = job.out.shape(2);
 
-  // The longest run whose tile and `lasts` fit in OpenCL's least shared memory.
+  // This is the longest run for which the kernel's `tile` and `lasts` fit in OpenCL's least shared
+  // memory.
   const i64 longest_run = terms.size() == 4 ? 15 : terms.size() == 8 ? 13 : 5;
   // Narrow strips keep more groups busy, but reach less of memory's speed.
   const bool has_few_strips = lines * columns < 4 * 32 * limits.processors;
@@ -141,7 +143,8 @@ void scan_by_tiles(gpu::Gpu& gpu, const ScanJob& job) {
   arguments.strips = strips;
   const i64 wanted_spans =
       ceil_div(std::max<i64>(limits.processors, 1) * tile_groups_per_processor, strips);
-  // Cutting lines reads them twice, which pays only if whole ones would leave processors idle.
+  // Cutting lines into pieces reads them twice, which pays only if whole lines would leave
+  // processors idle.
   const bool cuts = lines * strips < limits.processors || limits.processors == 0;
   arguments.span = round_up(ceil_div(length, ceil_div(wanted_spans, lines * 4)), tile_rows);
   arguments.pieces = cuts ? ceil_div(length, arguments.span) : 1;

@@ -12,7 +12,8 @@
 #define WORDS ((int)sizeof(TERM) / 4)
 #define WINDOW (THREADS < 128 ? THREADS : 128)
 
-// Each 32-bit word of a published term has its own copy of the state, so that it needs no fence.
+// The state of a tile's slot. Each 32-bit word of a published term is stored with its own copy of
+// the state, so that no fence is needed.
 enum { nothing_yet, has_total, has_prefix };
 
 FUNCTION void publish(volatile GLOBAL u64* slot, u32 state, TERM term) {
@@ -48,7 +49,8 @@ FUNCTION TERM term_from_lane(TERM term, u32 lane, IN_SHARED u32* exchange) {
   return ELEMENT(TERM, theirs, 0);
 }
 
-// Applies the prefix that ends `distance` elements before run r, as far as the line goes.
+// Combines into run r a prefix that ends `distance` elements before it, but only into the elements
+// that are in the same line as the prefix.
 #define APPLY(prefix, r, distance, wanted)                                                     \
   UNROLLED                                                                                     \
   for (u32 i = 0; i < RUN; ++i) {                                                              \
@@ -69,7 +71,8 @@ scan_rows(GLOBAL const u8* x_bytes, GLOBAL OUT* RESTRICT out, GLOBAL u64* status
   const u32 warp = warp_id();
   const bool alone = a.rows <= TILE;
 
-  // Tiles go to groups in the order in which they start, so none waits for one that has not.
+  // Groups take tiles in the order in which they start, so none waits for a group that has not
+  // started.
   if (thread == 0) {
     ticket = alone ? 0 : add_atomically((GLOBAL u32*)status, 1U);
     nearest_prefix = WINDOW;
@@ -105,7 +108,7 @@ scan_rows(GLOBAL const u8* x_bytes, GLOBAL OUT* RESTRICT out, GLOBAL u64* status
       }
     }
   }
-  // Memory stays busy with a later tile while this one waits.
+  // Prefetching a later tile keeps memory busy while this one waits.
   if (HAS_LARGE_CACHE && first + a.lead + TILE < a.rows - (INITIAL ? a.rows / a.length : 0)) {
     for (u32 at = thread * (128 / sizeof(IN)); at < TILE; at += THREADS * (128 / sizeof(IN)))
       prefetch_line(x + a.lead + at);
@@ -160,8 +163,8 @@ scan_rows(GLOBAL const u8* x_bytes, GLOBAL OUT* RESTRICT out, GLOBAL u64* status
         keep_minimum(&nearest_prefix, thread);
       group_barrier();
       nearest = nearest_prefix;
-      // Adding forwards gives the bits of a serial scan of the totals, wherever the prefix was
-      // found.
+      // Adding forwards gives the same bits as a serial scan of the totals, however far back the
+      // nearest prefix was.
       if (thread == 0 && nearest < WINDOW) {
         TERM prefix = earlier[nearest];
         for (i32 back = (i32)nearest - 1; back >= 0; --back)

@@ -60,9 +60,9 @@ FUNCTION TERM combine(TERM a, TERM b) {
 #define read_term(x) term_of(from_input(x, 0))
 #define write_term(term) to_output(value_of(term), 0)
 
-// A tile of `rows` that starts at `place` in a line gets a phase such that (phase + i) mod period
-// is the place of its row i, or else that both are further from the line's start than i is from the
-// tile's. This keeps the arithmetic in 32 bits.
+// Lets a tile find where lines restart with 32-bit arithmetic. For a tile of `rows` that starts at
+// `place` in a line, (phase + i) mod period is the place of its row i in its line. In a long line
+// it may differ, but then both exceed i, and so both say that the line started before the tile.
 FUNCTION u32 phase_of(i64 place, i64 length, u32 rows) {
   if (length <= 2 * rows || place == 0) return (u32)place;
   return length - place < rows ? 2 * rows - (u32)(length - place) : rows;

@@ -6,7 +6,8 @@
 // TOTALS            whether this is that first launch
 // INITIAL           whether each line of the output starts with the identity
 
-// Applies the prefix that ends `distance` rows before this thread's run, as far as the line goes.
+// Combines into this thread's run a prefix that ends `distance` rows before it, but only into the
+// rows that are in the same line as the prefix.
 #define APPLY(prefix, distance)                                                 \
   if (run_place > (distance) && run_place + RUN <= a.period.value) {            \
     UNROLLED                                                                    \
@@ -63,8 +64,8 @@ scan_tiles(GLOBAL const u8* x_bytes, GLOBAL OUT* RESTRICT out, GLOBAL TERM* REST
   IN loaded[RUN];
   LOAD_TILE()
 
-  // The earlier pieces' totals are added one by one, so that each prefix is the last result before
-  // it.
+  // The earlier pieces' totals are added one by one, so that each prefix equals the last result
+  // before it exactly.
   TERM before_piece = IDENTITY;
 #if !TOTALS
   i64 done = 0;

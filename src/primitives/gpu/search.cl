@@ -1,4 +1,4 @@
-// Binary search. Every search takes the same steps, so a thread makes several at once.
+// Binary search. Every search takes the same number of steps, so a thread runs several in lockstep.
 
 KERNEL(THREADS)
 search(GLOBAL const u8* sorted_bytes, GLOBAL const u8* value_bytes, GLOBAL i64* RESTRICT out,

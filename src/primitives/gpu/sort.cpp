@@ -6,8 +6,10 @@
 namespace sennit::primitives {
 namespace {
 
-// These were the fastest values on an H100, for 10^8 keys.
-/// The keys of each thread in a radix pass. Eight-byte keys alone leave room for more groups.
+// The constants below were the fastest on an H100, for 10^8 keys.
+
+/// The keys that each thread takes in a radix pass. It is fewer for eight-byte keys without a
+/// payload, which leaves room for more groups.
 constexpr i64 most_radix_items = 24;
 constexpr i64 most_radix_items_of_long_keys = 14;
 /// The groups of a radix pass that share a processor, which bounds each thread's registers.
@@ -106,7 +108,7 @@ struct RadixPassVariant {
 /// The keys for each thread of a merge sort, or 0 if a row does not fit in one group.
 i64 merge_items(const gpu::Limits& limits, const SortJob& job) {
   const i64 slot_bytes = std::max<i64>(size_of(job.keys.dtype()), 4) + sizeof(u16);
-  // With 17, a group of 256 threads holds a row of 4096.
+  // With 17 keys for each thread, a group of 256 holds a row of 4096.
   i64 items = job.length() <= 5 ? 5 : job.length() <= 9 ? 9 : 17;
   if ((limits.threads * items + 2) * slot_bytes > limits.shared_bytes) items = 9;
   return job.length() <= limits.threads * items ? items : 0;
@@ -127,7 +129,7 @@ void merge_sort(gpu::Gpu& gpu, const SortJob& job, i64 items) {
 RadixPassVariant plan_radix_pass(gpu::Gpu& gpu, const SortJob& job) {
   const gpu::Limits& limits = gpu.limits();
   const SortOperands operands(gpu, job);
-  // A published count has 30 bits.
+  // A count that is published for the look-back has only 30 bits, so longer rows do without it.
   const bool wide = job.length() > limits.max_narrow_offset / 2;
   const DType values =
       operands.payload == Payload::positions && !wide ? DType::uint32 : operands.values_out;
@@ -140,14 +142,14 @@ RadixPassVariant plan_radix_pass(gpu::Gpu& gpu, const SortJob& job) {
       (limits.shared_bytes - tables) / (limits.threads * std::max(key_size, value_size));
   const i64 most = std::min(
       fitting, key_size == 8 && value_size == 0 ? most_radix_items_of_long_keys : most_radix_items);
-  // A row of few tiles may waste less with smaller ones.
+  // In a row of few tiles, smaller tiles may waste less on padding.
   const auto padded = [&](i64 items) { return round_up(job.length(), items * limits.threads); };
   const i64 fewer = std::max<i64>(most * 2 / 3, 1);
   const i64 items = padded(fewer) * 8 < padded(most) * 7 ? fewer : most;
   return {operands, values, static_cast<u8>(items), wide, !wide && allows_single_pass(gpu), votes};
 }
 
-/// Returns the sort's state.
+/// Runs the survey, and returns the state that the passes read. tile_arguments.h gives its layout.
 Array radix_survey(const SortJob& job, const RadixPassVariant& pass, RadixArguments arguments) {
   const gpu::Limits& limits = gpu::gpu_of(job.keys).limits();
   const u8 counted_passes = pass.looks_back ? arguments.passes : 0;

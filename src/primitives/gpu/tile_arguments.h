@@ -8,10 +8,10 @@ typedef struct {
   i64 rows;
   i64 columns;
   i64 length;
-  // The lesser of `length` and two tiles' rows. See scan_terms.h.
+  // The lesser of `length` and twice a tile's rows. See `phase_of` in scan_terms.h.
   Divisor period;
-  // A group of scan_tiles takes `width` columns and `span` rows. Each `length` is cut into `pieces`
-  // spans, or else a span is a multiple of it.
+  // A group of scan_tiles takes `width` columns and `span` rows. Either each line is cut into
+  // `pieces` spans, or a span holds whole lines.
   Divisor width;
   i64 strips;
   i64 span;
@@ -36,7 +36,7 @@ typedef struct {
   i64 keys_offset;
   i64 values_offset;
   i64 length;
-  // The groups for each row, and the keys for each of those.
+  // The number of groups for each row, and of keys for each group.
   i64 groups;
   i64 span;
   i64 rows;

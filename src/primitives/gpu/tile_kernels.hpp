@@ -30,22 +30,23 @@ struct GroupShape {
 
   /// Starts a source with warp.h and the arguments.
   gpu::Source source(std::string name) const;
-  /// The same, with the keys of this type, which only its width and `has_float_keys` affect.
+  /// Also defines the macros for keys of this type, which depend only on its width and
+  /// `has_float_keys`.
   gpu::Source source(std::string name, DType keys) const;
 
   u8 log_threads;
   bool unrolls;
 };
 
-/// One type for all those that share their key kernels.
+/// A representative of the types whose keys use the same kernels, so that they are compiled once.
 constexpr DType key_class(DType type) {
   constexpr DType floats[] = {DType::bool_, DType::float16, DType::float32, DType::float64};
   return has_float_keys(type) ? floats[std::countr_zero(static_cast<u64>(size_of(type)))]
                               : raw_type(size_of(type));
 }
 
-/// The kernel takes the buffers of `reads` and then of `writes`. Each launch gets its own
-/// `arguments.first_group`. A group has the device's usual number of threads, unless told.
+/// Launches a kernel that takes the buffers of `reads` and then of `writes`. Each launch gets its
+/// own `arguments.first_group`. By default a group has the device's usual number of threads.
 template <class Variant, class Arguments>
 void launch_tiles(const Variant& variant, i64 groups, std::initializer_list<const Array*> reads,
                   std::initializer_list<const Array*> writes, Arguments arguments,

@@ -20,7 +20,7 @@ typedef struct {
   i64 length;
   i64 stride;
   i64 first_group;
-  // What a kernel writes to its flag to report an index.
+  // The value that a kernel writes to its flag to report an index outside the axis.
   u64 stamp;
 } WalkArguments;
 
@@ -34,9 +34,10 @@ typedef struct {
   WalkArguments walk;
   // The elements that each group takes.
   i64 share;
-  // The first place that an index could reach, from the indexed array's offset.
+  // The lowest element that an index could reach, counted from the indexed array's offset.
   i64 lowest;
-  // The slots of shared memory that are used, and how many of them each place has.
+  // The slots of shared memory that are used, and the base-2 logarithm of how many each element
+  // has.
   u32 slots;
   u32 log_copies;
 } AtomicArguments;

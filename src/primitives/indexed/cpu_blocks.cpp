@@ -54,7 +54,8 @@ struct Update {
   static void apply(std::byte* indexed, std::byte* dense) {
     update(indexed, load_unaligned<T>(dense));
   }
-  /// Updates of one element would each wait for the last to be stored.
+  /// For a block of one index, the values are combined first, since updates of one element would
+  /// each wait for the last to be stored.
   static void apply_all(std::byte* indexed, std::byte* dense, i64 step) {
     update(indexed, combine_all(block_length, Combine(),
                                 [&](i64 i) { return load_unaligned<T>(dense + i * step); }));
@@ -69,9 +70,9 @@ constexpr i64 prefetched_row_bytes = 512;
 
 template <class Action>
 void run_rows(const IndexedBlock& given) {
-  const IndexedBlock block = given;  // Stores through byte pointers could otherwise change it.
+  const IndexedBlock block = given;  // a copy, which stores through byte pointers cannot alias
   const auto [positions, chosen, count, is_uniform] = block.positions;
-  const auto item = [chosen = chosen](i64 turn) { return chosen != nullptr ? chosen[turn] : turn; };
+  const auto item = [chosen = chosen](i64 k) { return chosen != nullptr ? chosen[k] : k; };
   const auto row_of = [&, positions = positions](i64 i) {
     return block.indexed + i * block.indexed_step + positions[i] * block.stride;
   };
@@ -79,14 +80,14 @@ void run_rows(const IndexedBlock& given) {
   const i64 prefetched =
       adjacent ? std::min(block.row_length * Action::size, prefetched_row_bytes) : 1;
   const i64 ahead = prefetched <= cpu::cache_line ? elements_ahead / 2 : rows_ahead;
-  for (i64 turn = 0; turn < count; ++turn) {
-    if (block.prefetches && turn + ahead < count) {
-      const i64 later = cpu::address_of(row_of(item(turn + ahead)));
+  for (i64 k = 0; k < count; ++k) {
+    if (block.prefetches && k + ahead < count) {
+      const i64 later = cpu::address_of(row_of(item(k + ahead)));
       cpu::prefetch(later, prefetched);
       cpu::prefetch_line(later + prefetched - 1);
     }
-    std::byte* __restrict indexed = row_of(item(turn));
-    std::byte* __restrict dense = block.dense + item(turn) * block.dense_step;
+    std::byte* __restrict indexed = row_of(item(k));
+    std::byte* __restrict dense = block.dense + item(k) * block.dense_step;
     if (adjacent && block.dense_row_step == Action::size && block.row_length >= 8) {
       for (i64 j = 0; j < block.row_length; ++j)
         Action::apply(indexed + j * Action::size, dense + j * Action::size);
@@ -113,25 +114,26 @@ void run_block(const IndexedBlock& given) {
       return block.indexed + i * indexed_step + positions[i] * block.stride;
     };
     const auto apply = [&](i64 i) { Action::apply(place(i), block.dense + i * block.dense_step); };
-    const auto prefetch = [&](i64 turn) { cpu::prefetch_line(cpu::address_of(place(item(turn)))); };
+    const auto prefetch = [&](i64 k) { cpu::prefetch_line(cpu::address_of(place(item(k)))); };
     if (block.prefetches) {
       for (i64 early = 0; early < std::min(elements_ahead, count); ++early) prefetch(early);
     }
     constexpr i64 group = cpu::cache_line / sizeof(i64);
-    i64 turn = 0;
-    for (; turn + group <= count; turn += group) {
-      // Memory would otherwise stand idle until the next block's indices are checked.
-      cpu::prefetch_line(block.next_indices + item(turn) * block.index_step);
-      if (block.prefetches && turn + elements_ahead + group <= count) {
-        for (i64 i = 0; i < group; ++i) prefetch(turn + elements_ahead + i);
+    i64 k = 0;
+    for (; k + group <= count; k += group) {
+      // Prefetch the next block's indices, since memory would otherwise be idle until they are
+      // checked.
+      cpu::prefetch_line(block.next_indices + item(k) * block.index_step);
+      if (block.prefetches && k + elements_ahead + group <= count) {
+        for (i64 i = 0; i < group; ++i) prefetch(k + elements_ahead + i);
       }
-      for (i64 i = 0; i < group; ++i) apply(item(turn + i));
+      for (i64 i = 0; i < group; ++i) apply(item(k + i));
     }
 #pragma GCC unroll 1
-    for (; turn < count; ++turn) apply(item(turn));
+    for (; k < count; ++k) apply(item(k));
   };
-  const auto itself = [](i64 turn) { return turn; };
-  if (chosen != nullptr) return run([&](i64 turn) { return chosen[turn]; }, block.indexed_step);
+  const auto itself = [](i64 k) { return k; };
+  if (chosen != nullptr) return run([&](i64 k) { return chosen[k]; }, block.indexed_step);
   if (block.indexed_step != 0) return run(itself, block.indexed_step);
   run(itself, std::integral_constant<i64, 0>());
 }
@@ -181,7 +183,7 @@ Positions IndexReader::read(const std::byte* first, i64 step, i64 count) {
                             !is_any_outside({indices[0], indices[0] + 1});
     return {indices, nullptr, count, is_uniform};
   }
-  // Sorted indices give most blocks wholly to some other thread.
+  // If the indices are sorted, most blocks belong wholly to other threads, and are skipped here.
   for (const Range others : {Range{0, owned_.begin}, Range{owned_.end, length_}}) {
     const auto has = [&](i64 index) { return index >= others.begin && index < others.end; };
     if (has(indices[0]) && has(indices[count / 2]) && has(indices[count - 1]) &&

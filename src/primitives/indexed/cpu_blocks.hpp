@@ -5,21 +5,22 @@
 
 namespace sennit::primitives {
 
-/// A block's indices stay in the first cache between being checked and being used.
+/// A block has this many indices, so that they stay in the L1 cache between their check and their
+/// use.
 inline constexpr i64 block_length = 1024;
 
 /// A block's indices, checked and counted from the start of the axis.
 struct Positions {
   const i64* values;
-  /// The numbers of the indices that are to be used, or null if all are.
+  /// Which of the block's indices are to be used, or null if all are.
   const u16* chosen;
   /// How many are to be used.
   i64 count;
-  /// Whether it is a full block of one index.
+  /// Whether the block is full and all its indices are equal.
   bool is_uniform;
 };
 
-/// Reads blocks of a walk's indices, and chooses those whose positions are within a range.
+/// Reads blocks of a walk's indices, and chooses those whose positions are in the range `owned`.
 class IndexReader {
  public:
   IndexReader(const Walk& walk, Outside outside, Range owned);

@@ -24,7 +24,7 @@ class Integers {
                  : reinterpret_cast<const i32*>(first_)[i];
   }
 
-  /// Calls `visit` with a pointer to them.
+  /// Calls `visit` with a typed pointer to the integers.
   template <class Visitor>
   void visit(const Visitor& visit) const {
     wide_ ? visit(reinterpret_cast<const i64*>(first_))
@@ -36,12 +36,13 @@ class Integers {
   bool wide_;
 };
 
-/// The axis is cut into pieces of a fixed length. A piece reduces the segments that start in it as
-/// far as its own end, and sets aside what it holds of an earlier segment.
+/// The axis is cut into pieces of a fixed length, which run in parallel. A piece reduces the
+/// segments that start in it, as far as its own end. Its share of a segment that started earlier is
+/// set aside, and added in afterwards.
 template <class T, class Combine>
 class SegmentReducer {
  public:
-  SegmentReducer(const Runs& runs, const Array& out, const Scalar& nothing)
+  SegmentReducer(const Runs& runs, const Array& out, const Scalar& empty_result)
       : values_(reinterpret_cast<const T*>(bytes_of(runs.values))),
         out_(reinterpret_cast<T*>(bytes_of(out))),
         offsets_(runs.keys),
@@ -54,8 +55,8 @@ class SegmentReducer {
             std::max(least_piece_length, cpu::limits().task_bytes / inner_ / i64{sizeof(T)})),
         pieces_(ceil_div(length_, piece_length_)) {
     if (runs.order) order_.emplace(*runs.order);
-    std::memcpy(static_cast<void*>(&nothing_),
-                cpu::to_element("reduce_segments", nothing, out.dtype()).data(), sizeof(T));
+    std::memcpy(static_cast<void*>(&empty_result_),
+                cpu::to_element("reduce_segments", empty_result, out.dtype()).data(), sizeof(T));
   }
 
   void run() {
@@ -77,7 +78,8 @@ class SegmentReducer {
   }
 
  private:
-  /// It bounds what is set aside to a sixteenth of the values.
+  /// With pieces this long, the partial results that are set aside are at most a sixteenth of the
+  /// values.
   static constexpr i64 least_piece_length = 16;
 
   i64 first_segment(i64 piece) const {
@@ -120,23 +122,24 @@ class SegmentReducer {
     }
   }
 
-  /// The gather has a loop of its own, so that no segment's end holds back the loads after it.
+  /// Gathers a piece's values in a loop of its own, so that a mispredicted end of a segment does
+  /// not hold back the loads after it.
   void reduce_gathered(const T* values, Range places, Range segments, i64 line, i64 piece) {
-    constexpr i64 lead = 256;
+    constexpr i64 prefetch_distance = 256;
     thread_local std::vector<T> buffer;
     buffer.resize(piece_length_);
     T* const gathered = buffer.data();
     order_->visit([&](const auto* order) {
       for (i64 i = places.begin, last = length_ - 1; i < places.end; ++i) {
-        cpu::prefetch_line(cpu::address_of(values, order[std::min(i + lead, last)]));
+        cpu::prefetch_line(cpu::address_of(values, order[std::min(i + prefetch_distance, last)]));
         gathered[i - places.begin] = values[order[i]];
       }
     });
-    offsets_.visit([&, nothing = nothing_](const auto* offsets) {
+    offsets_.visit([&, empty_result = empty_result_](const auto* offsets) {
       const auto reduced = [&](i64 begin, i64 end) {
         const T* terms = gathered + (begin - places.begin);
         const i64 count = std::min(end, places.end) - begin;
-        return count == 0 ? nothing
+        return count == 0 ? empty_result
                           : combine_all(count, Combine(), [=](i64 i) { return terms[i]; });
       };
       if (has_earlier_segment(piece, segments.begin))
@@ -149,7 +152,7 @@ class SegmentReducer {
 
   [[gnu::always_inline]] void reduce_range(const T* values, Range range, T* into) const {
     if (range.size() == 0) {
-      std::fill_n(into, inner_, nothing_);
+      std::fill_n(into, inner_, empty_result_);
     } else if (inner_ > 1) {
       reduce_rows(values, range, into);
     } else {
@@ -174,15 +177,16 @@ class SegmentReducer {
   i64 length_;
   i64 piece_length_;
   i64 pieces_;
-  T nothing_;
+  T empty_result_;
   std::vector<T> set_aside_;
 };
 
 }  // namespace
 
-void reduce_runs_on_cpu(const Runs& runs, const Array& out, Reduce reduce, const Scalar& nothing) {
+void reduce_runs_on_cpu(const Runs& runs, const Array& out, Reduce reduce,
+                        const Scalar& empty_result) {
   visit_reduction(out.dtype(), reduce, [&]<class T, class Combine>(T, Combine) {
-    SegmentReducer<T, Combine>(runs, out, nothing).run();
+    SegmentReducer<T, Combine>(runs, out, empty_result).run();
   });
 }
 

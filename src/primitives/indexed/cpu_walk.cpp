@@ -15,25 +15,26 @@
 namespace sennit::primitives {
 namespace {
 
-/// A block along a shorter axis than this costs more to set up than to run.
+/// A block along an axis shorter than this costs more to set up than to run.
 constexpr i64 short_axis = 32;
-/// Every owner reads all the indices, so more of them than this gain nothing on single elements.
+/// In `run_by_owners` every thread reads all the indices. If each index moves a single element,
+/// more threads than this gain nothing.
 constexpr i64 most_owners_of_elements = 8;
 constexpr i64 most_private_copies = 64;
 
-/// The addresses of one element of each of a walk's arrays, or the distances between them.
-struct Triple {
+/// An offset into each of a walk's three arrays, or a step in each, in bytes.
+struct WalkOffsets {
   i64 indexed = 0;
   i64 indices = 0;
   i64 dense = 0;
 
-  Triple plus(i64 count, const Triple& step) const {
+  WalkOffsets plus(i64 count, const WalkOffsets& step) const {
     return {indexed + count * step.indexed, indices + count * step.indices,
             dense + count * step.dense};
   }
 };
 
-Triple steps_along(const Walk& walk, int axis) {
+WalkOffsets steps_along(const Walk& walk, int axis) {
   if (axis < 0) return {};
   return {walk.indexed.strides[axis], walk.indices.strides[axis], walk.dense.strides[axis]};
 }
@@ -42,8 +43,8 @@ std::byte* at_offset(const Array* array, i64 offset) {
   return static_cast<std::byte*>(array->native_handle()) + offset;
 }
 
-/// Runs a walk on this thread, at the positions that it owns. Elements that go to the same place do
-/// so in their order.
+/// Runs a walk on this thread, for the indices in the range `owned`. Elements that go to the same
+/// place are applied in their order.
 class Walker {
  public:
   Walker(const Walk& walk, BlockKernel kernel, Outside outside, Range owned)
@@ -54,8 +55,8 @@ class Walker {
     const bool skips = axis > 0 && walk.shape[axis] < std::min(short_axis, walk.shape[axis - 1]);
     across_axis_ = skips ? axis-- : -1;
     block_axis_ = axis;
-    const Triple along_row = steps_along(walk, row_axis);
-    const Triple along_block = steps_along(walk, block_axis_);
+    const WalkOffsets along_row = steps_along(walk, row_axis);
+    const WalkOffsets along_block = steps_along(walk, block_axis_);
     block_ = {.positions = {},
               .indexed = nullptr,
               .indexed_step = along_block.indexed,
@@ -70,7 +71,7 @@ class Walker {
               .index_step = along_block.indices};
   }
 
-  /// Returns false if it has to report an index.
+  /// Returns false if it met an index outside the axis, and the mode is to report that.
   bool run() {
     run_from(0, {walk_.indexed.offset, walk_.indices.offset, walk_.dense.offset});
     return outside_ != Outside::report || !reader_.met_outside();
@@ -79,15 +80,16 @@ class Walker {
  private:
   i64 extent(int axis) const { return axis < 0 ? 1 : walk_.shape[axis]; }
 
-  void run_from(int axis, const Triple& start) {
+  void run_from(int axis, const WalkOffsets& start) {
     if (axis < block_axis_) {
       for (i64 i = 0; i < walk_.shape[axis]; ++i)
         run_from(axis + 1, start.plus(i, steps_along(walk_, axis)));
       return;
     }
-    const Triple along = steps_along(walk_, block_axis_);
-    const Triple across = steps_along(walk_, across_axis_);
-    // What a block's turns across the short axis share must stay in the first cache.
+    const WalkOffsets along = steps_along(walk_, block_axis_);
+    const WalkOffsets across = steps_along(walk_, across_axis_);
+    // Blocks are shorter if they are repeated across a short axis, so that what the repeats share
+    // stays in the L1 cache.
     const i64 most = across_axis_ < 0 ? block_length : block_length / 8;
     for (i64 done = 0; done < extent(block_axis_); done += most) {
       for (i64 i = 0; i < extent(across_axis_); ++i) {
@@ -97,7 +99,7 @@ class Walker {
     }
   }
 
-  void run_block(const Triple& start, i64 count) {
+  void run_block(const WalkOffsets& start, i64 count) {
     const std::byte* indices = at_offset(walk_.index_array, start.indices);
     block_.positions = reader_.read(indices, block_.index_step, count);
     block_.next_indices = cpu::address_of(indices) + count * block_.index_step;
@@ -126,7 +128,8 @@ class Walker {
 /// What a walk costs, as the bytes of a copy that would take as long.
 i64 cost_of(const Walk& walk) { return walk.count() * (2 * walk.size + 8); }
 
-/// The axis, among the first few, to share out: the outermost that has plenty for every thread.
+/// Chooses which of the first `candidates` axes to divide among the threads: the outermost that has
+/// plenty for every thread, or else the longest.
 int axis_to_share(const Walk& walk, int candidates) {
   const auto* end = walk.shape.begin() + candidates;
   const auto* found = std::find_if(walk.shape.begin(), end,
@@ -173,8 +176,9 @@ bool run_by_owners(const Walk& walk, int index_axis, BlockKernel kernel, Outside
   return allowed;
 }
 
-/// How many copies of a target to combine separate stretches of the indices in. Together they are
-/// no larger than the values. It does not depend on the number of threads, so that sums do not.
+/// The number of private copies of the target, each of which accumulates one range of the indices.
+/// Together they are no larger than the values. It does not depend on the number of threads, so the
+/// sums do not either.
 i64 private_copies(const Walk& walk, int index_axis) {
   const double repeats = static_cast<double>(walk.shape[index_axis]) / walk.length;
   const auto balanced = static_cast<i64>(std::sqrt(2 * repeats));
@@ -206,7 +210,7 @@ bool run_in_private_copies(const Walk& walk, int index_axis, i64 copies, Reduce 
     if (!Walker(stretch, kernel, outside, {0, walk.length}).run()) allowed = false;
   });
 
-  // Combining the copies is a scatter of them all at one index.
+  // The copies are folded into the target by scattering each of them at the single index 0.
   Dims target_strides = walk.indexed.strides;
   target_strides[index_axis] = walk.stride;
   for (i64& stride : target_strides) stride /= walk.size;

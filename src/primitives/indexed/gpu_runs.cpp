@@ -13,7 +13,7 @@ struct RunVariant {
   WalkVariant walk;
   DType value;
   DType target;
-  /// `bool_` if there is no order.
+  /// The type of the order, or `bool_` if there is none.
   DType order;
   Reduce reduce;
   bool has_offsets;
@@ -74,7 +74,8 @@ void reduce_columns(Runs runs, const Walk& columns, const Array& target, Reduce 
   for (;;) {
     arguments.chunks = ceil_div(arguments.values, RUN_CHUNK);
     const i64 slots = arguments.chunks == 1 ? 0 : 2 * arguments.chunks;
-    // A buffer that the kernel will not touch is stood in for by another.
+    // If nothing is carried, the kernel does not touch these buffers, and the target stands in for
+    // them.
     const auto carried = [&](const Dims& shape, DType type) {
       return slots == 0 ? target : empty(shape, type, target.device());
     };

@@ -23,7 +23,8 @@ struct WalkVariant {
 
 /// `largest` is the greatest number that the kernel computes, beyond the walk's own offsets.
 WalkVariant variant_of(const Walk& walk, Outside outside, i64 largest = 0);
-/// For a walk of at most MOST_WALK_AXES axes, whose dense elements have this size.
+/// The kernel's arguments for a walk of at most MOST_WALK_AXES axes, whose dense elements have this
+/// size.
 WalkArguments arguments_of(const Walk& walk, i64 dense_size);
 
 /// A kernel's name for an integer type.

@@ -15,7 +15,7 @@ constexpr DType combining_type(DType type) {
   return is_floating(type) ? DType::float32 : DType::int32;
 }
 
-/// Adding truths is taking their maximum, which cannot wrap around.
+/// Bools are added by taking their maximum, which cannot wrap around.
 constexpr Reduce reduction_for(DType type, Reduce reduce) {
   return type == DType::bool_ && reduce == Reduce::add ? Reduce::max : reduce;
 }
@@ -72,8 +72,8 @@ auto visit_reduction(DType type, Reduce reduce, const Visitor& visit) {
   }
 }
 
-/// Combines `count` values, which is at least 1, in an order that depends on the count alone. Long
-/// stretches are dealt out to several accumulators, which is both faster and more accurate.
+/// Combines `count` values, of which there is at least one, in an order that depends only on the
+/// count. Long runs use several accumulators, which is both faster and more accurate.
 template <class Combine, class ValueAt>
 auto combine_all(i64 count, Combine combine, const ValueAt& value_at) {
   constexpr int ways = 8;

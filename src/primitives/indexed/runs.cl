@@ -1,6 +1,6 @@
 // Reduces runs of equal keys. Each thread takes a chunk of one column, and writes the runs that lie
-// wholly inside it. What it has of a run that comes in, and of one that goes on, it leaves in two
-// slots of a shorter array, for another launch to reduce in the same way.
+// wholly inside it. Its partial results for a run that started earlier, and for one that ends
+// later, go in two slots of a shorter array, which another launch reduces in the same way.
 //
 // INDEX, ORDER     the types of the keys and of the order
 // CARRIED_KEY      the type of the shorter array's keys
@@ -58,7 +58,8 @@ runs(GLOBAL u8* RESTRICT target_buffer, GLOBAL const u8* RESTRICT key_buffer,
   const index_t first = chunk * RUN_CHUNK;
   const index_t length = (index_t)p.walk.length;
 
-  // The keys run from just before the chunk to just after it. -1 is for values that are not used.
+  // The keys run from just before the chunk to just after it. A key of -1 marks a value that is not
+  // used.
   index_t keys[RUN_CHUNK + 2];
 #if HAS_OFFSETS
   index_t segment = segment_at(given_keys, -1, length, first - 1);

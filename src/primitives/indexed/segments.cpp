@@ -15,7 +15,8 @@ Array contiguous_in(const Array& array, DType type) {
              : copy(array, {.dtype = type});
 }
 
-/// A contiguous array with the axes before the given one merged, and those after it too.
+/// Views a contiguous array as (outer, axis, inner), by merging the axes on each side of the given
+/// one.
 Array around_axis(const Array& array, int axis) {
   Dims shape{1, array.shape()[axis], 1};
   for (int other = 0; other < array.ndim(); ++other) {
@@ -30,23 +31,23 @@ Array reduce_segments(const Array& values, const Array& offsets, const SegmentOp
   const int axis = options.axis;
   const DType type = values.dtype();
   const Reduce reduce = reduction_for(type, options.reduce);
-  const Scalar nothing = reduce == Reduce::add ? Scalar(0) : neutral_value(type, reduce);
+  const Scalar empty_result = reduce == Reduce::add ? Scalar(0) : neutral_value(type, reduce);
   Dims shape = values.shape();
   shape[axis] = offsets.size() - 1;
   if (product(shape) == 0 || values.size() == 0 || (options.order && options.order->size() == 0))
-    return full(shape, nothing, type, values.device());
+    return full(shape, empty_result, type, values.device());
 
   Runs runs{values, std::nullopt, contiguous_in(offsets, offsets.dtype()), true};
   if (options.order) runs.order = contiguous_in(*options.order, options.order->dtype());
   if (!on_cpu(values)) {
-    Array out = full(shape, nothing, type, values.device());
+    Array out = full(shape, empty_result, type, values.device());
     runs.values = moveaxis(values, axis, 0);
     reduce_runs_on_gpu(runs, moveaxis(out, axis, 0), reduce);
     return out;
   }
   const Array out = empty(shape, combining_type(type), Device());
   runs.values = around_axis(contiguous_in(values, out.dtype()), axis);
-  reduce_runs_on_cpu(runs, around_axis(out, axis), reduce, nothing);
+  reduce_runs_on_cpu(runs, around_axis(out, axis), reduce, empty_result);
   return contiguous_in(out, type);
 }
 

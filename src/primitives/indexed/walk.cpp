@@ -24,7 +24,8 @@ Walk::Walk(const Lookup& lookup, const Array& dense_array, const Dims& pace)
       length(lookup.length),
       stride(lookup.stride * size_of(lookup.start.dtype())),
       size(size_of(lookup.start.dtype())) {
-  // An imaginary contiguous array leads, so that no axis is reversed or kept from merging.
+  // `simplify` follows its first placement. This one is an imaginary contiguous array in the order
+  // of `pace`, so that no axis is reversed or kept from merging.
   Placement leader{0, pace};
   i64 step = 1;
   for (const i64 axis : reversed(memory_order(pace))) {

@@ -21,7 +21,7 @@
     }                                                                                             \
   }
 
-// The position that an index means, or -1 if it has none.
+// The position on the axis that an index refers to, or -1 if it is outside and is not clipped.
 FUNCTION index_t position_of(INDEX index, i64 length) {
   const bool from_end = (INDEX)-1 < 0 && (i64)index < 0;
   const u64 position = (u64)index + (from_end ? length : 0);
