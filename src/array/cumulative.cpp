@@ -18,7 +18,7 @@ Array accumulate(std::string_view name, primitives::ScanOp op, const Array& x,
   if (type == DType::bool_) fail<TypeError>("{}: dtype must be a type of number, not bool", name);
   check_convertible(name, x.dtype(), type);
 
-  // A transposed array is scanned as it lies, and the result lies the same way.
+  // A transposed array is scanned in its memory order, and the result gets the same layout.
   Dims order = memory_order(terms.strides());
   if (terms.is_contiguous() || !terms.permute(order).is_contiguous()) std::ranges::sort(order);
   Dims back = order;

@@ -40,8 +40,9 @@ Expr high_product(const Expr& words, u64 factor) {
          ((low * (factor >> 32) + (middle & low_half)) >> 32);
 }
 
-/// From 0 to `greatest`: the whole part of their count times a random fraction. The fraction has at
-/// least 32 bits more than the count, which bounds the bias without rejecting any.
+/// Integers from 0 to `greatest`, each the whole part of their count times a random fraction. The
+/// fraction has at least 32 bits more than the count, which bounds the bias without rejection
+/// sampling.
 Expr random_offsets(const Dims& shape, const RandomStream& stream, u64 greatest) {
   Expr words = expr::random_words(shape, stream);
   const u64 count = greatest + 1;
@@ -53,10 +54,10 @@ Expr random_offsets(const Dims& shape, const RandomStream& stream, u64 greatest)
   return high_product(words, count) + carry;
 }
 
-/// Wide enough for any int64 or uint64, and their differences.
-__extension__ using Whole = __int128;
+/// This type holds any int64 or uint64, and the difference of any two.
+__extension__ using Int128 = __int128;
 
-Whole whole_number(const Scalar& bound) {
+Int128 whole_number(const Scalar& bound) {
   if (is_floating(dtype_of(bound)))
     fail<TypeError>("integers: the bounds must be integers, not {}", to_string(bound));
   if (const auto* natural = std::get_if<u64>(&bound.value())) return *natural;
@@ -64,7 +65,7 @@ Whole whole_number(const Scalar& bound) {
   return std::get<i64>(bound.value());
 }
 
-/// The probabilities in the widest type that the device has, once they are known to be some.
+/// Checks that `p` is a probability distribution, and returns it in the device's widest float type.
 Array checked_probabilities(const Array& p, i64 n, const Device& device) {
   if (p.shape() != Dims{n}) fail("choice: p has shape {}, for {} items", to_string(p.shape()), n);
   if (p.device() != device)
@@ -85,7 +86,8 @@ Array checked_probabilities(const Array& p, i64 n, const Device& device) {
 
 namespace sennit {
 
-/// One draw of real numbers: its checked parameters, and then its streams.
+/// One draw of real numbers. It checks the parameters, and only then takes streams from the
+/// generator.
 class detail::Draw {
  public:
   Draw(std::string_view name, random::Generator& generator, std::initializer_list<Expr> parameters,
@@ -128,7 +130,7 @@ Expr lazy::uniform(random::Generator& generator, const Expr& low, const Expr& hi
                    const random::DrawOptions& options) {
   const detail::Draw draw("uniform", generator, {low, high}, options);
   const Expr fractions = expr::quick_fractions(draw.shape, draw.stream, options.dtype);
-  // In halves, since the distance between the bounds may overflow.
+  // The bounds are halved first, since the distance between them may overflow.
   return draw.finish((draw(low) * 0.5 + (draw(high) * 0.5 - draw(low) * 0.5) * fractions) * 2);
 }
 
@@ -177,8 +179,8 @@ Array Generator::integers(const Scalar& low, const Scalar& high, const IntegersO
   const DType type = options.dtype;
   if (is_floating(type)) fail<TypeError>("integers: the type cannot be {}", to_string(type));
   const IntegerInfo limits = type == DType::bool_ ? IntegerInfo{1, 1, 0, type} : iinfo(type);
-  const Whole least = whole_number(low);
-  const Whole greatest = whole_number(high) - (options.endpoint ? 0 : 1);
+  const Int128 least = whole_number(low);
+  const Int128 greatest = whole_number(high) - (options.endpoint ? 0 : 1);
   if (least > greatest)
     fail("integers: there are none from {} to {}", to_string(low), to_string(high));
   if (least < limits.min || greatest > limits.max) {
@@ -190,7 +192,7 @@ Array Generator::integers(const Scalar& low, const Scalar& high, const IntegersO
   return copy(offsets + static_cast<u64>(least), empty(options.size, type, device_));
 }
 
-// Ties between 64-bit keys are too rare for their order to matter.
+// A permutation sorts random 64-bit keys. Ties are too rare for their order to matter.
 Array Generator::permutation(i64 n) {
   if (n < 0) fail("permutation: the length cannot be {}", n);
   const Expr keys = expr::random_words({n}, Draw::take_streams(*this));
@@ -222,7 +224,8 @@ Array Generator::choice(i64 n, const ChoiceOptions& options) {
                         {.side = SearchSide::right});
   }
   if (sum(weights > 0).item<i64>() < count) fail("choice: fewer than {} items can be drawn", count);
-  // Items arrive at random times, at rates that are their weights (Efraimidis and Spirakis, 2006).
+  // Each item arrives after an exponential wait whose rate is its weight, and the first to arrive
+  // are the sample (Efraimidis and Spirakis, 2006).
   const Array waits = exponential(1, {Dims{n}, weights.dtype()});
   const Expr log_arrivals = where(weights > 0, log(waits) - log(weights), std::nan(""));
   return top_k(log_arrivals, count, {.mode = TopKMode::smallest}).indices.reshape(options.size);

@@ -18,7 +18,7 @@ namespace {
 
 using primitives::Compaction;
 
-void check_together(std::string_view name, const Device& first, const Device& second) {
+void check_one_device(std::string_view name, const Device& first, const Device& second) {
   if (first != second)
     fail("{}: the operands are on {} and on {}", name, to_string(first), to_string(second));
 }
@@ -27,9 +27,9 @@ Array converted_to(DType type, const Array& x) {
   return x.dtype() == type ? x : copy(x, {.dtype = type});
 }
 
-/// A number, to be compared with `x`. It takes the type of `x`, unless that is too narrow an
-/// integer.
-Array number_beside(const Array& x, const Scalar& number) {
+/// A number as an array, to be compared with `x`. It takes their common type, unless that is an
+/// integer type that cannot hold it.
+Array comparable_number(const Array& x, const Scalar& number) {
   DType type = expr::common_type(x, number);
   if (is_integer(type)) {
     const double value = to_complex(number).real();
@@ -53,7 +53,7 @@ Array sorted_by(const Array& x, const Array& sorter) {
 Array searchsorted(const Array& x1, const Array& x2, const SearchOptions& options) {
   if (x1.ndim() != 1)
     fail("searchsorted: the sorted array must be a vector, not of shape {}", to_string(x1.shape()));
-  check_together("searchsorted", x1.device(), x2.device());
+  check_one_device("searchsorted", x1.device(), x2.device());
   const DType type = result_type(x1.dtype(), x2.dtype());
   if (is_complex(type)) fail<TypeError>("searchsorted: not defined for {}", to_string(type));
   const Array sorted = options.sorter ? sorted_by(x1, *options.sorter) : x1;
@@ -62,22 +62,24 @@ Array searchsorted(const Array& x1, const Array& x2, const SearchOptions& option
 }
 
 Array searchsorted(const Array& x1, const Scalar& x2, const SearchOptions& options) {
-  return searchsorted(x1, number_beside(x1, x2), options);
+  return searchsorted(x1, comparable_number(x1, x2), options);
 }
 
 Array isin(const Array& x1, const Array& x2, const IsinOptions& options) {
-  check_together("isin", x1.device(), x2.device());
+  check_one_device("isin", x1.device(), x2.device());
   if (x2.size() == 0) return full(x1.shape(), options.invert, DType::bool_, x1.device());
   const DType type = result_type(x1.dtype(), x2.dtype());
   if (is_integer(x1.dtype()) && is_integer(x2.dtype()) && !is_integer(type)) {
-    // No type holds both uint64 and a signed one, so negative elements are set aside.
+    // No type holds both uint64 and a signed type. Negative elements cannot match, and are left
+    // out.
     const Array set = extract(x2 >= 0, converted_to(DType::uint64, x2));
     return (isin(converted_to(DType::uint64, x1), set) & (x1 >= 0)) != options.invert;
   }
   Array elements = converted_to(type, x1);
   Array set = converted_to(type, x2).reshape({-1});
   if (is_complex(type)) {
-    // These integers are equal exactly where the complex numbers are.
+    // Each complex number is replaced by its index among the distinct ones, which can be searched
+    // for.
     const Array classes = unique_inverse(concat({set, elements.reshape({-1})})).inverse_indices;
     elements = classes[Slice{set.size()}].reshape(elements.shape());
     set = classes[Slice{0, set.size()}];
@@ -89,11 +91,11 @@ Array isin(const Array& x1, const Array& x2, const IsinOptions& options) {
 }
 
 Array isin(const Array& x1, const Scalar& x2, const IsinOptions& options) {
-  return isin(x1, number_beside(x1, x2), options);
+  return isin(x1, comparable_number(x1, x2), options);
 }
 
 Array isin(const Scalar& x1, const Array& x2, const IsinOptions& options) {
-  return isin(number_beside(x2, x1), x2, options);
+  return isin(comparable_number(x2, x1), x2, options);
 }
 
 std::vector<Array> nonzero(const Array& x) {
@@ -113,7 +115,7 @@ Expr count_nonzero(const Expr& x, const ReduceOptions& options) {
 }
 
 Array extract(const Array& condition, const Array& x) {
-  check_together("extract", condition.device(), x.device());
+  check_one_device("extract", condition.device(), x.device());
   if (condition.size() != x.size()) {
     fail<IndexError>("extract: the condition has shape {}, but the array has {}",
                      to_string(condition.shape()), to_string(x.shape()));
@@ -122,7 +124,7 @@ Array extract(const Array& condition, const Array& x) {
 }
 
 Array compress(const Array& condition, const Array& x, const AlongOptions& options) {
-  check_together("compress", condition.device(), x.device());
+  check_one_device("compress", condition.device(), x.device());
   const Array source = options.axis ? x : x.reshape({-1});
   const int axis = checked_axis("compress", options.axis.value_or(0), source.ndim());
   if (condition.shape() != Dims{source.shape(axis)}) {
@@ -146,7 +148,7 @@ Array repeat(const Array& x, i64 repeats, const AlongOptions& options) {
 }
 
 Array repeat(const Array& x, const Array& repeats, const AlongOptions& options) {
-  check_together("repeat", x.device(), repeats.device());
+  check_one_device("repeat", x.device(), repeats.device());
   if (is_floating(repeats.dtype()) && repeats.size() > 0)
     fail<TypeError>("repeat: the counts must be integers, not {}", to_string(repeats.dtype()));
   const Array source = options.axis ? x : x.reshape({-1});

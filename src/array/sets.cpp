@@ -24,7 +24,8 @@ Array starts_of_runs(const Array& sorted, bool equal_nan) {
   return starts;
 }
 
-/// Fills in all but the values. `order` sorts the elements, and `starts` is needed for the inverse.
+/// Fills in the result's indices, counts and inverse, as the options ask. `order` is the
+/// permutation that sorts the elements, and `starts` is needed only for the inverse.
 void describe_runs(const Compaction& runs, i64 size, const Array& order, const Array& starts,
                    const UniqueOptions& options, UniqueResult& result) {
   if (options.return_index) result.indices = runs.select(order);
@@ -63,7 +64,7 @@ UniqueResult unique_slices(const Array& x, const UniqueOptions& options) {
   const int axis = checked_axis("unique", *options.axis, x.ndim());
   const i64 length = x.shape(axis);
   const Array rows = moveaxis(x, axis, 0).reshape({length, length == 0 ? 0 : x.size() / length});
-  // Stable sorts by each column, from the last to the first, order the rows as words are ordered.
+  // Stable sorts by each column, from the last to the first, put the rows in lexicographic order.
   Array order = arange(0, length, 1, DType::int64, x.device());
   for (i64 column = rows.shape(1) - 1; column >= 0; --column) {
     const Array keys = primitives::gather(rows[{ellipsis, column}], order);

@@ -19,7 +19,8 @@ Array take_in_rows(const Array& matrix, const Array& columns) {
   return take_along_axis(matrix, columns, {.mode = IndexMode::clip});
 }
 
-/// Something that orders the blocks along the last axis as their first elements in the sort would.
+/// A key for each block along the last axis, which orders the blocks by the element that a sort
+/// would put first in each.
 Array leading_keys(const Array& blocks, bool descending) {
   const DType type = blocks.dtype();
   if (!is_floating(type)) return descending ? max(blocks, {.axis = -1}) : min(blocks, {.axis = -1});
@@ -34,10 +35,11 @@ Array leading_keys(const Array& blocks, bool descending) {
   return descending ? max(keys, {.axis = -1}) : min(keys, {.axis = -1});
 }
 
-/// The first k of a row lie in the k blocks that have the first leading elements, whatever the
-/// data. Blocks of about sqrt(length / k) elements leave the least to sort.
+/// The first k elements of each row in sorted order. They must lie in the k blocks whose leading
+/// elements come first, so only those are sorted. Blocks of about sqrt(length / k) elements leave
+/// the least to sort.
 TopKResult first_in_rows(const Array& rows, i64 k, bool descending) {
-  // Below these, the extra calls cost more than they save.
+  // Below these sizes, the extra calls cost more than they save.
   constexpr i64 least_block = 4;
   constexpr i64 least_size = 1 << 17;
   const i64 length = rows.shape(1);
@@ -51,7 +53,8 @@ TopKResult first_in_rows(const Array& rows, i64 k, bool descending) {
   const i64 whole = round_down(length, block);
   const Array blocks = rows.slice(1, {0, whole}).reshape({count, -1, block});
   const Array leading = first_in_rows(leading_keys(blocks, descending), k, descending).indices;
-  // The candidates keep their order, so that ties go to the first. A partial last block is one too.
+  // The candidate blocks keep their order, so that ties go to the first. A partial last block is
+  // always a candidate.
   const Array chosen = primitives::sort_keys(
       leading, {.key_bits = static_cast<int>(std::bit_width(static_cast<u64>(length / block)))});
   const Array columns = empty({count, k * block + length - whole}, DType::int64, rows.device());
@@ -82,7 +85,7 @@ TopKResult top_k(const Array& x, i64 k, const TopKOptions& options) {
   const Array lines = moveaxis(x, axis, -1);
   const Dims shape = lines.slice(-1, {0, k}).shape();
   const auto finish = [&](const Array& rows) {
-    // A view would keep all the sorted candidates alive.
+    // The result is copied, since a view would keep all the sorted candidates alive.
     return copy(moveaxis(rows.reshape(shape), -1, axis));
   };
   if (product(shape) == 0)

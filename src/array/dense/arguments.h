@@ -2,7 +2,7 @@
 
 #define MOST_BATCH_AXES 3
 
-// Where an array's matrices lie. The offset is in bytes, and the strides are in elements.
+// The layout of an array's matrices. The offset is in bytes, and the strides are in elements.
 typedef struct {
   i64 offset;
   i64 row;
@@ -17,17 +17,17 @@ typedef struct {
   i64 rows;
   i64 columns;
   i64 depth;
-  // Work is numbered by the tile's column, its row, its part of the sums, then the batch.
+  // Tiles are numbered by column (fastest), then by row, by part of a split sum, and by batch.
   Extent column_tiles;
   Extent row_tiles;
   Extent splits;
   Extent batch[MOST_BATCH_AXES];
   i64 tiles;
   i64 first_group;
-  // The terms in each part of a split sum, and the distance between the parts' results.
+  // The number of terms in each part of a split sum, and the distance between the parts' results.
   i64 span;
   i64 split_stride;
-  // The bits of the working type.
+  // The real and imaginary parts of each factor, as bits of the working type.
   u64 alpha[2];
   u64 beta[2];
 } DenseArguments;

@@ -54,7 +54,7 @@ std::vector<fs::path> cblas_candidates() {
       }
     }
   }
-  // The reference libblas.so is left out, since it is slower than our own kernels.
+  // The reference libblas.so is left out, since it is slower than Sennit's own kernels.
   paths.insert(paths.end(),
                {"libopenblas.so.0", "libflexiblas.so.3", "libmkl_rt.so.2", "libblis.so.4"});
   return paths;

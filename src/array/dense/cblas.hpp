@@ -14,7 +14,7 @@ void use_blas_of_numpy(const std::filesystem::path& package);
 /// Whether a CBLAS is installed. The first call opens it.
 bool has_cblas();
 
-/// For float32, float64 and the complex types.
+/// Runs a product of float32, float64 or a complex type.
 void run_in_cblas(const Gemm& gemm);
 
 }  // namespace sennit::dense

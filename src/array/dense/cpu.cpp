@@ -1,4 +1,4 @@
-// Which of the CPU's ways a dense product takes.
+// Choosing how the CPU runs a dense product: in plain loops, in its own blocks, or in a BLAS.
 #include <utility>
 
 #include "array/dense/blas.hpp"
@@ -15,7 +15,8 @@ namespace {
 // The sizes below count the multiplications in one matrix product.
 constexpr double most_tiny_real = 4 * 4 * 4;
 constexpr double most_tiny_complex = 6 * 6 * 6;
-/// A BLAS gives a product up to this size one thread, while we share out the batch.
+/// A BLAS gives a product up to this size only one thread, so a batch of them is faster in Sennit's
+/// own blocks, which share the batch out.
 constexpr double most_batched_in_blocks = 64 * 64 * 64;
 
 bool is_aligned(const Array& array) {
@@ -31,7 +32,8 @@ void write_scaled(const Product& product, const Expr& sums) {
        product.out);
 }
 
-/// A row of `a`, as real numbers, meets each row of `b` and then that row times i.
+/// Computes a complex product as a real one. `a` is viewed as real numbers, and each row of `b` is
+/// followed by that row times i.
 Array complex_by_real_product(const Product& product) {
   const DType real_type = part_of(product.type);
   const bool a_is_ready = product.a.dtype() == product.type && column_stride(product.a) == 1;
@@ -40,8 +42,8 @@ Array complex_by_real_product(const Product& product) {
   shape[shape.size() - 2] *= 2;
   const Array doubled = empty(shape, product.type, Device());
   const Array b = copy(product.b, doubled.slice(-2, {0, std::nullopt, 2}));
-  const Array turned = doubled.slice(-2, {1, std::nullopt, 2});
-  evaluate({-imag(b), real(b)}, {real(turned), imag(turned)});
+  const Array times_i = doubled.slice(-2, {1, std::nullopt, 2});
+  evaluate({-imag(b), real(b)}, {real(times_i), imag(times_i)});
   Array sums = empty(product.out.shape(), product.type, Device());
   multiply_on_cpu({a.view(real_type), doubled.view(real_type), sums.view(real_type), real_type});
   return sums;

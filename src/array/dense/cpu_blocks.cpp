@@ -17,8 +17,8 @@ namespace {
 constexpr i64 wanted_tasks = 64;
 constexpr i64 least_split_bytes = 512 * KiB;
 
-/// Where a block lies. Its strides are in elements.
-struct Patch {
+/// The address and the strides of a block of a matrix. The strides are in elements.
+struct BlockView {
   std::byte* first;
   i64 row_stride;
   i64 column_stride;
@@ -33,7 +33,7 @@ class Matrices {
         batch_rank_(array.ndim() - 2),
         origin_{bytes_of(array), row_stride(array), column_stride(array)} {}
 
-  Patch at(i64 matrix, i64 row, i64 column) const {
+  BlockView at(i64 matrix, i64 row, i64 column) const {
     i64 offset = row * origin_.row_stride + column * origin_.column_stride;
     for (int axis = batch_rank_ - 1; axis > 0; matrix /= array_.shape()[axis--])
       offset += matrix % array_.shape()[axis] * array_.strides()[axis];
@@ -45,11 +45,11 @@ class Matrices {
   Array array_;
   i64 size_;
   int batch_rank_;
-  Patch origin_;
+  BlockView origin_;
 };
 
 template <i64 size>
-void move_patch(Patch from, Patch to, i64 rows, i64 columns) {
+void move_block(BlockView from, BlockView to, i64 rows, i64 columns) {
   if (from.column_stride == 1 && to.column_stride == 1 && columns * size >= 32) {
     for (i64 i = 0; i < rows; ++i) {
       std::memcpy(to.first + i * to.row_stride * size, from.first + i * from.row_stride * size,
@@ -60,7 +60,7 @@ void move_patch(Patch from, Patch to, i64 rows, i64 columns) {
   // The longer side makes the inner loop, since a block stays in the cache either way.
   if (rows > columns) {
     std::swap(rows, columns);
-    for (Patch* patch : {&from, &to}) std::swap(patch->row_stride, patch->column_stride);
+    for (BlockView* view : {&from, &to}) std::swap(view->row_stride, view->column_stride);
   }
   for (i64 i = 0; i < rows; ++i) {
     for (i64 j = 0; j < columns; ++j) {
@@ -71,15 +71,15 @@ void move_patch(Patch from, Patch to, i64 rows, i64 columns) {
 }
 
 /// Copies blocks from one type to another.
-class PatchCopier {
+class BlockCopier {
  public:
-  PatchCopier(DType from, DType to)
+  BlockCopier(DType from, DType to)
       : converts_(from != to),
         from_size_(size_of(from)),
         to_size_(size_of(to)),
         convert_({from, to}) {}
 
-  void operator()(const Patch& from, const Patch& to, i64 rows, i64 columns) {
+  void operator()(const BlockView& from, const BlockView& to, i64 rows, i64 columns) {
     if (!converts_) return move(from_size_, from, to, rows, columns);
     constexpr i64 long_row = 64;
     if (from.column_stride == 1 && to.column_stride == 1 && columns >= long_row) {
@@ -89,22 +89,23 @@ class PatchCopier {
       }
       return;
     }
-    // A conversion takes adjacent elements.
+    // The converter needs contiguous elements, so blocks that are not go through a buffer.
     const i64 count = rows * columns;
     staging_.resize(std::max<std::size_t>(staging_.size(), count * (from_size_ + to_size_)));
-    const auto is_adjacent = [&](const Patch& patch) {
-      return (columns == 1 || patch.column_stride == 1) && patch.row_stride == columns;
+    const auto is_adjacent = [&](const BlockView& view) {
+      return (columns == 1 || view.column_stride == 1) && view.row_stride == columns;
     };
-    const Patch before = is_adjacent(from) ? from : Patch{staging_.data(), columns, 1};
-    const Patch after = is_adjacent(to) ? to : Patch{&staging_[count * from_size_], columns, 1};
+    const BlockView before = is_adjacent(from) ? from : BlockView{staging_.data(), columns, 1};
+    const BlockView after =
+        is_adjacent(to) ? to : BlockView{&staging_[count * from_size_], columns, 1};
     if (before.first != from.first) move(from_size_, from, before, rows, columns);
     convert_(before.first, after.first, count);
     if (after.first != to.first) move(to_size_, after, to, rows, columns);
   }
 
  private:
-  static void move(i64 size, const Patch& from, const Patch& to, i64 rows, i64 columns) {
-    visit_size(size, [&](auto constant) { move_patch<constant>(from, to, rows, columns); });
+  static void move(i64 size, const BlockView& from, const BlockView& to, i64 rows, i64 columns) {
+    visit_size(size, [&](auto constant) { move_block<constant>(from, to, rows, columns); });
   }
 
   bool converts_;
@@ -122,9 +123,9 @@ struct Blocking {
   i64 terms;
 };
 
-/// Elements in a block that should stay in the first or second cache.
-constexpr i64 near_block = 4096;
-constexpr i64 far_block = 8 * near_block;
+/// The number of elements in a block that should stay in the L1 cache, and in the L2 cache.
+constexpr i64 l1_block = 4096;
+constexpr i64 l2_block = 8 * l1_block;
 
 Blocking blocking_for(const Product& product, bool takes_dots) {
   const auto limited = [&](i64 rows, i64 columns, i64 terms) {
@@ -132,18 +133,18 @@ Blocking blocking_for(const Product& product, bool takes_dots) {
                     std::min(columns, product.columns()), std::min(terms, product.depth())};
   };
   if (takes_dots) {
-    const i64 terms = std::min(product.depth(), round_up(near_block / product.columns(), 64));
-    return limited(round_up(far_block / terms, 4), product.columns(), terms);
+    const i64 terms = std::min(product.depth(), round_up(l1_block / product.columns(), 64));
+    return limited(round_up(l2_block / terms, 4), product.columns(), terms);
   }
   if (product.rows() <= few_columns_on_cpu) {
-    // `b` streams by, a few long rows at a time, which is what prefetchers follow best.
-    const i64 columns = std::min(product.columns(), product.rows() == 1 ? far_block : near_block);
-    return limited(product.rows(), columns, std::max<i64>(8, near_block / columns));
+    // `b` is streamed a few long rows at a time, which is what prefetchers follow best.
+    const i64 columns = std::min(product.columns(), product.rows() == 1 ? l2_block : l1_block);
+    return limited(product.rows(), columns, std::max<i64>(8, l1_block / columns));
   }
   constexpr i64 side = 256;
   if (product.columns() > few_columns_on_cpu) return limited(side, side, side);
   const i64 terms = std::min(product.depth(), side);
-  return limited(round_up(near_block / std::max(terms, product.columns()), 4), side, terms);
+  return limited(round_up(l1_block / std::max(terms, product.columns()), 4), side, terms);
 }
 
 template <class T>
@@ -181,8 +182,8 @@ class BlockWorker {
     if (product.reads_out()) load_out_.emplace(product.out.dtype(), product.working());
   }
 
-  /// Where `run` may leave sums for `finish`.
-  Patch buffer() { return patch_of(sums_, pitch_); }
+  /// The buffer in which sums wait for `finish`.
+  BlockView buffer() { return view_of(sums_, pitch_); }
 
   void run(i64 matrix, Range rows, Range columns, Range terms) {
     const bool direct =
@@ -192,19 +193,19 @@ class BlockWorker {
     if (!direct) finish(matrix, rows, columns);
   }
 
-  void add_terms(i64 matrix, Range rows, Range columns, Range terms, const Patch& sums) {
+  void add_terms(i64 matrix, Range rows, Range columns, Range terms, const BlockView& sums) {
     const i64 width = blocking_.takes_dots ? columns.size() : padded(columns.size());
     for (i64 first = terms.begin; first < terms.end; first += blocking_.terms) {
       const i64 count = std::min(blocking_.terms, terms.end - first);
-      Patch x = a_.at(matrix, rows.begin, first);
-      Patch y = b_.at(matrix, first, columns.begin);
+      BlockView x = a_.at(matrix, rows.begin, first);
+      BlockView y = b_.at(matrix, first, columns.begin);
       if (!a_in_place_) {
-        load_a_(x, patch_of(x_, count), rows.size(), count);
-        x = patch_of(x_, count);
+        load_a_(x, view_of(x_, count), rows.size(), count);
+        x = view_of(x_, count);
       }
       if (!blocking_.takes_dots && !(b_in_place_ && width == columns.size())) {
-        load_b_(y, patch_of(y_, pitch_), count, columns.size());
-        y = patch_of(y_, pitch_);
+        load_b_(y, view_of(y_, pitch_), count, columns.size());
+        y = view_of(y_, pitch_);
       }
       (blocking_.takes_dots ? kernels_.take_dots : kernels_.combine_rows)(
           {x.first, x.row_stride, x.column_stride, y.first,
@@ -215,10 +216,10 @@ class BlockWorker {
 
   /// Scales the sums in the buffer, and writes them.
   void finish(i64 matrix, Range rows, Range columns) {
-    const Patch out = out_.at(matrix, rows.begin, columns.begin);
+    const BlockView out = out_.at(matrix, rows.begin, columns.begin);
     const i64 count = rows.size() * pitch_;
     if (load_out_) {
-      (*load_out_)(out, patch_of(old_, pitch_), rows.size(), columns.size());
+      (*load_out_)(out, view_of(old_, pitch_), rows.size(), columns.size());
       for (i64 i = 0; i < count; ++i) sums_[i] = alpha_ * sums_[i] + beta_ * old_[i];
     } else if (alpha_ != 1) {
       for (i64 i = 0; i < count; ++i) sums_[i] *= alpha_;
@@ -229,7 +230,7 @@ class BlockWorker {
   static i64 padded(i64 columns) { return round_up(columns, least_vector_bytes / sizeof(T)); }
 
  private:
-  static Patch patch_of(std::vector<T>& values, i64 pitch) {
+  static BlockView view_of(std::vector<T>& values, i64 pitch) {
     return {reinterpret_cast<std::byte*>(values.data()), pitch, 1};
   }
 
@@ -239,8 +240,8 @@ class BlockWorker {
   T alpha_;
   T beta_;
   Matrices a_, b_, out_;
-  PatchCopier load_a_, load_b_, store_;
-  std::optional<PatchCopier> load_out_;
+  BlockCopier load_a_, load_b_, store_;
+  std::optional<BlockCopier> load_out_;
   bool a_in_place_, b_in_place_, out_in_place_;
   std::vector<T> x_, y_, sums_, old_;
 };
@@ -306,7 +307,7 @@ void run_blocks(const Product& product, const Blocking& blocking) {
   });
 }
 
-/// The textbook's product, where `std::complex` would call a function to look for infinities.
+/// The textbook product. `std::complex`'s would call a library function to handle infinities.
 template <class T>
 T times(T a, T b) {
   if constexpr (std::is_arithmetic_v<T>) {
@@ -337,14 +338,13 @@ void run_tiny(const Product& product) {
     const i64 rows = product.rows();
     const i64 columns = product.columns();
     const i64 depth = fixed_depth != 0 ? fixed_depth : product.depth();
-    const auto at = [](const Patch& patch, i64 row, i64 column) -> T& {
-      return reinterpret_cast<T*>(
-          patch.first)[row * patch.row_stride + column * patch.column_stride];
+    const auto at = [](const BlockView& view, i64 row, i64 column) -> T& {
+      return reinterpret_cast<T*>(view.first)[row * view.row_stride + column * view.column_stride];
     };
     for (i64 matrix = matrices.begin; matrix < matrices.end; ++matrix) {
-      const Patch a = all_a.at(matrix, 0, 0);
-      const Patch b = all_b.at(matrix, 0, 0);
-      const Patch out = all_out.at(matrix, 0, 0);
+      const BlockView a = all_a.at(matrix, 0, 0);
+      const BlockView b = all_b.at(matrix, 0, 0);
+      const BlockView out = all_out.at(matrix, 0, 0);
       for (i64 i = 0; i < rows; ++i) {
         for (i64 j = 0; j < columns; ++j) {
           T sum{};
@@ -372,7 +372,7 @@ void multiply_in_blocks(const Product& given) {
   Product product = given;
   const DType working = product.working();
   const bool thin = product.columns() <= few_columns_on_cpu;
-  // Each dot product ends in a sum across a vector's lanes, which short ones cannot repay.
+  // Each dot product ends in a sum across a vector's lanes, which costs too much if it is short.
   const bool takes_dots =
       thin && column_stride(product.a) == 1 && product.depth() >= 16 * product.columns();
   if (takes_dots) {

@@ -58,10 +58,10 @@ HWY_INLINE void combine_tile(const Block& block, i64 row, i64 column) {
   }
 }
 
-/// Takes all the panels of this width that there are from `column` on, and returns where they end.
+/// Computes as many whole panels of this width as fit from `column` on, and returns where they end.
 template <class D, int vectors>
 HWY_NOINLINE i64 combine_panels(const Block& given, i64 column) {
-  const Block block = given;  // Stores to the sums could otherwise change it.
+  const Block block = given;  // a copy, which stores to the sums cannot alias
   const i64 width = vectors * static_cast<i64>(hn::Lanes(D()));
   for (; column + width <= block.columns; column += width) {
     i64 row = 0;

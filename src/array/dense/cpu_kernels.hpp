@@ -25,13 +25,13 @@ struct Block {
 inline constexpr i64 least_vector_bytes = 16;
 
 struct BlockKernels {
-  /// Each row of `y` is adjacent, and fills whole vectors.
+  /// Adds up multiples of the rows of `y`, each of which must be contiguous and fill whole vectors.
   void (*combine_rows)(const Block&);
-  /// Each row of `x` and each column of `y` is adjacent.
+  /// Takes dot products. Each row of `x` and each column of `y` must be contiguous.
   void (*take_dots)(const Block&);
 };
 
-/// For a real type of 32 or 64 bits.
+/// The kernels for a real type of 32 or 64 bits.
 BlockKernels block_kernels(DType working);
 
 }  // namespace sennit::dense

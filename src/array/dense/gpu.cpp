@@ -15,7 +15,7 @@ namespace {
 using gpu::Extent;
 #include "array/dense/arguments.h"
 
-/// What NVIDIA recommends for its largest GPUs.
+/// This is the size that NVIDIA recommends for its largest GPUs.
 constexpr i64 blas_workspace_bytes = 32 * MiB;
 
 struct DenseVariant {
@@ -132,7 +132,7 @@ class DenseLaunch {
     const Method method = plan.tiling.method;
     const bool has_teams = method == Method::small || method == Method::add_splits;
     groups_ = ceil_div(p.tiles, has_teams ? limits_.threads >> plan.tiling.log_lanes : 1);
-    // A tile may reach past the last row and term, for which the factor leaves room.
+    // A tile may reach past the last row and term, and the factors of 2 leave room for that.
     i64 reach = std::max({p.tiles, 2 * p.rows, 2 * depth, p.splits.length * split_stride});
     if (method == Method::add_splits) reach = std::max(reach, depth * split_stride);
     for (const Array* array : {&product.a, &product.b, &product.out})
@@ -218,7 +218,8 @@ void multiply_on_gpu(const Product& given) {
   if (suits_blas(product) && gains_from_blas(product) && gpu.driver().has_blas())
     return run_in_device_blas(product);
   const Method method = method_for(product);
-  // In the other kernels, adjacent threads write along a row.
+  // Except in the thin kernel, adjacent threads write along a row, so the output should be
+  // row-major.
   if (method != Method::thin && is_column_major(product.out) && product.columns() > 1)
     product = product.transposed();
   product.for_each_part(MOST_BATCH_AXES, [&](const Product& part) { run_kernels(part, method); });

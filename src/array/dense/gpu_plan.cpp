@@ -8,7 +8,8 @@
 namespace sennit::dense {
 namespace {
 
-// The figures below are fractions of the roof on an H100 or H200, for matrices of about 400 MB.
+// The figures below are fractions of the roof (the speed of a plain copy) on an H100 or H200, for
+// matrices of about 400 MB.
 
 /// The most bytes in a row of `b` for the thin kernel, whose sums must fit in registers.
 constexpr i64 thin_row_bytes = 64;
@@ -23,16 +24,16 @@ constexpr i64 panel_bytes = 16 * KiB;
 constexpr i64 least_thin_elements = 8192;
 constexpr i64 most_small_side = 16;
 constexpr i64 most_small_depth = 4;
-/// A lane of the small kernel makes this many loads along a row: 0.93, where 1 gave 0.78 and 16
-/// 0.69.
+/// A lane of the small kernel makes this many loads along a row. Four reach 0.93, where one reached
+/// 0.78 and sixteen 0.69.
 constexpr i64 small_loads_per_lane = 4;
-/// Where threads share their rows through the cache, lanes only shorten sums of more than this.
+/// Where threads share their rows through the cache, a sum gets one lane for each this many terms.
 constexpr i64 small_terms_per_lane = 128;
 
 struct ThinPolicy {
   /// More lanes read longer runs along a row, but leave fewer rows to share the panel.
   i64 most_lanes;
-  /// What a thread has in flight.
+  /// The bytes of loads that a thread has in flight.
   i64 loaded_bytes;
   /// More parts of a sum even out the processors' work, but each writes a result of its own.
   i64 groups_per_processor;
@@ -42,15 +43,17 @@ ThinPolicy thin_policy(const Product& product, bool down, i64 vector) {
   const i64 columns = product.columns();
   if (down) {
     if (columns < 8) return {8, 128, columns == 1 ? 16 : 8};
-    // The first gives 0.88 on CUDA, but 0.46 on OpenCL, where the second gives 0.64.
+    // The first policy reaches 0.88 on CUDA, but only 0.46 on OpenCL, where the second reaches
+    // 0.64.
     return product.out.device().backend() == Backend::cuda ? ThinPolicy{8, 128, 4}
                                                            : ThinPolicy{8, 64, 8};
   }
   if (columns < 4 || vector == 1) return {32, 128, 16};
-  // Many sums leave fewer registers for loads: four float64 columns rose from 0.47 to 0.83 on
-  // OpenCL.
+  // More sums leave fewer registers for loads. Halving the loads raised four float64 columns from
+  // 0.47 to 0.83 on OpenCL.
   if (columns < 8) return {32, 64, 16};
-  // Eight float64 columns rose from 0.59 to 0.82, and sixteen of float32 from 0.46 to 0.65.
+  // Fewer lanes raised eight float64 columns from 0.59 to 0.82, and sixteen of float32 from 0.46 to
+  // 0.65.
   return columns < 12 ? ThinPolicy{16, 64, 16} : ThinPolicy{8, 128, 16};
 }
 
@@ -60,7 +63,7 @@ i64 floor_power(i64 n) {
 i64 ceil_power(i64 n) { return static_cast<i64>(std::bit_ceil(static_cast<u64>(n))); }
 u8 log_of(i64 power) { return static_cast<u8>(std::countr_zero(static_cast<u64>(power))); }
 
-/// The most elements, up to 16 bytes, in which every row divides into aligned loads.
+/// The most elements in one load, up to 16 bytes, such that every row divides into aligned loads.
 i64 vector_along_rows(const Array& matrices) {
   if (column_stride(matrices) != 1) return 1;
   const i64 size = size_of(matrices.dtype());
@@ -71,7 +74,8 @@ i64 vector_along_rows(const Array& matrices) {
   return bits & -bits;
 }
 
-/// Splits sums when there are too few tiles to fill the device. Each part has whole steps.
+/// The number of terms in each part of a sum, in whole steps. Sums are split only if there are too
+/// few tiles to fill the device.
 i64 span_for(const Product& product, const GpuPlan& plan, i64 step, i64 least_span,
              i64 wanted_groups) {
   const i64 tiles = product.batch() * ceil_div(product.rows(), plan.tile_rows) *
@@ -92,7 +96,8 @@ GpuPlan plan_thin(const Product& product, const gpu::Limits& limits) {
   const ThinPolicy policy = thin_policy(product, down, vector);
   const i64 thread_rows =
       std::max(load_rows, std::min({most_rows, rows_per_thread, ceil_power(product.rows())}));
-  // A lane needs enough terms to repay adding its sums to the others'. Few rows take more lanes.
+  // A lane needs enough terms to repay adding its sums to the other lanes'. If there are few rows,
+  // more lanes keep the group's threads busy.
   i64 lanes = floor_power(
       std::min({depth / product.columns(), depth / (down ? 8 : 2 * vector), policy.most_lanes}));
   lanes = std::clamp<i64>(limits.threads / ceil_power(ceil_div(product.rows(), thread_rows)),
@@ -129,7 +134,8 @@ GpuPlan plan_small(const Product& product, const gpu::Limits& limits) {
   const i64 columns = std::min({vector_along_rows(product.b), vector_along_rows(product.out),
                                 32 / size_of(product.working())});
   const i64 terms = vector_along_rows(product.a);
-  // Lanes help where a row of `a` has few results to share its lines with.
+  // Lanes help if each row of `a` serves few results, since neighbouring threads then do not share
+  // its cache lines.
   const bool shares_rows = product.columns() <= 2 && !is_column_major(product.a);
   const i64 lanes = floor_power(
       product.depth() / (shares_rows ? small_loads_per_lane * terms : small_terms_per_lane));

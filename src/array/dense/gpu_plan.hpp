@@ -26,10 +26,11 @@ struct Tiling {
 
 struct GpuPlan {
   Tiling tiling;
-  /// The part of the result that a group makes, or that a team of the small kernel does.
+  /// The size of the tile of the result that a group computes, or that a team does in the small
+  /// kernel.
   i64 tile_rows;
   i64 tile_columns;
-  /// The terms in each part of a sum. It is the whole depth unless sums are split.
+  /// The number of terms in each part of a sum. It is the whole depth unless sums are split.
   i64 span;
 };
 
@@ -38,7 +39,7 @@ Method method_for(const Product& product);
 /// Whether a BLAS that takes the product would be faster than that kernel.
 bool gains_from_blas(const Product& product);
 GpuPlan plan_product(const Product& product, Method method, const gpu::Limits& limits);
-/// For the launch that adds up `splits` parts of each of `sums` sums.
+/// Plans the launch that adds up the `splits` parts of each of `sums` sums.
 GpuPlan plan_adding(i64 sums, i64 splits, const gpu::Limits& limits);
 
 }  // namespace sennit::dense

@@ -18,8 +18,8 @@ void check_beside(const Array& a, std::string_view name, const Array& other) {
 }
 
 /// The operands as matrices over the same batch axes, and the shape of their product.
-struct Factors {
-  Factors(const Array& left, const Array& right)
+struct Operands {
+  Operands(const Array& left, const Array& right)
       : left_is_vector(left.ndim() == 1), right_is_vector(right.ndim() == 1) {
     const auto refuse = [&](std::string_view reason) {
       fail("matmul: cannot multiply shape {} by shape {}: {}", to_string(left.shape()),
@@ -48,7 +48,7 @@ struct Factors {
     if (!right_is_vector) result_shape.push_back(b.shape(-1));
   }
 
-  /// The result with the axes that vectors left out.
+  /// Views the result with the axes that vector operands left out of it put back.
   Array as_matrices(Array result) const {
     if (right_is_vector) result = expand_dims(result, -1);
     return left_is_vector ? expand_dims(result, -2) : result;
@@ -61,7 +61,8 @@ struct Factors {
   Dims result_shape;
 };
 
-/// Factors are weak: they change the type only if it is of a lesser kind than theirs.
+/// The result's type with alpha or beta included. They are weakly typed: they change the type only
+/// if it is of a lesser kind than theirs, as an integer is beside a float.
 DType with_factor(DType type, const Scalar& factor) {
   const DType given = dtype_of(factor);
   if (is_complex(given)) return result_type(type, is_floating(type) ? DType::complex64 : given);
@@ -74,11 +75,11 @@ DType promoted_type(const Array& a, const Array& b, const MatmulOptions& options
   return with_factor(with_factor(result_type(a.dtype(), b.dtype()), options.alpha), options.beta);
 }
 
-void multiply_into(const Factors& factors, const Array& out, DType type,
+void multiply_into(const Operands& operands, const Array& out, DType type,
                    const MatmulOptions& options) {
   if (out.size() == 0) return;
-  const dense::Product product{factors.a, factors.b,     factors.as_matrices(out),
-                               type,      options.alpha, options.beta};
+  const dense::Product product{operands.a, operands.b,    operands.as_matrices(out),
+                               type,       options.alpha, options.beta};
   if (product.depth() == 0) {
     copy(product.reads_out() ? astype(out, product.working()) * options.beta : Expr(false), out);
   } else if (on_cpu(out)) {
@@ -92,17 +93,17 @@ void multiply_into(const Factors& factors, const Array& out, DType type,
 
 Array matmul(const Array& a, const Array& b, const MatmulOptions& options) {
   if (to_complex(options.beta) != 0.0) fail("matmul: beta scales the output, so it needs one");
-  const Factors factors(a, b);
+  const Operands operands(a, b);
   const DType type = promoted_type(a, b, options);
-  Array out = empty(factors.result_shape, type, a.device());
-  multiply_into(factors, out, type, options);
+  Array out = empty(operands.result_shape, type, a.device());
+  multiply_into(operands, out, type, options);
   return out;
 }
 
 Array matmul(const Array& a, const Array& b, const Output& out, const MatmulOptions& options) {
-  const Factors factors(a, b);
-  if (factors.result_shape != out.shape()) {
-    fail("matmul: the result has shape {}, but the output has {}", to_string(factors.result_shape),
+  const Operands operands(a, b);
+  if (operands.result_shape != out.shape()) {
+    fail("matmul: the result has shape {}, but the output has {}", to_string(operands.result_shape),
          to_string(out.shape()));
   }
   check_beside(a, "the output", out);
@@ -112,7 +113,7 @@ Array matmul(const Array& a, const Array& b, const Output& out, const MatmulOpti
   if (may_overlap(a, out) || may_overlap(b, out))
     return copy(matmul(a, b, copy(out), options), out);
   if (to_complex(options.beta) != 0.0) type = result_type(type, out.dtype());
-  multiply_into(factors, out, type, options);
+  multiply_into(operands, out, type, options);
   return out;
 }
 

@@ -30,7 +30,7 @@ typedef BITS Number;
 FUNCTION Number number_in_a(A bits) { return read_number(a_to_working(bits, 0)); }
 FUNCTION Number number_in_b(B bits) { return read_number(b_to_working(bits, 0)); }
 
-// Declares the tile's place in the result, its range of terms, and the matrices that it is in.
+// Declares variables for a tile's place in the result, its range of terms, and its three matrices.
 #define FIND_TILE(number)                                                              \
   index_t position = (number);                                                         \
   const index_t tile_column = take_coordinate(&position, p.column_tiles);              \

@@ -15,7 +15,7 @@ Dims batch_part(Dims dims) {
   return dims;
 }
 
-/// The same matrices under other batch axes.
+/// Views the same matrices with a new shape and placement for their batch axes.
 Array rebatched(const Array& matrices, Dims shape, Placement batch) {
   for (const int axis : {matrices.ndim() - 2, matrices.ndim() - 1}) {
     shape.push_back(matrices.shape()[axis]);
@@ -54,7 +54,7 @@ std::optional<Product> with_batch_in_rows(const Product& product) {
 
 DType Product::working() const {
   if (is_narrow_float(type)) return DType::float32;
-  // A count of true products must not wrap around to zero.
+  // Bools are multiplied by counting the true terms, and the count must not wrap around to zero.
   if (type == DType::bool_ && depth() >= std::numeric_limits<i32>::max()) return DType::int64;
   return size_of(type) < 4 ? DType::int32 : type;
 }

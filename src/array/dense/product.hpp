@@ -31,9 +31,10 @@ struct Product {
   /// `alpha` or `beta` in the working type.
   cpu::Element factor(const Scalar& value) const;
 
-  /// The same sums with rows and columns exchanged.
+  /// The equivalent product of the transposes, with the operands exchanged.
   Product transposed() const;
-  /// The same sums with the fewest batch axes. One that only `a` varies along joins the rows.
+  /// The equivalent product with the fewest batch axes. A batch axis along which only one operand
+  /// varies is merged into that operand's rows or columns.
   Product simplified() const;
   /// Calls `visit` for parts that together make the product, and have at most `rank` batch axes.
   void for_each_part(int rank, FunctionRef<void(const Product&)> visit) const;
@@ -49,7 +50,7 @@ inline bool is_column_major(const Array& matrix) {
   return std::abs(row_stride(matrix)) < std::abs(column_stride(matrix));
 }
 
-/// A copy of some matrices with adjacent elements in each row. Those that repeat are copied once.
+/// A row-major copy of some matrices. Matrices that are repeated by broadcasting are copied once.
 Array row_major_copy(const Array& matrices, DType type);
 
 void multiply_on_cpu(const Product& product);

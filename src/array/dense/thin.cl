@@ -82,7 +82,7 @@ KERNEL(THREADS) thin(DENSE_PARAMETERS) {
         }
   }
 
-  // The sums change hands, so that adjacent threads write adjacent results.
+  // The sums go through shared memory, so that adjacent threads write adjacent results.
   FOR_EACH (round, THREAD_ROWS / ROUND_ROWS) {
     group_barrier();
     FOR_EACH (i, ROUND_ROWS)

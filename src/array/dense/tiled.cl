@@ -26,7 +26,7 @@ KERNEL(THREADS) tiled(DENSE_PARAMETERS) {
 
   ROLLED
   for (index_t first = begin; first < end; first += TILE_TERMS) {
-    // What lies past an end repeats the last row, column or term, and is not used.
+    // Loads past an end repeat the last row, column or term, and are not used.
     FOR_EACH (load, TILE_ROWS * TILE_TERMS / THREADS) {
       const u32 e = load * THREADS + thread;
       const int i = A_DOWN ? e % TILE_ROWS : e / TILE_TERMS;

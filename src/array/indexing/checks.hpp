@@ -15,14 +15,14 @@ void check_same_device(std::string_view operation, const Array& x, std::string_v
 /// Throws the IndexError that names the first of these indices outside the axis, if there is one.
 void check_inside(std::string_view operation, const Array& indices, int axis, i64 length);
 
-/// The shape of what take_along_axis gives.
+/// Checks the shapes of take_along_axis's operands, and returns the shape of its result.
 Dims shape_along_axis(const Dims& source, const Dims& indices, int axis);
 
-/// `values` as an array of the type of `x`, on its device.
+/// Evaluates `values` into an array with the type and device of `x`.
 Array evaluated_for(std::string_view operation, const Array& x, const Expr& values);
 
-/// `values`, ready to be written to `shape` elements of `x`: checked, of its type, and not sharing
-/// its memory. As in NumPy, leading axes of length 1 that the shape lacks are dropped.
+/// Checks `values` for writing to a selection of `x` that has this shape, and returns them in the
+/// type of `x`, not overlapping it. As in NumPy, extra leading axes of length 1 are dropped.
 Array ready_to_write(std::string_view operation, const Array& x, const Dims& shape, Array values);
 
 }  // namespace sennit::indexing

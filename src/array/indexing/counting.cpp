@@ -30,7 +30,8 @@ void check_weights(std::string_view operation, const Array& x,
   }
 }
 
-/// Counts the bins' numbers, or adds up their weights. Numbers from `length` on are left out.
+/// Counts how often each bin's number occurs, or adds up its weights. Numbers of `length` or more
+/// are left out.
 Array count_in_bins(const Array& bins, i64 length, const std::optional<Array>& weights) {
   const Device device = bins.device();
   const DType type = weights ? result_type(weights->dtype(), widest_float(device)) : DType::int64;
@@ -41,7 +42,7 @@ Array count_in_bins(const Array& bins, i64 length, const std::optional<Array>& w
 }
 
 i64 largest_of(const Array& x) {
-  // Without its sign, a negative number is larger than any other, so one pass finds both.
+  // Read as unsigned, a negative number is larger than any other, so one pass finds those too.
   const auto largest = max(x.view(raw_type(size_of(x.dtype())))).item<u64>();
   if (kind_of(x.dtype()) == Kind::signed_integer && largest >> (8 * size_of(x.dtype()) - 1) != 0)
     fail("bincount: the array must not have negative numbers, but it has {}", min(x).item<i64>());
@@ -49,7 +50,7 @@ i64 largest_of(const Array& x) {
   return static_cast<i64>(largest);
 }
 
-/// The type of equal bins' edges, and in which elements are compared with them.
+/// The type that equal bins' edges have, and in which elements are compared with them.
 DType edge_type(const Array& x) {
   return is_floating(x.dtype()) && fits_float32(x.dtype()) ? DType::float32
                                                            : widest_float(x.device());
@@ -88,7 +89,7 @@ class EqualBins {
     }
   }
 
-  /// They are made on the host, where they can be checked without waiting.
+  /// The edges are made on the host, where they can be checked without waiting for a GPU.
   Array edges() const {
     Array edges = edge(arange(0, count_ + 1, 1, DType::int32, Device()));
     if (!all(edges.slice(0, {0, -1}) < edges.slice(0, {1})).item<bool>()) {
@@ -111,7 +112,7 @@ class EqualBins {
                   is_short ? DType::uint16 : DType::int32);
   }
 
-  /// Whether the quotient is sure to be within one bin of the truth.
+  /// Whether `bins_of` is accurate: its quotient must be within one bin of the true one.
   bool can_divide() const { return spacing_type_ == DType::float64 || count_ <= i64{1} << 20; }
 
  private:

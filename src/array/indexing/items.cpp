@@ -17,8 +17,8 @@ bool has_one_mask(const ParsedKey& key) {
   return key.arrays.size() == 1 && key.arrays[0].is_mask();
 }
 
-/// The elements as unsigned integers, which expressions move untouched. The last axis is new, and
-/// has two of them for the largest type.
+/// Views the elements as unsigned integers, which expressions copy bit for bit. A new last axis has
+/// one integer for each element, or two for complex128.
 Array as_words(const Array& array) {
   const i64 words = size_of(array.dtype()) == 16 ? 2 : 1;
   Dims shape = array.shape();
@@ -29,8 +29,8 @@ Array as_words(const Array& array) {
   return restride(array, raw_type(size_of(array.dtype()) / words), shape, strides);
 }
 
-/// Writes values that are the same for every selected place. That needs no count of the places, and
-/// so no wait for a GPU. Returns false if the values are not of that kind.
+/// Assigns under a mask if the values are the same for every selected place. That needs no count of
+/// the places, and so no wait for a GPU. Returns false, having done nothing, for other values.
 bool fill_under_mask(const ParsedKey& key, const Array& values) {
   const auto& [mask, view_axis, axis] = key.arrays[0];
   Dims shape = key.view.shape();

@@ -6,6 +6,7 @@
 
 #include "array/indexing/checks.hpp"
 #include "core/fail.hpp"
+#include "primitives/buckets.hpp"
 #include "primitives/compaction.hpp"
 #include "primitives/gather.hpp"
 #include "sennit/maths.hpp"
@@ -14,7 +15,7 @@
 namespace sennit::indexing {
 namespace {
 
-/// How many of the array's axes an item stands for. An ellipsis takes those that the others leave.
+/// How many of the array's axes an item indexes. An ellipsis counts as 0, and gets those left over.
 int axes_named_by(const Subscript& item) {
   if (const auto* array = std::get_if<Array>(&item))
     return array->dtype() == DType::bool_ ? array->ndim() : 1;
@@ -44,17 +45,13 @@ struct AxisIndex {
   i64 stride;
 };
 
-DType position_type(i64 count) {
-  return count <= std::numeric_limits<i32>::max() ? DType::int32 : DType::int64;
-}
-
 void add_mask(std::vector<AxisIndex>& axes, const Array& view, const ArrayIndex& mask) {
   const Dims& shape = mask.array.shape();
   Dims strides;
   for (int i = 0; i < shape.size(); ++i) strides.push_back(view.strides()[mask.view_axis + i]);
   const auto chosen = primitives::Compaction::of_nonzero(mask.array);
   const i64 size = mask.array.size();
-  const DType type = position_type(size);
+  const DType type = primitives::index_type(size);
   if (const auto flat = size == 0 ? Dims{0} : reshaped_strides(shape, strides, {size})) {
     axes.push_back({chosen.positions(type), size, (*flat)[0]});
     return;
@@ -81,8 +78,9 @@ void check_broadcast(const std::vector<AxisIndex>& axes) {
   }
 }
 
-/// Several axes as one that steps through all their elements, and through any gaps between them.
-/// `shift` becomes the distance to its first element. A bad index gives the axis's length.
+/// Merges several indexed axes into one that steps through all their elements, and through any gaps
+/// between them. `shift` receives the offset of its first element. An index outside any of the axes
+/// becomes the merged axis's length, which is outside it too.
 AxisIndex merged_axis(const std::vector<AxisIndex>& axes, i64& shift) {
   i64 step = 0;
   i64 span = 0;
@@ -103,7 +101,7 @@ AxisIndex merged_axis(const std::vector<AxisIndex>& axes, i64& shift) {
     position = position + resolved.position * (length > 1 ? stride / step : 0);
     is_inside = is_inside & resolved.is_inside;
   }
-  return {astype(where(is_inside, position, merged_length), position_type(merged_length)),
+  return {astype(where(is_inside, position, merged_length), primitives::index_type(merged_length)),
           merged_length, step};
 }
 
@@ -144,7 +142,7 @@ ParsedKey::ParsedKey(const Array& x, const std::vector<Subscript>& key) {
       basic.emplace_back(ellipsis);
       view_axis += count;
     } else if (count == 0) {
-      // A mask with no axes indexes a new one.
+      // A mask with no axes indexes a new axis of length 1.
       if (array != nullptr) {
         check_array_index(x, axis, *array);
         arrays.push_back({expand_dims(*array), view_axis, axis});

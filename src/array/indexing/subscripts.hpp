@@ -8,7 +8,7 @@
 
 namespace sennit::indexing {
 
-/// An array of integers on one axis of a view, or a mask on as many as it has, and at least one.
+/// An array in a key: integers that index one axis of a view, or a mask that covers one or more.
 struct ArrayIndex {
   Array array;
   int view_axis;
@@ -22,15 +22,16 @@ struct ArrayIndex {
 struct ParsedKey {
   ParsedKey(const Array& x, const std::vector<Subscript>& key);
 
-  /// The array under the basic part. The axes that arrays index are whole.
+  /// The array after the basic indices are applied. The axes that arrays index are left whole.
   Array view;
-  /// A mask has the shape of its axes.
+  /// Each mask has the shape of the axes that it covers.
   std::vector<ArrayIndex> arrays;
-  /// Whether slices keep the arrays and integers apart, so that their axes come first.
+  /// Whether a slice, an ellipsis or a new axis separates the key's arrays and integers. As in
+  /// NumPy, their axes then come first in the result.
   bool is_separated = false;
 };
 
-/// The same elements as `take` would read from `source` with one array of indices.
+/// A key reduced to one array of indices: it selects `take(source, indices, axis)`.
 struct FlatKey {
   /// Waits for a GPU if there is a mask.
   explicit FlatKey(const ParsedKey& key);

@@ -42,7 +42,8 @@ Array take_into(const Array& x, const Array& indices, const Array* out,
     in_place = out->dtype() == x.dtype() && out->device() == x.device() && !may_overlap(x, *out) &&
                !may_overlap(indices, *out);
   }
-  // A new array can be thrown away, but the caller's must stay as it was if an index is bad.
+  // The caller's output must stay as it was if an index is bad, so the indices are checked first. A
+  // new array can simply be thrown away.
   if (in_place && mode == IndexMode::raise) {
     check_inside("take", indices, axis, from.length);
     mode = IndexMode::drop;
