@@ -177,7 +177,8 @@ void report(const std::exception& error) {
 }
 
 int run(int argc, const char* const* argv) {
-  // Both then show up as failed writes, which are reported and cleaned up after.
+  // With these signals ignored, a closed pipe or a file size limit shows up as a failed write,
+  // which is reported and cleaned up after.
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
   try {

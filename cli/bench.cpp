@@ -1,4 +1,4 @@
-// sennit bench
+// `sennit bench`: times each operation against the device's memory bandwidth.
 #include <cmath>
 #include <functional>
 
@@ -174,7 +174,7 @@ void BenchCommand::run(const Device& device) const {
     for (const Case& each : all) {
       status.show(fmt::format("[{}/{}] {}", results.size() + 1, all.size(), each.name));
       const Work work = each.prepare();
-      // A shared machine's bandwidth drifts, so the roof is measured next to each case.
+      // A shared machine's bandwidth drifts, so the roof is measured again just before each case.
       roofs.push_back(roof.measure());
       const double seconds = seconds_per_call(device, work.call, 0.1);
       const double rate = static_cast<double>(work.bytes) / seconds;

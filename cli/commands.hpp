@@ -58,14 +58,14 @@ struct SolveCommand {
   std::string matrix;
   std::string b;
   std::string output;
-  /// Chosen from the matrix if empty.
+  /// The method and the preconditioner are chosen from the matrix if they are empty.
   std::string method;
   std::string preconditioner;
   SolveOptions options;
   bool json = false;
   bool alone = false;
 
-  /// A rank knows its default GPU only once it has joined its job.
+  /// `device` is a function because a rank knows its default GPU only once it has joined its job.
   void run(FunctionRef<Device()> device) const;
 };
 

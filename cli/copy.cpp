@@ -1,4 +1,4 @@
-// sennit copy
+// `sennit copy`: slices, permutes, converts, scales and pads the array in a file.
 #include "cli/commands.hpp"
 #include "cli/parse.hpp"
 #include "cli/terminal.hpp"
@@ -8,7 +8,7 @@
 namespace sennit::cli {
 namespace {
 
-/// The elements of a matrix that are not zero, in any type.
+/// The elements of a matrix that are not zero. Unlike `csr`, this keeps any type, even integers.
 Coo nonzero_entries(const Array& dense) {
   Coo entries = csr(Array(astype(dense != 0, DType::float32))).to_coo();
   const Array places = astype(entries.row, DType::int64) * dense.shape(1) + entries.col;

@@ -1,4 +1,5 @@
-// sennit demo. Results are checked against plain loops.
+// `sennit demo`: a short demonstration on each device, whose results are checked against plain
+// loops.
 #include <algorithm>
 #include <chrono>
 #include <cmath>
@@ -75,7 +76,7 @@ void solve_on_a_grid(const Device& device) {
   solution = solver.solve(b);
   const std::chrono::duration<double> time = std::chrono::steady_clock::now() - start;
   const auto is_one = [](double x) { return std::abs(x - 1) < 1e-3; };
-  // Beside its product, an iteration passes over 12 vectors.
+  // Besides its product, an iteration reads or writes 12 vectors.
   report(fmt::format("Poisson's equation on {0} x {0} points, {1} iterations of CG", side,
                      solution.iterations),
          solution.converged && std::ranges::all_of(solution.x.to_vector<double>(), is_one),

@@ -1,4 +1,4 @@
-// sennit devices
+// `sennit devices`: lists the devices, and says why a back end has none.
 #include "cli/commands.hpp"
 #include "cli/terminal.hpp"
 #include "cpu/threads.hpp"

@@ -1,4 +1,4 @@
-// sennit info
+// `sennit info`: describes the array or the sparse matrix in a file.
 #include <algorithm>
 #include <cmath>
 #include <numeric>
@@ -23,7 +23,7 @@ void print_row_lengths(const Array& indptr) {
              std::ranges::max(lengths), std::ranges::count(lengths, 0));
 }
 
-/// A character for each part of the matrix, darker where it has more entries.
+/// Draws the sparsity pattern, with a character for each region, darker where it has more entries.
 void print_pattern(const SparseMatrix& matrix) {
   constexpr i64 side = 48;
   const i64 rows = matrix.shape(0);

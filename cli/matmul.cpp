@@ -1,4 +1,4 @@
-// sennit matmul
+// `sennit matmul`: multiplies a sparse matrix by a vector or a dense matrix.
 #include <cmath>
 
 #include "cli/commands.hpp"

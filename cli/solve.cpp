@@ -1,4 +1,4 @@
-// sennit solve
+// `sennit solve`: tries solvers on a system from files until one converges, and reports the result.
 #include <algorithm>
 #include <chrono>
 #include <cmath>
@@ -16,7 +16,7 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-/// The parser has already checked the name.
+/// The enumerator that has this name. The parser has already checked that there is one.
 template <class Enum>
 Enum named(const std::string& name) {
   int index = 0;
@@ -41,7 +41,7 @@ std::string_view advice(SolveStatus status) {
   }
 }
 
-/// The residual against the iteration, on a logarithmic scale.
+/// Plots the residual against the iteration, on a logarithmic scale.
 void plot(const std::vector<double>& residuals) {
   constexpr std::size_t width = 60;
   constexpr int height = 9;
@@ -80,7 +80,7 @@ struct Attempt {
   std::optional<std::string> warning{};
   bool lacks_symmetry = false;
 
-  /// Records each estimate, and shows one now and then.
+  /// A callback that records each estimated residual, and shows one every tenth of a second.
   SolveCallback watcher(const StatusLine& status) {
     return [this, &status, shown = Clock::now()](i64 iteration, double residual) mutable {
       residuals.push_back(residual);
@@ -102,12 +102,12 @@ bool has_stalled(const std::vector<double>& residuals) {
 Attempt attempt_square(const System& system, const Array& b, const SolverChoice& choice,
                        SolveOptions options) {
   Attempt attempt{to_string(choice.method), to_string(choice.preconditioner), choice.reason};
-  const StatusLine status(system.speaks());
+  const StatusLine status(system.is_reporter());
   options.method = choice.method;
   options.preconditioner = choice.preconditioner;
   const bool may_give_up =
-      choice.method == Method::gmres && choice.patience > 0 && !options.maxiter;
-  if (choice.patience > 0 && !options.maxiter) options.maxiter = choice.patience;
+      choice.method == Method::gmres && choice.iteration_budget > 0 && !options.maxiter;
+  if (choice.iteration_budget > 0 && !options.maxiter) options.maxiter = choice.iteration_budget;
   options.callback = [&, watch = attempt.watcher(status)](i64 iteration, double residual) {
     return watch(iteration, residual) || (may_give_up && has_stalled(attempt.residuals));
   };
@@ -129,7 +129,7 @@ Attempt attempt_square(const System& system, const Array& b, const SolverChoice&
 Attempt attempt_least_squares(const System& system, const Array& b, const SolveOptions& options,
                               std::string reason) {
   Attempt attempt{"lsmr", "none", std::move(reason)};
-  const StatusLine status(system.speaks());
+  const StatusLine status(system.is_reporter());
   const auto start = Clock::now();
   attempt.solution = system.with_matrix([&](const auto& a) {
     return lstsq(
@@ -159,7 +159,8 @@ std::vector<Attempt> attempt_each(const System& system, const Array& b,
   return attempts;
 }
 
-/// With a method or a preconditioner given, the other is the simplest that suits the matrix.
+/// The solvers to try. If the user gave only a method or only a preconditioner, the other is the
+/// simplest that suits the matrix.
 std::vector<SolverChoice> choices_for(const System& system, const std::string& method,
                                       const std::string& preconditioner) {
   std::vector<SolverChoice> choices = choose_solvers(system);
@@ -220,8 +221,8 @@ void solve_and_report(const SolveCommand& command, const System& system) {
       attempts, {}, [](const Attempt& each) { return each.solution.residual; });
   const Solution& solution = best.solution;
   if (!output.empty()) system.save_solution(output, solution.x);
-  if (system.speaks() && json) print_json(rhs.device(), best, attempts);
-  if (system.speaks() && !json) {
+  if (system.is_reporter() && json) print_json(rhs.device(), best, attempts);
+  if (system.is_reporter() && !json) {
     print_report(system, best, attempts);
     if (!output.empty()) fmt::print("wrote   {}\n", output);
     plot(best.residuals);
@@ -256,7 +257,7 @@ void SolveCommand::run(FunctionRef<Device()> device) const {
     together(ranks, work);
   } catch (const std::exception& error) {
     if (job->rank() == 0) report(error);
-    // The launcher ends the job when a rank exits with an error, so they wait for the report.
+    // The launcher ends the job when any rank exits with an error, so all wait for rank 0's report.
     together(ranks, [] {});
     throw AlreadyReported();
   }

@@ -6,13 +6,20 @@
 namespace sennit::cli {
 namespace {
 
-/// Jacobi solves a smaller system in less time than the others take to set up.
+/// With fewer rows, Jacobi solves the system in less time than other preconditioners take to set
+/// up.
 constexpr i64 least_rows_to_set_up = 500;
 /// Jacobi gains a digit in a few iterations if each row's other entries are at most this share of
 /// its diagonal.
 constexpr double well_dominated = 0.9;
-/// In diffusion and its like, the entries that oppose the diagonal outweigh those that do not.
+/// A matrix is like diffusion, and suits multigrid, if on average this share of each row's
+/// off-diagonal weight has the opposite sign to its diagonal.
 constexpr double least_opposing_share = 0.75;
+
+// The iterations that each kind of preconditioner gets before the next choice is tried.
+constexpr i64 simplest_budget = 1000;
+constexpr i64 multigrid_budget = 300;
+constexpr i64 ilu_budget = 3000;
 
 struct MatrixTraits {
   explicit MatrixTraits(const System& system) {
@@ -67,11 +74,13 @@ std::vector<SolverChoice> choose_solvers(const System& system) {
   const bool is_small = rows < least_rows_to_set_up;
 
   std::vector<SolverChoice> choices;
-  if (is_small || traits.is_dominated) choices.push_back({method, simplest, reason, 1000});
-  if (!is_small && traits.is_like_diffusion) choices.push_back({method, multigrid, reason, 300});
-  choices.push_back({method, ilu, reason, 3000});
+  if (is_small || traits.is_dominated)
+    choices.push_back({method, simplest, reason, simplest_budget});
+  if (!is_small && traits.is_like_diffusion)
+    choices.push_back({method, multigrid, reason, multigrid_budget});
+  choices.push_back({method, ilu, reason, ilu_budget});
   if (may_be_definite) choices.push_back({cg, jacobi, reason, 10 * rows});
-  if (!traits.is_hermitian) choices.push_back({bicgstab, ilu, reason, 3000});
+  if (!traits.is_hermitian) choices.push_back({bicgstab, ilu, reason, ilu_budget});
   choices.push_back({traits.is_hermitian ? minres : gmres, simplest, reason});
   return choices;
 }

@@ -11,11 +11,11 @@ struct SolverChoice {
   Method method;
   Preconditioner preconditioner;
   std::string reason;
-  /// It gives way to the next choice after this many iterations, if there is a next one.
-  std::int64_t patience = 0;
+  /// The next choice is tried after this many iterations. With 0, the solver's own limit applies.
+  std::int64_t iteration_budget = 0;
 };
 
-/// The choices for a square matrix, best first. The last needs the least of the matrix.
+/// The choices for a square matrix, best first. The last assumes the least about the matrix.
 std::vector<SolverChoice> choose_solvers(const System& system);
 
 }  // namespace sennit::cli

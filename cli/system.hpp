@@ -22,11 +22,11 @@ class System {
     return with_matrix([](const auto& a) { return a.shape(); });
   }
   const distributed::SplitMatrix& own_rows() const { return own_rows_; }
-  /// Whether this process is the one that reports.
-  bool speaks() const { return distributed::rank_in(own_rows_.ranks()) == 0; }
+  /// Whether this process is the one that prints the report: rank 0, or the only process.
+  bool is_reporter() const { return distributed::rank_in(own_rows_.ranks()) == 0; }
   std::string describe() const;
 
-  /// Without a file, the matrix times ones.
+  /// Loads this process's part of b. If `path` is empty, b is the matrix times a vector of ones.
   Array right_hand_side(const std::string& path) const;
   void save_solution(const std::string& path, const Array& x) const;
 

@@ -46,7 +46,7 @@ Roof::Roof(const Device& device, i64 bytes)
       to_(zeros({bytes}, DType::uint8, device)) {}
 
 double Roof::measure_reading() const {
-  // Any word of a line brings in all of it, so there is no arithmetic to wait for.
+  // Reading one byte brings in its whole cache line, so there is next to no arithmetic to wait for.
   const auto reader = [](i64 distance) {
     return [distance](std::byte* to, const std::byte* from, i64 bytes) {
       std::byte seen{};

@@ -7,7 +7,7 @@
 
 namespace sennit::cli {
 
-/// The mean of many calls after a warm-up, which take about `budget` seconds in all.
+/// The mean time of many calls after a warm-up. The calls take about `budget` seconds in all.
 double seconds_per_call(const Device& device, FunctionRef<void()> call, double budget = 0.03);
 
 /// The fastest plain copy that a device offers: on a GPU the driver's own, and on the CPU the
@@ -18,7 +18,7 @@ class Roof {
 
   /// Bytes read and written per second, measured now.
   double measure() const;
-  /// The same for reading alone, on the CPU, whose cores read more slowly than they copy.
+  /// Bytes per second for reading alone, on the CPU, whose cores read more slowly than they copy.
   double measure_reading() const;
 
  private:

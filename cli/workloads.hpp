@@ -6,7 +6,7 @@
 
 namespace sennit::cli {
 
-/// Whole numbers from 0 to 255.
+/// An array of random whole numbers from 0 to 255.
 Array random_array(const Dims& shape, DType type);
 
 /// The five-point Laplacian on a square grid.
@@ -18,7 +18,7 @@ SparseMatrix uneven_matrix(i64 entries);
 /// The matrix itself, or in single precision if the device has no float64.
 SparseMatrix in_precision_of(const Device& device, const SparseMatrix& a);
 
-/// What a product must move: CSR with 32-bit indices, `x` and the result, once each.
+/// The bytes that a product must move: CSR with 32-bit indices, `x` and the result, once each.
 i64 product_bytes(const SparseMatrix& a, i64 columns = 1);
 
 }  // namespace sennit::cli

@@ -15,8 +15,9 @@ struct FileEntries {
   bool is_vector = false;
 };
 
-/// Takes a file's entries a piece at a time, in their order. There is at least one piece, which may
-/// be empty. It lasts only for the call. `done` is the fraction of the entries that came before it.
+/// A callback that receives a file's entries in order, a piece at a time. There is at least one
+/// piece, which may be empty, and each is valid only during the call. `done` is the fraction of the
+/// entries that came before the piece.
 using PieceTaker = FunctionRef<void(const FileEntries& piece, double done)>;
 
 }  // namespace sennit::io

@@ -1,4 +1,5 @@
-// load and save. Reading goes by a file's contents, and writing by its name.
+// load and save. The format is chosen by a file's contents when reading, and by its name when
+// writing.
 #include "io/files.hpp"
 
 #include "core/conversion.hpp"
@@ -27,7 +28,7 @@ Array converted(const Array& array, const LoadOptions& options) {
   return copy(array, {.dtype = options.dtype});
 }
 
-/// `update_values` takes the values of such a matrix in the order of `to_csr`.
+/// Makes a matrix whose `update_values` takes values in the order of `to_csr`, not in the file's.
 SparseMatrix to_matrix(const FileEntries& file, const LoadOptions& options) {
   const auto& [data, row, col] = file.entries;
   const DType type = sparse::value_type("load", data.dtype(), options.dtype);
@@ -36,7 +37,7 @@ SparseMatrix to_matrix(const FileEntries& file, const LoadOptions& options) {
   return sparse::make_matrix({std::make_shared<sparse::Pattern>(rows), rows.data});
 }
 
-/// The values keep their type, since a sparse matrix would round large integers.
+/// Adds the entries straight into a dense array, since a sparse matrix would round large integers.
 Array to_dense(const fs::path& path, const FileEntries& file) {
   const auto& [data, row, col] = file.entries;
   if (file.shape[0] > Device().memory() / size_of(data.dtype()) / std::max<i64>(file.shape[1], 1)) {

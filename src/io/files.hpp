@@ -8,15 +8,16 @@
 
 namespace sennit::io {
 
-/// A sparse matrix if the file stores coordinates, otherwise an array.
+/// Loads a sparse matrix if the file stores coordinates, and otherwise a dense array.
 std::variant<Array, SparseMatrix> load_as_stored(const std::filesystem::path& path,
                                                  const LoadOptions& options = {},
                                                  Progress progress = nullptr);
 
-/// The same, but coordinates stay as the file has them, integers included.
+/// Like `load_as_stored`, but coordinates stay as the file has them, and integer values stay
+/// integers.
 std::variant<Array, FileEntries> read_file(const std::filesystem::path& path,
                                            const LoadOptions& options, Progress progress = nullptr);
-/// What `load` makes of such contents.
+/// Converts what `read_file` gave to the array that `load` would give.
 Array as_dense(const std::variant<Array, FileEntries>& contents, const std::filesystem::path& path,
                const LoadOptions& options);
 
@@ -37,7 +38,7 @@ Ending ending_of(const std::filesystem::path& path, const SaveOptions& options =
 bool names_sparse_format(const std::filesystem::path& path);
 void save_entries(const std::filesystem::path& path, const Coo& entries, const Dims& shape);
 
-/// What `load_as_stored` gave, as a matrix.
+/// Converts what `load_as_stored` gave to the matrix that `load_sparse` would give.
 SparseMatrix as_matrix(const std::variant<Array, SparseMatrix>& contents,
                        const std::filesystem::path& path, const LoadOptions& options = {});
 

@@ -8,9 +8,11 @@
 
 namespace sennit::io {
 
-/// An array file gives a dense array. Values are int64, uint64, float64 or complex128.
+/// Reads a dense array from an "array" file, or entries from a "coordinate" file. Values are int64,
+/// uint64, float64 or complex128.
 std::variant<Array, FileEntries> read_mtx(Input& input);
-/// The same, but coordinates go to `take` and are not kept. Only an array file has a result.
+/// Like `read_mtx`, but entries go to `take` and are not kept, so only an "array" file has a
+/// result.
 std::optional<Array> read_mtx_in_pieces(Input& input, PieceTaker take);
 
 void write_mtx(Output& output, const Array& array);

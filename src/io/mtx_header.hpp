@@ -16,11 +16,11 @@ struct MtxHeader {
   Symmetry symmetry = Symmetry::general;
   i64 rows = 0;
   i64 columns = 1;
-  /// The lines of data that follow.
+  /// The number of lines of data that follow.
   i64 entries = 0;
 };
 
-/// Reads the first line that has a word. Throws LineError.
+/// Parses the banner, which is the first line that is not blank. Both functions throw LineError.
 MtxHeader parse_banner(Words& words);
 void parse_sizes(Words& words, MtxHeader& header);
 

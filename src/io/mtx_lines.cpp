@@ -29,7 +29,7 @@ bool underflows(std::string_view text) {
   return point - leading + exponent < 0;
 }
 
-/// The spellings that std::from_chars leaves: a plus sign, and Fortran's exponents.
+/// Parses the spellings that std::from_chars refuses: a plus sign, and Fortran's exponents.
 double parse_unusual_real(std::string_view what, std::string_view word) {
   std::string text(word.starts_with('+') && !word.starts_with("+-") ? word.substr(1) : word);
   const std::size_t letter = text.find_first_of("dD");

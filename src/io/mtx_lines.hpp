@@ -19,8 +19,8 @@ class BlockReader {
 
   explicit BlockReader(Input& input) : input_(input) {}
 
-  /// About `bytes` bytes that end with a line end, valid until the next call. Empty at the end.
-  /// `line` is the number of the line that comes next, for messages.
+  /// Reads about `bytes` bytes of whole lines, which are valid until the next call. The result is
+  /// empty at the end of the file. `line` is the number of the next line, for messages.
   std::string_view next(i64 bytes, i64 line);
 
  private:
@@ -29,7 +29,7 @@ class BlockReader {
   std::size_t handed_out_ = 0;
 };
 
-/// What is wrong with a line. Whoever knows the line's number puts it in front.
+/// What is wrong with a line. The code that catches it adds the file's name and the line's number.
 struct LineError {
   std::string cause;
 };
@@ -41,13 +41,13 @@ class Words {
 
   /// Moves to the next line that has a word; false if there is none.
   bool find_word();
-  /// The same, passing over comments.
+  /// Like `find_word`, but it also skips lines of comments.
   bool find_data();
   /// Moves past the end of the line, where only a comment may be left.
   void finish_line();
   void skip_line();
 
-  /// Empty at the end of the line.
+  /// The next word, which is empty at the end of the line.
   std::string_view word();
 
   /// `what` names the number in messages.

@@ -14,7 +14,8 @@ namespace sennit::io {
 namespace {
 
 constexpr i64 slice_bytes = 256 * KiB;
-// A small gzip file can expand to any amount of comments and blanks.
+// These limit a file's text, since a small gzip file can expand to any amount of comments and
+// blanks.
 constexpr i64 spare_text = 64 * MiB;
 constexpr i64 text_per_entry = 512;
 
@@ -23,7 +24,7 @@ class Text {
  public:
   explicit Text(Input& input) : input_(input), blocks_(input) {}
 
-  /// What is left of the last block, else a new one. `entries` have been read so far.
+  /// The rest of the last block, or else a new block. `entries` is how many have been read so far.
   std::string_view next(i64 bytes, i64 entries) {
     if (!unread_.empty()) return std::exchange(unread_, {});
     if (total_ > spare_text + entries * text_per_entry) {
@@ -84,7 +85,7 @@ struct TextSlice {
   std::vector<i32> rows;
   std::vector<i32> columns;
   std::vector<T> values;
-  /// The lines of data, and all the lines, before the end or the error.
+  /// How many lines of data, and how many lines in all, came before the slice's end or its error.
   i64 entries = 0;
   i64 lines = 0;
   std::optional<LineError> error;
@@ -103,7 +104,7 @@ struct TextSlice {
     lines = words.lines_passed();
   }
 
-  /// The lines before its entry number `entry`.
+  /// How many of the slice's lines come before its entry number `entry`.
   i64 lines_before(i64 entry) const {
     Words words(text);
     for (; words.find_data() && entry > 0; --entry) words.skip_line();
@@ -228,7 +229,8 @@ void hand_out_entries(Text& text, const MtxHeader& header, PieceTaker take) {
   });
 }
 
-/// The values run down the columns, and with a symmetry only through the lower triangle.
+/// Arranges an "array" file's values, which run down the columns. With a symmetry, they cover only
+/// the lower triangle.
 template <class T>
 Array to_dense(const Array& values, const MtxHeader& header) {
   if (header.is_vector) return values;
@@ -251,13 +253,15 @@ void check_promise(const Input& input, const MtxHeader& header, i64 value_size,
                    bool keeps_entries) {
   const auto entries = static_cast<double>(header.entries);
   const double stored = entries * (header.symmetry == Symmetry::general ? 1 : 2);
-  // Sorting by row holds the entries twice, and a product needs a vector each way.
+  // The memory allows for sorting by row, which holds the entries twice, and for a product's two
+  // vectors.
   const double memory =
       header.is_dense
           ? (entries + (stored - entries) * 2) * static_cast<double>(value_size)
           : stored * static_cast<double>(2 * value_size + 16) +
                 static_cast<double>(header.rows * 4 + (header.rows + header.columns) * value_size);
-  // A small shortfall is left to the reader, which can say how many entries there are.
+  // A file that is only a little short is left to the reader, which can say how many entries it
+  // has.
   const double least_text = std::max(2 * entries - MiB, 0.0);
   input.check_promise(
       fmt::format("{} x {} with {} entries", header.rows, header.columns, header.entries),

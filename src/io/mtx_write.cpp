@@ -33,7 +33,7 @@ void append(std::string& text, T number, char separator) {
   text.append(digits, std::to_chars(std::begin(digits), std::end(digits), number).ptr) += separator;
 }
 
-/// One line for each value, after its coordinates if there are any.
+/// Writes a line for each value, which starts with its coordinates if they are given.
 void write_lines(Output& output, const Array& values, const i64* rows, const i64* columns) {
   const Array host = on_host(values, file_type(values.dtype()));
   const void* data = bytes_of(host);

@@ -23,9 +23,9 @@ class NpyReader {
   bool has_rows() const {
     return header_.shape.size() == 1 || (header_.shape.size() > 1 && !header_.fortran_order);
   }
-  /// At most so many more rows. Reading the last compares the file's checksum.
+  /// Reads up to `count` more rows. Reading the last row also verifies the file's checksum.
   Array next_rows(i64 count);
-  /// The whole array, if no row has been read.
+  /// Reads the whole array. No row may have been read before.
   Array all();
 
  private:

@@ -12,14 +12,15 @@ namespace {
 
 bool has_numpy_name(DType type) { return !is_narrow_float(type) || type == DType::float16; }
 
-/// Such as "f4". The types that NumPy lacks are stored as unsigned integers.
+/// NumPy's code for a type, such as "f4". The types that NumPy lacks are stored as unsigned
+/// integers.
 std::string type_code(DType type) {
   const char letter = has_numpy_name(type) ? "biufc"[static_cast<int>(kind_of(type))] : 'u';
   return letter + std::to_string(size_of(type));
 }
 
-/// NumPy writes the kind and the size, but it also reads a type's name, its C name and its letter.
-/// A C long has 64 bits on the systems that Sennit runs on.
+/// Whether `code` names this type. NumPy writes the kind and the size, but it also reads a type's
+/// name, its C name and its letter. A C long has 64 bits on the systems that Sennit runs on.
 bool is_spelled(DType type, std::string_view code) {
   static constexpr std::pair<std::string_view, std::string_view> aliases[] = {
       {"b1", " ? bool_ "},

@@ -19,18 +19,18 @@ struct NpyHeader {
 
 /// What to make of elements that are not numbers of a known type.
 struct NpyTypes {
-  /// The type of a file that stores only an element size.
+  /// The type to assume for a file that stores only an element size.
   std::optional<DType> untyped = std::nullopt;
   /// Whether strings are read, as their characters' codes along a last axis.
   bool allows_text = false;
 };
 
-/// Throws ValueError, without the file's name.
+/// Its ValueErrors do not name the file, so the caller adds that.
 NpyHeader parse_npy_header(std::string_view text, const NpyTypes& types);
 
-/// For a little-endian, row-major array.
+/// The header of a little-endian, row-major array.
 std::string format_npy_header(DType type, const Dims& shape);
-/// For one string of this many bytes.
+/// The header of a single string of this many bytes.
 std::string format_npy_text_header(std::int64_t length);
 
 }  // namespace sennit::io

@@ -9,10 +9,10 @@ namespace sennit::io {
 namespace {
 
 constexpr std::string_view member_suffix = ".npy";
-/// zlib's own default. libzip's is several times slower.
+/// This is zlib's default level. libzip's default is several times slower.
 constexpr u32 deflate_level = 6;
 
-/// A failure of the system is a FileError, and any other is the archive's fault.
+/// Throws a FileError for a failure of the system, and a ValueError for a faulty archive.
 [[noreturn]] void fail_zip(std::string_view action, const std::string& name, zip_error_t* error) {
   if (zip_error_code_zip(error) == ZIP_ER_MEMORY) fail<MemoryError>("{}: out of memory", name);
   errno = zip_error_code_system(error);
@@ -62,7 +62,7 @@ class MemberInput final : public Input {
     return static_cast<i64>(done);
   }
 
-  // The checksum is compared only at the end.
+  // libzip verifies the checksum only when a read reaches the end.
   void finish() override {
     std::array<char, 1> more{};
     if (read(more) > 0) refuse("it holds more than its header promises");
@@ -77,7 +77,7 @@ class MemberInput final : public Input {
   double left_ = 0;
 };
 
-/// The archive reads the parts when it is closed.
+/// The archive reads the file's bytes only when it is closed, so `file` must live until then.
 bool add_member(zip* archive, const std::string& name, const NpyFile& file, bool compressed) {
   std::vector<zip_buffer_fragment_t> fragments;
   for (const std::string_view part : file.parts())

@@ -16,10 +16,10 @@ class NpzReader {
 
   /// The arrays' names, without .npy, in alphabetical order.
   std::vector<std::string> names() const;
-  /// The first few of them, for a message.
+  /// The first few names, as text for a message.
   std::string list_names() const;
   bool has(const std::string& name) const { return members_.contains(name); }
-  /// The bytes of an array's .npy file. Several may be open at once.
+  /// Opens an array's .npy file within the archive. Several may be open at once.
   std::unique_ptr<Input> open(const std::string& name) const;
   Array read(const std::string& name, const NpyTypes& types = {}) const {
     return read_npy(*open(name), types);

@@ -79,7 +79,7 @@ class MatrixReader {
       fail("data must have {} axes in this format, not shape {}", rank, to_string(data_.shape()));
   }
 
-  /// As in SciPy, the arrays may have room after the last entry.
+  /// Reads the csr or csc arrays. As in SciPy, they may have unused elements after the last entry.
   Coo compressed(const Array& data, const Dims& shape) const {
     if (data.ndim() != 1) check_data_rank(1);
     const Array indptr = integers("indptr", 1);
@@ -147,7 +147,8 @@ class PieceReader {
         major_(archive, is_compressed_ ? "indptr" : "row"),
         minor_(archive, is_compressed_ ? "indices" : "col") {}
 
-  /// If they do not, the reader of whole matrices says what is wrong.
+  /// Whether the members have the expected shapes and types. If not, MatrixReader reads the archive
+  /// instead, and says what is wrong.
   bool members_fit() const {
     const Dims& entries = data_.reader.header().shape;
     const auto fits = [](const Member& member, const Dims& shape) {
@@ -161,22 +162,22 @@ class PieceReader {
     const Array none = empty({0}, DType::int64, Device());
     hand_out(none, take);
     if (!is_compressed_) {
-      while (done_ < room()) hand_out(major_.reader.next_rows(piece_length), take);
+      while (done_ < stored_length()) hand_out(major_.reader.next_rows(piece_length), take);
       return;
     }
     if (major_.reader.next_rows(1).item<i64>() != 0) fail("indptr must start at 0");
     for (i64 first = 0; first < shape_[is_by_columns_ ? 1 : 0]; first += piece_length) {
       const std::vector<i64> ends = major_.reader.next_rows(piece_length).to_vector<i64>();
       if (ends.front() < done_ || !std::ranges::is_sorted(ends)) fail("indptr falls");
-      if (ends.back() > room())
-        fail("indptr reaches {}, but there are {} entries", ends.back(), room());
+      if (ends.back() > stored_length())
+        fail("indptr reaches {}, but there are {} entries", ends.back(), stored_length());
       while (done_ < ends.back()) {
         const Array entries =
             arange(done_, std::min(done_ + piece_length, ends.back()), 1, DType::int64, Device());
         hand_out(primitives::search_sorted(asarray(ends), entries, true) + first, take);
       }
     }
-    // Any room after the last entry counts towards the checksums.
+    // Any unused elements after the last entry are read too, since the checksums cover them.
     for (Member* member : {&data_, &minor_}) {
       while (member->reader.next_rows(piece_length).size() > 0) continue;
     }
@@ -193,7 +194,7 @@ class PieceReader {
     NpyReader reader;
   };
 
-  i64 room() const { return data_.reader.header().shape[0]; }
+  i64 stored_length() const { return data_.reader.header().shape[0]; }
 
   /// `major` has the next entries' rows, or their columns if the file goes by columns.
   void hand_out(const Array& major, PieceTaker take) {
@@ -205,7 +206,7 @@ class PieceReader {
       fail("counting from entry {}: {}", done_, error.what());
     }
     take({piece, shape_},
-         static_cast<double>(done_) / static_cast<double>(std::max<i64>(room(), 1)));
+         static_cast<double>(done_) / static_cast<double>(std::max<i64>(stored_length(), 1)));
     done_ += major.size();
   }
 

@@ -10,7 +10,7 @@ bool holds_sparse_matrix(const NpzReader& archive);
 
 /// Reads the formats csr, csc, coo, bsr and dia.
 FileEntries read_scipy_matrix(const NpzReader& archive, std::optional<DType> untyped);
-/// The same, but csr, csc and coo are never held whole.
+/// Reads the same formats in pieces. Only for csr, csc and coo is the matrix never held whole.
 void read_scipy_matrix_in_pieces(const NpzReader& archive, std::optional<DType> untyped,
                                  PieceTaker take);
 

@@ -18,56 +18,58 @@ using sparse::index_type;
 /// A row costs a rank about a quarter of what an entry does.
 constexpr i64 rows_per_entry = 4;
 
-/// What a rank is sent before each piece. The last one has no piece after it.
-struct Label {
+/// The header that a rank is sent before each piece. A last header, with no piece, ends the file.
+struct PieceHeader {
   i64 entries = 0;
   i64 rows = 0;
   i64 columns = 0;
   DType type = DType::float64;
   bool is_last = false;
 
-  Coo room() const {
+  Coo empty_piece() const {
     return {empty({entries}, type, Device()), empty({entries}, index_type(rows), Device()),
             empty({entries}, index_type(columns), Device())};
   }
 };
 
-Array room_for_label() { return zeros({sizeof(Label)}, DType::uint8, Device()); }
+Array empty_header() { return zeros({sizeof(PieceHeader)}, DType::uint8, Device()); }
 
-void send_piece(Ranks& ranks, int peer, const Label& label, const Coo& piece) {
-  const Array bytes = room_for_label();
-  *reinterpret_cast<Label*>(bytes_of(bytes)) = label;
+void send_piece(Ranks& ranks, int peer, const PieceHeader& header, const Coo& piece) {
+  const Array bytes = empty_header();
+  *reinterpret_cast<PieceHeader*>(bytes_of(bytes)) = header;
   for (const Array& each : {bytes, piece.data, piece.row, piece.col}) ranks.send(peer, each);
   ranks.wait();
 }
 
-/// Each rank gets a run of the file, so that entries which share a place keep their order.
-Label deal_pieces(Ranks& ranks, const std::filesystem::path& path, std::optional<DType> dtype,
-                  std::vector<Coo>& kept) {
-  Label label;
+/// Reads the file and sends its pieces to the ranks. Each rank gets a consecutive run of the file,
+/// so that duplicate entries keep their order.
+PieceHeader deal_pieces(Ranks& ranks, const std::filesystem::path& path, std::optional<DType> dtype,
+                        std::vector<Coo>& kept) {
+  PieceHeader header;
   io::read_matrix_in_pieces(path, dtype, [&](const FileEntries& piece, double done) {
     const auto& [data, row, col] = piece.entries;
-    label = {data.size(), piece.shape[0], piece.shape[1],
-             sparse::value_type("load", data.dtype(), dtype)};
-    const Coo plain{as_plain(data, label.type), as_plain(row, index_type(label.rows)),
-                    as_plain(col, index_type(label.columns))};
+    header = {data.size(), piece.shape[0], piece.shape[1],
+              sparse::value_type("load", data.dtype(), dtype)};
+    const Coo plain{as_plain(data, header.type), as_plain(row, index_type(header.rows)),
+                    as_plain(col, index_type(header.columns))};
     const int peer = std::min(static_cast<int>(done * ranks.size()), ranks.size() - 1);
-    peer == 0 ? kept.push_back(plain) : send_piece(ranks, peer, label, plain);
+    peer == 0 ? kept.push_back(plain) : send_piece(ranks, peer, header, plain);
   });
-  label.entries = 0;
-  label.is_last = true;
-  for (int peer = 1; peer < ranks.size(); ++peer) send_piece(ranks, peer, label, label.room());
-  return label;
+  header.entries = 0;
+  header.is_last = true;
+  for (int peer = 1; peer < ranks.size(); ++peer)
+    send_piece(ranks, peer, header, header.empty_piece());
+  return header;
 }
 
-Label receive_pieces(Ranks& ranks, std::vector<Coo>& kept) {
+PieceHeader receive_pieces(Ranks& ranks, std::vector<Coo>& kept) {
   for (;;) {
-    const Array bytes = room_for_label();
+    const Array bytes = empty_header();
     ranks.receive(0, bytes);
     ranks.wait();
-    const Label label = *reinterpret_cast<const Label*>(bytes_of(bytes));
-    if (label.is_last) return label;
-    const auto& [data, row, col] = kept.emplace_back(label.room());
+    const PieceHeader header = *reinterpret_cast<const PieceHeader*>(bytes_of(bytes));
+    if (header.is_last) return header;
+    const auto& [data, row, col] = kept.emplace_back(header.empty_piece());
     for (const Array& each : {data, row, col}) ranks.receive(0, each);
     ranks.wait();
   }
@@ -76,9 +78,9 @@ Label receive_pieces(Ranks& ranks, std::vector<Coo>& kept) {
 /// This rank's run of the file, sorted by row.
 FileEntries read_run(Ranks& ranks, const std::filesystem::path& path, std::optional<DType> dtype) {
   std::vector<Coo> pieces;
-  const Label label =
+  const PieceHeader header =
       ranks.rank() == 0 ? deal_pieces(ranks, path, dtype, pieces) : receive_pieces(ranks, pieces);
-  pieces.push_back(label.room());
+  pieces.push_back(header.empty_piece());
   const auto joined = [&](Array Coo::*field) {
     std::vector<Array> parts;
     for (Coo& piece : pieces) parts.push_back(std::exchange(piece.*field, Array()));
@@ -88,16 +90,18 @@ FileEntries read_run(Ranks& ranks, const std::filesystem::path& path, std::optio
   const auto [rows, order] =
       primitives::sort_with_positions(unsorted, {}, index_type(unsorted.size()));
   const Array data = primitives::gather(joined(&Coo::data), order);
-  return {{data, rows, primitives::gather(joined(&Coo::col), order)}, {label.rows, label.columns}};
+  return {{data, rows, primitives::gather(joined(&Coo::col), order)},
+          {header.rows, header.columns}};
 }
 
-/// For each of these rows, how many of the sorted ones come before it.
+/// For each of `rows`, how many elements of `sorted_rows` are less than it.
 std::vector<i64> count_before(const Array& sorted_rows, const std::vector<i64>& rows) {
   return primitives::search_sorted(sorted_rows, as_plain(asarray(rows), sorted_rows.dtype()), false)
       .to_vector<i64>();
 }
 
-/// Finds all the ranks' first rows at once, by bisection.
+/// Divides the rows among the ranks at about equal cost, in multiples of `unit`. It finds all the
+/// ranks' first rows at once, by bisection.
 Shares balance(const RanksPtr& ranks, const Array& sorted_rows, i64 rows, i64 unit) {
   const int size = ranks->size();
   const i64 whole_cost = rows_per_entry * total(ranks, sorted_rows.size()) + rows;

@@ -10,7 +10,7 @@ namespace {
 using distributed::RanksPtr;
 using distributed::Shares;
 
-Array room_for_rows(Dims shape, i64 rows, DType type) {
+Array empty_rows(Dims shape, i64 rows, DType type) {
   shape[0] = rows;
   return empty(shape, type, Device());
 }
@@ -31,7 +31,7 @@ class RowSource {
   Array next_rows(i64 count) {
     if (!rest_) return reader_->next_rows(count);
     const Array rows = std::exchange(*rest_, (*rest_)[Slice{count}])[Slice{0, count}];
-    return copy(rows, room_for_rows(shape, count, type));
+    return copy(rows, empty_rows(shape, count, type));
   }
 
   Dims shape;
@@ -48,7 +48,8 @@ class RowSource {
 Array load_part(const RanksPtr& ranks, const std::filesystem::path& path, i64 rows) {
   const Shares shares = distributed::shares_of(ranks, rows);
   std::optional<RowSource> source;
-  // The type, and the length of the second axis or -1.
+  // The first rank tells the others the type, and the length of the second axis or -1 if there is
+  // none.
   std::vector<i64> layout(2);
   if (ranks->rank() == 0) {
     const Dims& shape = source.emplace(path).shape;
@@ -75,21 +76,21 @@ Array load_part(const RanksPtr& ranks, const std::filesystem::path& path, i64 ro
 
 void save_parts(const RanksPtr& ranks, const std::filesystem::path& path, const Array& part) {
   const Shares shares = distributed::shares_of(ranks, part.shape(0));
-  const Array own = copy(part, room_for_rows(part.shape(), part.shape(0), part.dtype()));
+  const Array own = copy(part, empty_rows(part.shape(), part.shape(0), part.dtype()));
   if (ranks->rank() != 0) {
     ranks->send(0, own);
     return ranks->wait();
   }
   const auto part_of_rank = [&](int peer) {
     if (peer == 0) return Array(own);
-    Array arrived = room_for_rows(part.shape(), shares.of(peer).size(), part.dtype());
+    Array arrived = empty_rows(part.shape(), shares.of(peer).size(), part.dtype());
     ranks->receive(peer, arrived);
     ranks->wait();
     return arrived;
   };
   const Ending ending = ending_of(path);
   if (ending.format != Format::npy) {
-    const Array whole = room_for_rows(part.shape(), shares.total(), part.dtype());
+    const Array whole = empty_rows(part.shape(), shares.total(), part.dtype());
     for (int peer = 0; peer < ranks->size(); ++peer)
       copy(part_of_rank(peer), whole[distributed::slice_of(shares.of(peer))]);
     return save(path, whole);

@@ -1,5 +1,5 @@
-// Files of vectors of which each rank has a part. Only the first rank opens them, and it holds one
-// part of a .npy file at a time.
+// Loading and saving vectors that are divided among the ranks. Only the first rank opens the file,
+// and for a .npy file it holds only one rank's part at a time.
 #pragma once
 
 #include <filesystem>

@@ -8,7 +8,7 @@
 namespace sennit::io {
 namespace {
 
-// zlib counts in 32 bits.
+// zlib counts bytes in 32 bits, so it is given at most this many at a time.
 constexpr std::size_t most_at_once = GiB;
 
 }  // namespace

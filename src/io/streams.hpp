@@ -16,10 +16,10 @@ struct z_stream_s;
 
 namespace sennit::io {
 
-/// Is told how many of the file's own bytes have been read.
+/// A callback that is told how many bytes have been read, counted before decompression.
 using Progress = std::function<void(i64)>;
 
-/// The most bytes that deflate makes of one.
+/// The most that deflate can compress by, which bounds what a file of a given size can hold.
 inline constexpr double best_deflate_ratio = 1032;
 
 /// Bytes that are read in order, from a file or from a member of an archive.
@@ -28,9 +28,9 @@ class Input {
   explicit Input(std::string name) : name_(std::move(name)) {}
   virtual ~Input() = default;
 
-  /// Fills `buffer` as far as the bytes go, and returns how far that is.
+  /// Fills `buffer`, unless the input ends first, and returns the number of bytes read.
   virtual i64 read(std::span<char> buffer) = 0;
-  /// Says that all that a header promised has been read, and has the checksum compared.
+  /// Call this after reading all that a header promised. It verifies the checksum.
   virtual void finish() = 0;
   /// Refuses at once a header that promises more than the file could hold, or than memory could.
   void check_promise(std::string_view promise, double file_bytes, double memory_bytes) const;
@@ -54,7 +54,7 @@ class FileInput final : public Input {
   explicit FileInput(const std::filesystem::path& path, Progress progress = nullptr);
 
   i64 read(std::span<char> buffer) override;
-  // Reading on is what makes zlib compare its checksum.
+  // zlib verifies its checksum only when a read goes past the last byte.
   void finish() override { peek(); }
   /// The next byte, which stays unread; -1 at the end.
   int peek();
@@ -67,7 +67,7 @@ class FileInput final : public Input {
   std::unique_ptr<gzFile_s, int (*)(gzFile_s*)> file_;
 };
 
-/// Nothing is at the path until `commit`.
+/// Writes a file, gzipped or not, atomically: nothing changes at the path until `commit`.
 class Output {
  public:
   Output(const std::filesystem::path& path, bool gzipped);

@@ -8,7 +8,8 @@
 
 namespace sennit::io {
 
-/// In quotes, cut short, and with every byte that is not plain ASCII as an escape.
+/// The text in quotes, cut short if it is long, with every byte that is not printable ASCII
+/// escaped.
 inline std::string quoted(std::string_view text) {
   constexpr std::size_t longest = 40;
   std::string shown = "'";
