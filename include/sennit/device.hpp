@@ -19,7 +19,7 @@ enum class Backend : std::uint8_t { cpu, cuda, opencl };
 /// A handle to a device. It stays valid for the life of the process.
 class SENNIT_API Device {
  public:
-  /// The default device handle is the CPU's.
+  /// A handle to the CPU.
   Device();
   explicit Device(detail::DeviceState& state) : state_(&state) {}
 

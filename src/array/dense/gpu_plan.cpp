@@ -49,11 +49,11 @@ ThinPolicy thin_policy(const Product& product, bool down, i64 vector) {
                                                            : ThinPolicy{8, 64, 8};
   }
   if (columns < 4 || vector == 1) return {32, 128, 16};
-  // More sums leave fewer registers for loads. Halving the loads raised four float64 columns from
+  // More sums leave fewer registers for loads. This policy raised four float64 columns from
   // 0.47 to 0.83 on OpenCL.
   if (columns < 8) return {32, 64, 16};
-  // Fewer lanes raised eight float64 columns from 0.59 to 0.82, and sixteen of float32 from 0.46 to
-  // 0.65.
+  // These policies raised eight float64 columns from 0.59 to 0.82, and sixteen of float32 from 0.46
+  // to 0.65.
   return columns < 12 ? ThinPolicy{16, 64, 16} : ThinPolicy{8, 128, 16};
 }
 

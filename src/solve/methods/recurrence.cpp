@@ -27,12 +27,13 @@ Recurrence::Recurrence(const Space& space, bool is_costly)
 
 void Recurrence::plan_ending(const Expr& estimate, const std::vector<Failure>& failures,
                              std::vector<Assignment> carried) {
-  const Expr status = where(estimate <= targets_, reached,
-                            where(isfinite(estimate), running, code_of(SolveStatus::not_finite)));
-  const Expr first = where(isinf(targets_), reached, status);
+  const Expr by_estimate =
+      where(estimate <= targets_, reached,
+            where(isfinite(estimate), running, code_of(SolveStatus::not_finite)));
+  const Expr first = where(isinf(targets_), reached, by_estimate);
   begin_ = Step(space_, {{rows_[0][0], estimate}, {rows_[0][1], first}, {state_, first}});
 
-  Expr next = status;
+  Expr next = by_estimate;
   for (auto failure = failures.rbegin(); failure != failures.rend(); ++failure)
     next = where(failure->condition, code_of(failure->status), next);
   next = where(state_ == running, next, state_);
