@@ -12,6 +12,7 @@ from sennit._core import *
 from sennit._eigsh import Eigenpairs as Eigenpairs
 from sennit._eigsh import eigsh as eigsh
 from sennit._fusion import fuse as fuse
+from sennit._grids import *
 from sennit._lstsq import lstsq as lstsq
 from sennit._numerical import *
 from sennit._operators import BlockJacobi as BlockJacobi

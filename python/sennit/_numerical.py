@@ -11,9 +11,22 @@ import sennit as sn
 from sennit import _core
 from sennit._arrays import as_arrays, as_floats, axes_of
 from sennit._core import Array, Device
+from sennit._sparse import is_sparse
 from sennit._types import ArrayLike, AxesLike, DTypeLike
 
-__all__ = ["around", "cross", "gradient", "interp", "logspace", "polyval", "trace", "trapezoid"]
+__all__ = [
+    "around",
+    "cross",
+    "gradient",
+    "inner",
+    "interp",
+    "kron",
+    "logspace",
+    "polyval",
+    "trace",
+    "trapezoid",
+    "vdot",
+]
 
 
 def around(a: ArrayLike, decimals: int = 0, out: ArrayLike = None) -> Any:
@@ -46,6 +59,37 @@ def cross(a: ArrayLike, b: ArrayLike, *, axis: int = -1) -> Array:
     if len(a) != 3 or len(b) != 3:
         raise ValueError(f"cross: the vectors must have 3 elements, not {len(a)} and {len(b)}")
     return _core.stack([a[i] * b[j] - a[j] * b[i] for i, j in ((1, 2), (2, 0), (0, 1))], axis=axis)
+
+
+def inner(a: ArrayLike, b: ArrayLike, /) -> Array:
+    """The sums of products over the last axis of each array. Neither is conjugated."""
+    a, b = as_arrays(a, b)
+    if a.ndim == 0 or b.ndim == 0:
+        return a * b
+    if a.shape[-1] != b.shape[-1]:
+        raise ValueError(f"inner: the last axes of shapes {a.shape} and {b.shape} differ")
+    return _core.tensordot(a, b, ([-1], [-1]))
+
+
+def vdot(a: ArrayLike, b: ArrayLike, /) -> Array:
+    """The dot product of two flattened arrays, of which the first is conjugated."""
+    a, b = as_arrays(a, b)
+    if a.size != b.size:
+        raise ValueError(f"vdot: the arrays have {a.size} and {b.size} elements")
+    return _core.vecdot(a.ravel(), b.ravel())
+
+
+def kron(a: ArrayLike, b: ArrayLike) -> Array:
+    """The Kronecker product of dense arrays: a copy of b for each element of a, scaled by it."""
+    if is_sparse(a) or is_sparse(b):
+        raise TypeError("kron takes dense arrays; for sparse matrices, use sennit.sparse.kron")
+    a, b = as_arrays(a, b)
+    rank = max(a.ndim, b.ndim)
+    a, b = (_core.expand_dims(each, range(rank - each.ndim)) for each in (a, b))
+    # Each axis of a is followed by the same axis of b, and then the two are merged.
+    odd_axes, even_axes = range(1, 2 * rank, 2), range(0, 2 * rank, 2)
+    product = _core.expand_dims(a, odd_axes) * _core.expand_dims(b, even_axes)
+    return _core.reshape(product, [m * n for m, n in zip(a.shape, b.shape, strict=True)])
 
 
 def polyval(p: ArrayLike, x: ArrayLike) -> Array:
