@@ -13,8 +13,9 @@ from sennit._types import ArrayLike
 
 @dataclass(frozen=True)
 class Eigenpairs:
-    """It unpacks as `values, vectors`. The values rise, and the vectors are orthonormal columns.
+    """The result of eigsh, which unpacks as `values, vectors`.
 
+    The values are in ascending order, and the vectors are orthonormal columns.
     `residuals` has each pair's |a x - value M x| / |value M x|, recomputed from the vectors, and
     `converged` says that all are small enough. `status` is as in Solution.
     """
@@ -36,14 +37,24 @@ class Eigenpairs:
         return self.converged
 
 
+def _refuse_scipys_arguments(k: object, which: str) -> None:
+    if getattr(k, "ndim", 0) > 0:
+        raise TypeError("eigsh: k is the number of eigenpairs; pass first guesses as x0")
+    if which in ("SM", "LM"):
+        raise ValueError(
+            f"eigsh: which must be 'SA' or 'LA', not {which!r}; if no eigenvalue is negative, "
+            f"'{which[0]}A' gives the same pairs"
+        )
+
+
 def eigsh(
     a: Any,
     k: int = 6,
     M: Any = None,
+    *,
     which: str = "SA",
     preconditioner: Any = None,
     rtol: float | None = None,
-    *,
     x0: ArrayLike | None = None,
     maxiter: int | None = None,
     callback: Callable[[int, float], object] | None = None,
@@ -54,6 +65,9 @@ def eigsh(
     LinearOperator, or a function of a vector. A plain function `a` needs x0, whose columns are
     first guesses and give the size, type and device. `preconditioner` is any that Solver takes.
     rtol defaults to 1e-8 in double precision and 1e-5 in single.
+
+    `M` is the mass matrix, as in SciPy's eigsh. SciPy's lobpcg calls that `B`, and its `M` is the
+    `preconditioner` here. The default is the smallest eigenvalues, where SciPy's is the largest.
     """
     matrix = as_operator(a)
     device = matrix.device if isinstance(matrix, _core.SparseMatrix) else None
@@ -65,6 +79,7 @@ def eigsh(
         device = _core.asarray(x0).device
 
     def find_pairs() -> tuple[Any, ...]:
+        _refuse_scipys_arguments(k, which)
         mass = None if M is None else as_operator(M, device)
         chosen = as_preconditioner(preconditioner)
         return _core._eigsh(matrix, k, mass, which, chosen, x0, rtol, maxiter, callback)

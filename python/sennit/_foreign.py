@@ -151,6 +151,16 @@ def from_literal(obj: Any, dtype: DTypeLike | None) -> Any:
         raise ValueError(str(error)) from None
 
 
+def _advice_for(obj: object) -> str:
+    """The end of the error message for an object that is often mistaken for an array."""
+    if is_instance(obj, "sennit", "Solution"):
+        return "; the solution itself is its x"
+    is_scipys = any(is_instance(obj, "scipy.sparse", kind) for kind in ("sparray", "spmatrix"))
+    if is_scipys or isinstance(obj, _core.SparseMatrix):
+        return "; use a sparse matrix's own methods and operators, or its toarray()"
+    return ""
+
+
 def as_array(obj: Any, use: int) -> _core.Array:
     if is_instance(obj, "torch", "Tensor"):
         return _from_torch(obj, use)
@@ -182,5 +192,7 @@ def as_array(obj: Any, use: int) -> _core.Array:
     if isinstance(obj, np.generic):
         array.flags.writeable = False
     if array.dtype.kind in "OUSMm":
-        raise TypeError(f"cannot make an array of numbers from this {type(obj).__name__}")
+        raise TypeError(
+            f"cannot make an array of numbers from this {type(obj).__name__}{_advice_for(obj)}"
+        )
     return _from_numpy(array, use)

@@ -97,9 +97,12 @@ _MATRIX = {
     "setdiag": "add sennit.sparse.diags(values - matrix.diagonal()), which gives a new matrix",
     "resize": "index it, or join it with sennit.sparse.block",
     "has_sorted_indices": "use has_canonical_format",
-    "tocsr tocsc tolil todok asformat format": "it is always CSR; use to_csr() for its arrays, or "
-    "to_scipy()",
-    "tocoo nonzero row col": "use to_coo()",
+    "tocsr": "it is CSR already, so leave the call out, or use canonical() to sum duplicates",
+    "tocsc tolil todok asformat format": "it is always CSR; use to_scipy() for other formats",
+    "tocoo row col": "use to_coo(), which gives (data, (row, col))",
+    "nonzero": "use without_zeros().to_coo()[1]",
+    "size": "use nnz",
+    "max min": "reduce canonical().data, which leaves out the zeros that are not stored",
     "todense A": "use to_dense()",
     "conjugate": "use conj()",
     "getnnz": "use nnz, or sennit.diff(matrix.indptr) for each row's",
@@ -111,15 +114,18 @@ _MATRIX = {
 }
 
 _SPARSE = {
-    "csr_array csr_matrix csc_array csc_matrix coo_array coo_matrix": "use sennit.csr",
+    "csr_array csr_matrix csc_array csc_matrix coo_array coo_matrix": "use sennit.csr, and @ for "
+    "products, since * is element-wise",
+    "lil_array lil_matrix dok_array dok_matrix": "entries cannot be assigned; collect them, and "
+    "call sennit.csr((data, (row, col)), shape)",
     "eye_array": "use eye",
     "diags_array": "use diags",
     "bmat block_array": "use block",
     "load_npz": "use sennit.load_sparse",
     "save_npz": "use sennit.save",
     "isspmatrix": "use issparse",
-    "find": "use matrix.without_zeros().to_coo()",
-    "linalg": "use sennit.solve",
+    "find": "use matrix.without_zeros().to_coo(), which gives (data, (row, col))",
+    "linalg": "use sennit.solve, sennit.lstsq or sennit.eigsh",
     "random random_array rand": "pass random coordinates to sennit.csr",
 }
 

@@ -28,18 +28,18 @@ def lstsq(
     a: Any,
     b: ArrayLike,
     damp: float = 0,
+    *,
     x0: ArrayLike | None = None,
     rtol: float | None = None,
     maxiter: int | None = None,
-    *,
     callback: Callable[[int, float], object] | None = None,
 ) -> Solution:
     """Minimises |b - a x|^2 + damp^2 |x|^2 by LSMR, for a vector b or for each of its columns.
 
     `a` is a sparse matrix, a SciPy LinearOperator, or a pair of functions of a vector: the product,
-    and that with the conjugate transpose. A solve converges when the residual is within rtol of
-    zero beside b, or of being orthogonal to the columns; rtol defaults to 1e-8 in double precision
-    and 1e-5 in single. The result's `residual` is |b - a x| / |b|, which need not be small.
+    and that with the conjugate transpose. A solve converges when the residual is at most rtol |b|,
+    or is orthogonal to the columns to within rtol; rtol defaults to 1e-8 in double precision and
+    1e-5 in single. The result's `residual` is |b - a x| / |b|, which need not be small.
     """
     options = (damp, x0, rtol, maxiter, callback)
     pair = _function_pair(a)

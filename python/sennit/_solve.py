@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from sennit import _core, distributed
-from sennit._operators import Multigrid, as_operator, as_preconditioner, is_function
+from sennit._operators import BlockJacobi, Multigrid, as_operator, as_preconditioner, is_function
 from sennit._sparse import values_for_update
 from sennit._types import ArrayLike
 
@@ -23,13 +23,20 @@ class _Default(str):
 _BY_DEFAULT = _Default("jacobi")
 
 
+def _is_multigrid(preconditioner: object) -> bool:
+    if isinstance(preconditioner, str):
+        return preconditioner == "multigrid"
+    return preconditioner is Multigrid or isinstance(preconditioner, Multigrid)
+
+
 @dataclass(frozen=True)
 class Solution:
-    """`residual` is |b - A x| / |b|, recomputed from x. `converged` says that it is small enough.
+    """The result of a solve: the solution `x`, and how the iteration ended.
 
+    `residual` is |b - A x| / |b|, recomputed from x. `converged` says that it is small enough.
     `status` is converged, iteration_limit, breakdown, not_positive_definite, not_finite, stagnated
     or stopped. Whichever it is, x is a usable iterate if the first guess was. With several columns,
-    `converged` speaks of them all, and the two numbers are the largest.
+    `converged` means that all did, and `iterations` and `residual` are the largest of any column.
     """
 
     x: Any
@@ -76,19 +83,20 @@ class Solver:
     ) -> None:
         self._x0 = x0
         self._method = method
-        self._is_multigrid = (
-            preconditioner == "multigrid"
-            if isinstance(preconditioner, str)
-            else isinstance(preconditioner, Multigrid)
-        )
+        self._is_multigrid = _is_multigrid(preconditioner)
         self._has_advised = False
         if preconditioner is _BY_DEFAULT and is_function(m):
             preconditioner = "none"
         self._functions: list[Callable[..., Any]] = []
         self._comm = distributed._comm_of(m)
-        self._solver = distributed._run(
-            self._comm,
-            lambda: _core._make_solver(
+
+        def make() -> _core._Solver:
+            if self._is_multigrid and block_size != BlockJacobi.block_size:
+                raise ValueError(
+                    "solve: block_size is an option of block_jacobi; for multigrid, pass "
+                    f"preconditioner=Multigrid(block_size={block_size})"
+                )
+            return _core._make_solver(
                 self._lend(as_operator(m)),
                 method,
                 self._lend(as_preconditioner(preconditioner)),
@@ -99,8 +107,9 @@ class Solver:
                 self._lend(callback),
                 block_size,
                 degree,
-            ),
-        )
+            )
+
+        self._solver = distributed._run(self._comm, make)
         self._warn(self._solver.warning())
 
     def _warn(self, message: str) -> None:

@@ -109,7 +109,10 @@ def _from_tuple(parts: tuple[Any, ...], shape: Any, options: _Options) -> _core.
         device = options.device or _core.default_device()
         size = [operator.index(length) for length in parts]
         return _core._from_coo([], [], [], size, options.dtype, device, None, False)
-    data, (row, col) = parts
+    try:
+        data, (row, col) = parts
+    except (TypeError, ValueError):
+        raise ValueError("csr: coordinates must be given as (data, (row, col))") from None
     if _is_scalar(data):
         row = _core.asarray(row)
         data = _core.broadcast_to(_core.asarray(data, None, row.device), row.shape)

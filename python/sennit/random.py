@@ -7,6 +7,7 @@ import typing
 from collections.abc import Sequence
 
 from sennit import _core, _hints
+from sennit._arrays import axis_of
 from sennit._core import Array, Device
 from sennit._core import _normal as normal
 from sennit._core import _uniform as uniform
@@ -97,7 +98,7 @@ class Generator:
             x[:] = [x[i] for i in self.permutation(len(x)).tolist()]
             return
         target = _core.asarray(x, copy=False)
-        order = self.permutation(target.shape[axis]).to(target.device)
+        order = self.permutation(target.shape[axis_of(target, axis)]).to(target.device)
         _core.copy(_core.take(target, order, axis=axis, mode="clip"), target)
 
     def choice(
@@ -132,6 +133,8 @@ def default_rng(
         if device is not None and _core.device(device) != seed.device:
             raise ValueError(f"the generator is on {seed.device}, not {device}")
         return seed
+    if isinstance(seed, Array):
+        seed = seed.tolist()
     if isinstance(seed, int | np.integer) and 0 <= operator.index(seed) < _SEEDS:
         return Generator(operator.index(seed), device)
     return Generator(int(np.random.SeedSequence(seed).generate_state(1, np.uint64)[0]), device)

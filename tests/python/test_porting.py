@@ -149,3 +149,34 @@ def test_sparse_constructors_take_scipys_arguments(device):
 def test_constructors_name_what_is_wrong(call, error, text):
     with pytest.raises(error, match=text):
         call()
+
+
+@pytest.mark.parametrize(
+    ("call", "error", "text"),
+    [
+        (lambda: sn.eigsh(LINE, 2, which="SM"), ValueError, "'SA' gives the same"),
+        (lambda: sn.eigsh(LINE, np.ones((6, 2))), TypeError, "first guesses as x0"),
+        # In these places SciPy has sigma and atol.
+        (lambda: sn.eigsh(LINE, 2, None, 0.0), TypeError, "positional"),
+        (lambda: sn.lstsq(LINE, np.ones(6), 0, 1e-6), TypeError, "positional"),
+        (
+            lambda: sn.Solver(LINE, preconditioner="multigrid", block_size=3),
+            ValueError,
+            r"Multigrid\(block_size=3\)",
+        ),
+        (lambda: sn.abs(sn.csr(LINE)), TypeError, "own methods"),
+        (lambda: sn.sum(LINE), TypeError, "toarray"),
+        (lambda: sn.vector_norm(sn.solve(LINE, np.ones(6))), TypeError, "is its x"),
+        (lambda: sn.csr(([1, 2, 3], [0, 1, 2])), ValueError, r"\(data, \(row, col\)\)"),
+        (lambda: sn.csr(LINE).tocsr(), AttributeError, "leave the call out"),
+        (lambda: sn.sparse.csr_matrix, AttributeError, "element-wise"),
+        (lambda: sn.random.default_rng(0).shuffle(SQUARE.copy(), 2), ValueError, "no axis 2"),
+    ],
+)
+def test_habits_from_scipy_are_answered_with_what_to_do(call, error, text):
+    with pytest.raises(error, match=text):
+        call()
+
+
+def test_an_array_can_be_a_seed():
+    assert_same(sn.random.default_rng(sn.array(5)).random(3), sn.random.default_rng(5).random(3))
