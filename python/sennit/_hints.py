@@ -11,13 +11,11 @@ _ON_THE_HOST = "use NumPy's on x.numpy(), which copies from a GPU"
 _FUNCTIONS = {
     "linalg": "use vector_norm, matmul, vecdot, tensordot, outer, cross, trace, diagonal, or solve "
     f"for a sparse system; for factorisations, {_ON_THE_HOST}",
-    "kron": f"use sennit.sparse.kron for sparse matrices, or {_ON_THE_HOST}",
     "norm": "use vector_norm",
     "fft convolve correlate polyfit polynomial unwrap histogram2d histogramdd": _ON_THE_HOST,
     "testing": "numpy.testing takes Sennit's arrays",
     "ma": "use where, a boolean index, or nansum and its kin",
     "einsum": "use matmul or tensordot, or multiply and sum inside sennit.fuse",
-    "inner vdot": "use vecdot, which conjugates its first operand, or tensordot",
     "matrix asmatrix": "use array, and @ for products",
     "asanyarray frombuffer": "use asarray",
     "fromiter fromfunction": "use array on a list, or compute from arange",
@@ -42,8 +40,8 @@ _FUNCTIONS = {
     "delete": "use a boolean index, or concat of slices",
     "insert block r_ c_ dstack row_stack": "use concat, stack, hstack or vstack",
     "hsplit vsplit dsplit": "use split, with an axis",
-    "mgrid ogrid indices ix_": "use meshgrid",
-    "tri triu_indices tril_indices": "use tril or triu of ones, and nonzero",
+    "tri": "use tril of ones",
+    "diag_indices": "use fill_diagonal or diagonal, or index each axis with arange(n)",
     "geomspace": "use logspace",
     "rollaxis": "use moveaxis",
     "resize": "use reshape, tile or pad",
@@ -99,9 +97,12 @@ _MATRIX = {
     "setdiag": "add sennit.sparse.diags(values - matrix.diagonal()), which gives a new matrix",
     "resize": "index it, or join it with sennit.sparse.block",
     "has_sorted_indices": "use has_canonical_format",
-    "tocsr tocsc tolil todok asformat format": "it is always CSR; use to_csr() for its arrays, or "
-    "to_scipy()",
-    "tocoo nonzero row col": "use to_coo()",
+    "tocsr": "it is CSR already, so leave the call out, or use canonical() to sum duplicates",
+    "tocsc tolil todok asformat format": "it is always CSR; use to_scipy() for other formats",
+    "tocoo row col": "use to_coo(), which gives (data, (row, col))",
+    "nonzero": "use without_zeros().to_coo()[1]",
+    "size": "use nnz",
+    "max min": "reduce canonical().data, which leaves out the zeros that are not stored",
     "todense A": "use to_dense()",
     "conjugate": "use conj()",
     "getnnz": "use nnz, or sennit.diff(matrix.indptr) for each row's",
@@ -113,16 +114,18 @@ _MATRIX = {
 }
 
 _SPARSE = {
-    "csr_array csr_matrix csc_array csc_matrix coo_array coo_matrix": "use sennit.csr",
-    "identity eye_array": "use eye",
-    "diags_array spdiags": "use diags",
-    "bmat block_array block_diag": "use block",
-    "kronsum": "add two results of kron, each with eye",
+    "csr_array csr_matrix csc_array csc_matrix coo_array coo_matrix": "use sennit.csr, and @ for "
+    "products, since * is element-wise",
+    "lil_array lil_matrix dok_array dok_matrix": "entries cannot be assigned; collect them, and "
+    "call sennit.csr((data, (row, col)), shape)",
+    "eye_array": "use eye",
+    "diags_array": "use diags",
+    "bmat block_array": "use block",
     "load_npz": "use sennit.load_sparse",
     "save_npz": "use sennit.save",
-    "issparse isspmatrix": "use isinstance(x, sennit.SparseMatrix)",
-    "find": "use matrix.without_zeros().to_coo()",
-    "linalg": "use sennit.solve",
+    "isspmatrix": "use issparse",
+    "find": "use matrix.without_zeros().to_coo(), which gives (data, (row, col))",
+    "linalg": "use sennit.solve, sennit.lstsq or sennit.eigsh",
     "random random_array rand": "pass random coordinates to sennit.csr",
 }
 
