@@ -80,14 +80,10 @@ struct Attempt {
   std::optional<std::string> warning{};
   bool lacks_symmetry = false;
 
-  /// A callback that records each estimated residual, and shows one every tenth of a second.
-  SolveCallback watcher(const StatusLine& status) {
-    return [this, &status, shown = Clock::now()](i64 iteration, double residual) mutable {
+  /// A callback that records each estimated residual.
+  SolveCallback recorder() {
+    return [this](i64 /*iteration*/, double residual) {
       residuals.push_back(residual);
-      if (seconds_since(shown) > 0.1) {
-        shown = Clock::now();
-        status.show(fmt::format("{}: iteration {}, residual {:.2e}", method, iteration, residual));
-      }
       return false;
     };
   }
@@ -102,14 +98,13 @@ bool has_stalled(const std::vector<double>& residuals) {
 Attempt attempt_square(const System& system, const Array& b, const SolverChoice& choice,
                        SolveOptions options) {
   Attempt attempt{to_string(choice.method), to_string(choice.preconditioner), choice.reason};
-  const StatusLine status(system.is_reporter());
   options.method = choice.method;
   options.preconditioner = choice.preconditioner;
   const bool may_give_up =
       choice.method == Method::gmres && choice.iteration_budget > 0 && !options.maxiter;
   if (choice.iteration_budget > 0 && !options.maxiter) options.maxiter = choice.iteration_budget;
-  options.callback = [&, watch = attempt.watcher(status)](i64 iteration, double residual) {
-    return watch(iteration, residual) || (may_give_up && has_stalled(attempt.residuals));
+  options.callback = [&, record = attempt.recorder()](i64 iteration, double residual) {
+    return record(iteration, residual) || (may_give_up && has_stalled(attempt.residuals));
   };
   const auto start = Clock::now();
   Solver solver = system.with_matrix([&](const auto& a) { return Solver(a, options); });
@@ -129,12 +124,10 @@ Attempt attempt_square(const System& system, const Array& b, const SolverChoice&
 Attempt attempt_least_squares(const System& system, const Array& b, const SolveOptions& options,
                               std::string reason) {
   Attempt attempt{"lsmr", "none", std::move(reason)};
-  const StatusLine status(system.is_reporter());
   const auto start = Clock::now();
   attempt.solution = system.with_matrix([&](const auto& a) {
     return lstsq(
-        a, b,
-        {.rtol = options.rtol, .maxiter = options.maxiter, .callback = attempt.watcher(status)});
+        a, b, {.rtol = options.rtol, .maxiter = options.maxiter, .callback = attempt.recorder()});
   });
   attempt.solve_seconds = seconds_since(start);
   return attempt;
@@ -211,12 +204,15 @@ void solve_and_report(const SolveCommand& command, const System& system) {
   if (is_least_squares && !preconditioner.empty())
     fail("solve: lsmr scales the columns itself, and takes no preconditioner");
   const Array rhs = system.right_hand_side(b);
+  SolveOptions square_options = options;
+  // --block-size is for block_jacobi, and must not fail a multigrid that the command chose itself.
+  if (preconditioner.empty()) square_options.block_size = BlockJacobi().block_size;
 
   const std::vector<Attempt> attempts =
       is_least_squares
           ? std::vector{attempt_least_squares(
                 system, rhs, options, method.empty() ? "the matrix is not square" : "as asked")}
-          : attempt_each(system, rhs, choices_for(system, method, preconditioner), options);
+          : attempt_each(system, rhs, choices_for(system, method, preconditioner), square_options);
   const Attempt& best = *std::ranges::min_element(
       attempts, {}, [](const Attempt& each) { return each.solution.residual; });
   const Solution& solution = best.solution;

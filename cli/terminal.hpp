@@ -27,8 +27,7 @@ inline std::string format_seconds(double seconds) {
 /// A line on standard error that each update replaces. It is shown only on a terminal.
 class StatusLine {
  public:
-  explicit StatusLine(bool is_wanted = true)
-      : on_terminal_(is_wanted && ::isatty(STDERR_FILENO) != 0) {}
+  StatusLine() = default;
   ~StatusLine() { show(""); }
   StatusLine(const StatusLine&) = delete;
   StatusLine& operator=(const StatusLine&) = delete;
@@ -38,7 +37,7 @@ class StatusLine {
   }
 
  private:
-  bool on_terminal_;
+  bool on_terminal_ = ::isatty(STDERR_FILENO) != 0;
 };
 
 }  // namespace sennit::cli

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from sennit import _core, distributed
-from sennit._operators import BlockJacobi, Multigrid, as_operator, as_preconditioner, is_function
+from sennit._operators import Multigrid, as_operator, as_preconditioner, is_function
 from sennit._sparse import values_for_update
 from sennit._types import ArrayLike
 
@@ -91,11 +91,6 @@ class Solver:
         self._comm = distributed._comm_of(m)
 
         def make() -> _core._Solver:
-            if self._is_multigrid and block_size != BlockJacobi.block_size:
-                raise ValueError(
-                    "solve: block_size is an option of block_jacobi; for multigrid, pass "
-                    f"preconditioner=Multigrid(block_size={block_size})"
-                )
             return _core._make_solver(
                 self._lend(as_operator(m)),
                 method,

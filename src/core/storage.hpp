@@ -54,6 +54,8 @@ class DeviceState {
   int index;
   /// How many arrays have been given new storage.
   std::atomic<i64> allocations = 0;
+  /// Tests set this to make the allocation with that number fail.
+  i64 failing_allocation = -1;
 };
 
 /// Gives the library's own code access to an Array's private members.

@@ -9,9 +9,11 @@ namespace sennit {
 namespace {
 
 Array allocate(const Dims& shape, const Dims& strides, DType type, const Device& device) {
-  device.state().allocations.fetch_add(1, std::memory_order_relaxed);
-  return ArrayAccess::make(device.state().allocate(product(shape) * size_of(type)), type, shape,
-                           strides);
+  detail::DeviceState& state = device.state();
+  const i64 bytes = product(shape) * size_of(type);
+  if (state.allocations.fetch_add(1, std::memory_order_relaxed) == state.failing_allocation)
+    fail<MemoryError>("cannot allocate {} bytes on {}: out of memory", bytes, to_string(device));
+  return ArrayAccess::make(state.allocate(bytes), type, shape, strides);
 }
 
 /// Checks the strides and returns them. A huge one that addresses nothing becomes 0, so that no

@@ -17,6 +17,12 @@ using distributed::together;
 using solving::Space;
 using solving::SplitMatrix;
 
+bool is_multigrid(const PreconditionerChoice& choice) {
+  const auto* name = std::get_if<Preconditioner>(&choice);
+  return name != nullptr ? *name == Preconditioner::multigrid
+                         : std::holds_alternative<Multigrid>(choice);
+}
+
 SolveOptions checked(SolveOptions options, Preconditioner by_default) {
   if (options.preconditioner.index() == 0) options.preconditioner = by_default;
   if (const auto* name = std::get_if<Preconditioner>(&options.preconditioner)) {
@@ -25,6 +31,12 @@ SolveOptions checked(SolveOptions options, Preconditioner by_default) {
     } else if (*name == Preconditioner::chebyshev) {
       options.preconditioner = Chebyshev{options.degree};
     }
+  }
+  if (is_multigrid(options.preconditioner) && options.block_size != BlockJacobi().block_size) {
+    fail(
+        "solve: block_size is an option of block_jacobi; for multigrid, pass Multigrid with a "
+        "block_size of {} as the preconditioner",
+        options.block_size);
   }
   solving::check_limits("solve", options.rtol, options.maxiter);
   if (!(options.atol >= 0)) fail("solve: atol must be zero or more, not {}", options.atol);

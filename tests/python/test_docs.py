@@ -15,7 +15,7 @@ from helpers import ROOT
 
 import sennit as sn
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 def blocks(language, pages=PAGES):
@@ -40,13 +40,15 @@ def test_examples(example):
     subprocess.run([sys.executable, example], check=True)
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if blocks("python", [page])], ids=lambda page: page.name
+)
 def test_python_code(page):
-    names = {}
-    for code in blocks("python", [page]):
-        if "import torch" in code and (sn.unavailable_reason("cuda") or not find_spec("torch")):
-            continue
-        exec(compile(code, page.name, "exec"), names)
+    has_cuda_torch = not sn.unavailable_reason("cuda") and find_spec("torch")
+    parts = [c for c in blocks("python", [page]) if has_cuda_torch or "import torch" not in c]
+    # A process of its own, since some pages start MPI.
+    Path("page.py").write_text("\n".join(parts))
+    subprocess.run([sys.executable, "page.py"], check=True)
 
 
 def test_commands():
@@ -70,3 +72,15 @@ def test_cpp_code():
         ["c++", "-std=c++20", f"-I{ROOT}/include", "docs.cpp", library, *others], check=True
     )
     subprocess.run(["./a.out"], check=True)
+
+
+def test_c_code():
+    if "SENNIT_BUILD_DIR" not in os.environ:
+        pytest.skip("SENNIT_BUILD_DIR is not set")
+    folder = os.environ["SENNIT_BUILD_DIR"]
+    flags = [f"-I{ROOT}/include", f"-L{folder}", f"-Wl,-rpath,{folder}", "-lsennit_c", "-lm"]
+    assert blocks("c")
+    for code in blocks("c"):
+        Path("docs.c").write_text(code)
+        subprocess.run(["cc", "-std=c99", "-Wall", "-Werror", "docs.c", *flags], check=True)
+        subprocess.run(["./a.out"], check=True)

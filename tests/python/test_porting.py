@@ -162,7 +162,7 @@ def test_constructors_name_what_is_wrong(call, error, text):
         (
             lambda: sn.Solver(LINE, preconditioner="multigrid", block_size=3),
             ValueError,
-            r"Multigrid\(block_size=3\)",
+            "Multigrid with a block_size of 3",
         ),
         (lambda: sn.abs(sn.csr(LINE)), TypeError, "own methods"),
         (lambda: sn.sum(LINE), TypeError, "toarray"),

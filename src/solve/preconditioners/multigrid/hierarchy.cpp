@@ -229,9 +229,10 @@ std::string Hierarchy::describe() const {
     bytes += cost.bytes;
   }
   return fmt::format(
-      "{} levels, with an operator complexity of {:.2f}. The cycle reads {} bytes of {}, and "
+      "{} level{}, with an operator complexity of {:.2f}. The cycle reads {} bytes of {}, and "
       "smooths by {}\n{}",
-      levels_.size(), static_cast<double>(entries) / static_cast<double>(levels_[0].entries), bytes,
+      levels_.size(), levels_.size() == 1 ? "" : "s",
+      static_cast<double>(entries) / static_cast<double>(levels_[0].entries), bytes,
       to_string(type), is_hermitian ? "Chebyshev" : "l1-Jacobi", table);
 }
 
