@@ -11,7 +11,7 @@
 namespace sennit::expr {
 namespace {
 
-/// For a real type of up to 32 bits: an int32 that is least for the extreme value, or for a NaN.
+/// Maps real values of up to 32 bits to int32 keys, which are least for a NaN or the extreme.
 Expr rank_toward(Op op, const Expr& x) {
   constexpr i32 sign_bit = std::numeric_limits<i32>::min();
   Expr rank = promoted(x, working_type(x.dtype()));
@@ -33,7 +33,7 @@ Expr places_among(const Dims& shape, const Dims& result_shape) {
   return positions(shape, strides);
 }
 
-/// Finds the extreme, and then looks for it.
+/// Finds the extreme value in one pass, and its first place in a second.
 Expr by_comparing(const Expr& x, Op op, const Dims& result_shape) {
   const Expr is_found = (x == folded(x, op, result_shape)) | isnan(x);
   const Expr places = places_among(x.shape(), result_shape);
@@ -72,9 +72,12 @@ Expr by_windows(const Expr& x, const Array& rows, Op op) {
   };
   const int last = rows.ndim() - 1;
   const i64 length = rows.shape(last);
-  const i64 least_step = std::max<i64>(static_cast<i64>(std::sqrt(length)) / 2, 32);
+  constexpr i64 shortest_window = 32;
+  constexpr i64 steps_tried = 64;
+  const i64 least_step = std::max<i64>(static_cast<i64>(std::sqrt(length)) / 2, shortest_window);
+  // The overlap is the remainder of the length, so the step with the least remainder is chosen.
   i64 step = least_step;
-  for (i64 other = least_step; other < least_step + 64; ++other) {
+  for (i64 other = least_step; other < least_step + steps_tried; ++other) {
     if (length % other < length % step) step = other;
   }
   const auto with_last = [&](Dims dims, std::initializer_list<i64> more) {

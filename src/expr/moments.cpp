@@ -23,7 +23,7 @@ struct Scaling {
   double greatest;
 };
 
-/// Nothing for the types whose sums and squares are all in the range of their working type.
+/// Returns nothing for a type whose sums and squares all fit in its working type.
 std::optional<Scaling> scaling_for(DType type) {
   if (part_of(type) == DType::float64)
     return Scaling{0x1p-900, 0x1p600, std::numeric_limits<double>::max()};
@@ -43,7 +43,7 @@ Expr scaled(const Expr& x, double factor) {
 
 constexpr auto unchanged = [](const Expr& x) { return x; };
 
-/// Whether it is a large array whose last axis is summed. Its rows can stay on chip, where each
+/// Whether `x` is a large array whose last axis is summed. Its rows can stay on chip, where each
 /// sum is made once, however many of the row's elements use it.
 bool is_made_of_short_rows(const Expr& x, const Dims& result_shape) {
   constexpr i64 least_elements = i64{1} << 19;
@@ -98,7 +98,9 @@ class Sums {
   /// so that the sums which use them share one.
   Expr as_centre(const Expr& mean) const {
     // A division for each element would take an H100 longer than reading float64 does.
-    const bool is_worth_a_pass = count_ >= 32 && product(x_.shape()) >= (i64{1} << 21);
+    constexpr i64 least_terms = 32;
+    constexpr i64 least_elements = i64{1} << 21;
+    const bool is_worth_a_pass = count_ >= least_terms && product(x_.shape()) >= least_elements;
     return is_worth_a_pass ? staged(mean, std::nullopt, result_shape_) : mean;
   }
 
@@ -208,7 +210,8 @@ Expr from_squares(const Expr& x, const Dims& result_shape, const Squares& wanted
   };
   const Expr plain = sums.plain([&](const Expr& each) { return squared_size(deviation(each)); });
   const std::optional<Scaling> scaling = scaling_for(x.dtype());
-  // Takes out of a sum of squared deviations, times `unit` squared, what is due to a sample's mean.
+  // Deviations from a sample's mean do not sum to zero. `corrected` subtracts what that adds to the
+  // sum of their squares, for deviations that were scaled by `unit`.
   const std::optional<Expr> drift = sample ? std::optional(sums.plain(deviation)) : std::nullopt;
   const auto corrected = [&](const Expr& squares, double unit) {
     if (!drift) return squares;

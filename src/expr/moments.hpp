@@ -6,7 +6,7 @@
 
 namespace sennit::expr {
 
-/// Integers become float64.
+/// Returns `x` in a floating-point type. Integers become float64.
 Expr floating(const Expr& x);
 
 Expr mean_over(const Expr& x, const Dims& result_shape);

@@ -19,7 +19,8 @@ void divert_reductions(Pass& pass, i64 splits, Pass& next, std::vector<Array>& p
   const i64 results = product(next.shape);
   next.shape.push_back(splits);
   // The next pass's innermost axis should be a long one.
-  const bool splits_inside = results < 32;
+  constexpr i64 least_long_axis = 32;
+  const bool splits_inside = results < least_long_axis;
   pass.splits = splits;
   pass.split_stride = splits_inside ? 1 : results;
 
@@ -89,15 +90,17 @@ i64 Pass::distinct_bytes(int operand) const {
 }
 
 int Pass::transposed_axis(int operand) const {
+  constexpr i64 least_inner_stride_bytes = 64;
+  constexpr i64 least_extent = 16;
   const Dims& strides = at[operand].strides;
   const auto loads = [&](const Instruction& each) {
     return each.op == Op::load && each.source == operand;
   };
-  if (operand >= program.inputs() || reduces() || std::abs(strides.back()) < 64 ||
-      shape.back() < 16)
+  if (operand >= program.inputs() || reduces() ||
+      std::abs(strides.back()) < least_inner_stride_bytes || shape.back() < least_extent)
     return none;
   for (int axis = 0; axis < shape.size(); ++axis) {
-    if (std::abs(strides[axis]) == size(operand) && shape[axis] >= 16 &&
+    if (std::abs(strides[axis]) == size(operand) && shape[axis] >= least_extent &&
         std::ranges::any_of(program.code, loads))
       return axis;
   }

@@ -55,7 +55,7 @@ class Reduction {
 
   i64 count() const { return count_; }
 
-  /// These keep the reduced axes, so their results broadcast against `x`.
+  /// The result keeps the reduced axes, so it broadcasts against `x`.
   Expr fold(Op op, const Expr& x) const {
     if (op == Op::minimum || op == Op::maximum) check_not_empty();
     if (count_ > 1 && op == Op::multiply && is_complex(x.dtype())) return product_by_halves(x);
@@ -95,7 +95,8 @@ class Reduction {
       fail("{}: there are no elements along the axes of shape {}", name_, to_string(shape_));
   }
 
-  /// A fold works on one part at a time, which a complex product cannot.
+  /// A fold treats real and imaginary parts separately, but a complex product mixes them. So each
+  /// axis is halved repeatedly, by multiplying one half by the other.
   Expr product_by_halves(Expr x) const {
     for (int axis = 0; axis < shape_.size(); ++axis) {
       const auto part = [&](i64 begin, i64 end) {
@@ -142,6 +143,7 @@ Expr place_of_extreme(std::string_view name, Op op, const Expr& x, const ReduceO
 
 Expr quantifier(std::string_view name, bool is_all, const Expr& x, const ReduceOptions& options) {
   const Reduction reduction(name, x.shape(), options);
+  // An empty product is 1 and an empty sum is 0, whereas an empty minimum or maximum is an error.
   const Op if_empty = is_all ? Op::multiply : Op::add;
   return reduction.finish(reduction.fold(reduction.count() == 0 ? if_empty
                                          : is_all               ? Op::minimum

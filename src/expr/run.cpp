@@ -283,7 +283,8 @@ class Run {
            slot.first_step >= steps.begin && slot.last_step < steps.end;
   }
 
-  /// Steps may overwrite what earlier ones have read, but one pass only each element's own.
+  /// Separate steps may overwrite what earlier ones have read. A chain that runs as one pass may
+  /// overwrite an input only if each element goes exactly where it was read.
   bool overwrites_an_input(const Step& step) {
     if (bindings_.outputs_are_new) return false;
     const int inputs = step.program.inputs();

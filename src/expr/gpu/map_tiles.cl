@@ -1,5 +1,5 @@
 // An element-wise program with transposed inputs. A group takes a square over the first two axes,
-// and turns those inputs round in shared memory.
+// and transposes those inputs in shared memory.
 //
 // LENGTH           the square's side
 

@@ -9,6 +9,32 @@ namespace {
 // A longer run of additions would be less accurate than pairwise summation.
 constexpr i64 most_steps = LONGEST_RUN;
 
+/// A thread aims to have this many bytes of its widest input in flight.
+constexpr i64 map_bytes_in_flight = 32;
+constexpr i64 reduction_bytes_in_flight = 64;
+constexpr i64 most_unrolled_slots = 4;
+/// `reduce_short` and `reduce_pairs` give a thread at most this many results.
+constexpr i64 most_results_per_thread = 4;
+/// `reduce_short` takes results of at most this many terms, along one axis or along several.
+constexpr i64 most_short_terms_on_one_axis = 7;
+constexpr i64 most_short_terms_on_several_axes = 9;
+/// `map_rows` takes rows of at least this many elements.
+constexpr i64 least_long_row = 32 * ROW_TEAM;
+/// A split reduction is split further until it has this many groups for each processor, or until a
+/// thread has only this many steps.
+constexpr i64 split_groups_per_processor = 32;
+constexpr i64 least_split_steps = 8;
+
+/// `map_tiles` needs groups of this many threads.
+constexpr i64 least_tile_threads = 256;
+/// The side of a tile. The large one is for small elements, if both axes are long enough.
+constexpr i64 small_tile_side = 32;
+constexpr i64 large_tile_side = 64;
+constexpr i64 least_extent_for_large_tiles = 48;
+/// These limit the bytes in one element of all the staged inputs together.
+constexpr i64 most_staged_bytes = 28;
+constexpr i64 most_staged_bytes_in_large_tiles = 4;
+
 i64 floor_power(i64 n) {
   return static_cast<i64>(std::bit_floor(static_cast<u64>(std::max<i64>(n, 1))));
 }
@@ -33,7 +59,9 @@ void fit_results(const Pass& pass, const gpu::Limits& limits, Variant& variant) 
 /// How many elements a thread can hold and still compile quickly.
 i64 most_elements(const Pass& pass) {
   const i64 length = std::ssize(pass.program.code) - pass.program.scalars;
-  return length > 100 ? 1 : length > 24 ? 4 : pass.reduces() ? 16 : 8;
+  constexpr i64 long_program = 100;
+  constexpr i64 medium_program = 24;
+  return length > long_program ? 1 : length > medium_program ? 4 : pass.reduces() ? 16 : 8;
 }
 
 bool has_long_narrow_rows(const Pass& pass, const Variant& variant) {
@@ -42,15 +70,15 @@ bool has_long_narrow_rows(const Pass& pass, const Variant& variant) {
     if (step != 0 && step != pass.size(k)) return false;
     if (is_gathered(pass.program, k)) return false;
   }
-  return pass.shape.back() >= 32 * ROW_TEAM && variant.vector <= 2 &&
+  return pass.shape.back() >= least_long_row && variant.vector <= 2 &&
          variant.vector * widest_load(pass) < 16;
 }
 
 void plan_rows(const Pass& pass, const gpu::Limits& limits, GpuPlan& plan) {
   Variant& variant = plan.variant;
   variant.skeleton = Skeleton::map_rows;
-  variant.unroll = static_cast<u8>(
-      std::max<i64>(std::min(most_elements(pass), 32 / widest_load(pass)) / variant.vector, 1));
+  variant.unroll = static_cast<u8>(std::max<i64>(
+      std::min(most_elements(pass), map_bytes_in_flight / widest_load(pass)) / variant.vector, 1));
   plan.header.reduced = plan.extents[0];
   plan.extents[0] = ceil_div(plan.extents[0], ROW_TEAM * variant.unroll) * ROW_TEAM;
   plan.header.kept = product(plan.extents);
@@ -61,27 +89,29 @@ void plan_short_reduction(const Pass& pass, const gpu::Limits& limits, GpuPlan& 
   Variant& variant = plan.variant;
   variant.skeleton = Skeleton::reduce_short;
   variant.length = static_cast<u8>(plan.header.reduced);
-  const i64 elements = std::min(most_elements(pass), 64 / widest_load(pass));
-  const i64 results = std::clamp<i64>(elements / (plan.header.reduced * variant.vector), 1, 4);
+  const i64 elements = std::min(most_elements(pass), reduction_bytes_in_flight / widest_load(pass));
+  const i64 results = std::clamp<i64>(elements / (plan.header.reduced * variant.vector), 1,
+                                      most_results_per_thread);
   variant.unroll = static_cast<u8>(results * variant.length);
   plan.groups = ceil_div(plan.header.kept, results * limits.threads);
 }
 
 void plan_pairs(const Pass& pass, const gpu::Limits& limits, GpuPlan& plan) {
-  constexpr i64 most_results = 4;
   Variant& variant = plan.variant;
   variant.skeleton = Skeleton::reduce_pairs;
-  variant.unroll =
-      static_cast<u8>(std::clamp<i64>(most_elements(pass) / variant.vector, 1, most_results));
+  variant.unroll = static_cast<u8>(
+      std::clamp<i64>(most_elements(pass) / variant.vector, 1, most_results_per_thread));
   plan.groups = ceil_div(plan.header.kept, i64{variant.unroll} * limits.threads);
 }
 
 /// Returns the axis along which the staged inputs are contiguous, or `none`.
 int choose_staged(const Pass& pass, const gpu::Limits& limits, Variant& variant) {
-  if (limits.threads < 256 || product(pass.shape) < limits.processors * limits.threads * 8)
+  if (limits.threads < least_tile_threads ||
+      product(pass.shape) < limits.processors * limits.threads * 8)
     return none;
-  // Each staged input takes a square of 32 rows of 33 elements, or twice that side if it is small.
-  const i64 most_bytes = std::min<i64>(28, (limits.shared_bytes - 1) / (i64{32} * 33));
+  // Each staged input takes a tile of shared memory, with one spare element in each row.
+  const i64 most_bytes = std::min<i64>(
+      most_staged_bytes, (limits.shared_bytes - 1) / (small_tile_side * (small_tile_side + 1)));
   int across = none;
   i64 bytes = 0;
   for (int k = 0; k < pass.program.inputs(); ++k) {
@@ -92,8 +122,11 @@ int choose_staged(const Pass& pass, const gpu::Limits& limits, Variant& variant)
     bytes += pass.size(k);
     variant.staged |= 1U << k;
   }
-  if (across != none)
-    variant.length = bytes <= 4 && std::min(pass.shape.back(), pass.shape[across]) >= 48 ? 64 : 32;
+  if (across == none) return none;
+  const bool is_large =
+      bytes <= most_staged_bytes_in_large_tiles &&
+      std::min(pass.shape.back(), pass.shape[across]) >= least_extent_for_large_tiles;
+  variant.length = static_cast<u8>(is_large ? large_tile_side : small_tile_side);
   return across;
 }
 
@@ -113,7 +146,8 @@ void plan_tiles(const Pass& pass, int across, GpuPlan& plan) {
 void plan_reduction(const gpu::Limits& limits, GpuPlan& plan) {
   PassHeader& header = plan.header;
   const i64 threads = limits.threads;
-  // Neighbouring threads follow the innermost axis. The other takes the threads that it cannot use.
+  // Neighbouring threads follow the innermost axis. If there are too few results for a group, the
+  // spare threads go along the reduced axes.
   const i64 spare = threads / std::min(ceil_power(header.kept), threads);
   const i64 lanes =
       plan.variant.inner_reduced
@@ -125,8 +159,9 @@ void plan_reduction(const gpu::Limits& limits, GpuPlan& plan) {
 
   // Once there must be splits, more of them fill the device better.
   header.span = most_steps << header.log_lanes;
-  while (header.span < header.reduced && header.span > (8 << header.log_lanes) &&
-         kept_groups * ceil_div(header.reduced, header.span) < 32 * limits.processors) {
+  while (header.span < header.reduced && header.span > (least_split_steps << header.log_lanes) &&
+         kept_groups * ceil_div(header.reduced, header.span) <
+             split_groups_per_processor * limits.processors) {
     header.span /= 2;
   }
   plan.splits = ceil_div(header.reduced, header.span);
@@ -134,10 +169,12 @@ void plan_reduction(const gpu::Limits& limits, GpuPlan& plan) {
   plan.groups = kept_groups * plan.splits;
 }
 
-/// Enough slots that a thread has 32 bytes or more in flight.
+/// Returns how many slots a thread loads before it computes the first.
 u8 choose_unroll(const Pass& pass, i64 vector) {
-  const i64 wanted = (pass.reduces() ? 64 : 32) / std::max<i64>(widest_load(pass), 2);
-  return static_cast<u8>(std::clamp<i64>(std::min(wanted, most_elements(pass)) / vector, 1, 4));
+  const i64 wanted = (pass.reduces() ? reduction_bytes_in_flight : map_bytes_in_flight) /
+                     std::max<i64>(widest_load(pass), 2);
+  return static_cast<u8>(
+      std::clamp<i64>(std::min(wanted, most_elements(pass)) / vector, 1, most_unrolled_slots));
 }
 
 }  // namespace
@@ -159,6 +196,7 @@ bool varies(const Pass& pass, int operand, bool along_reduced_axes) {
 }
 
 void choose_vector(const Pass& pass, Variant& variant) {
+  // The lowest set bit of `bits` is the largest power of two that divides all that is ORed into it.
   i64 bits = pass.shape.back() | 8;
   for (int k = 0; k < pass.program.operands(); ++k) {
     const Placement& at = pass.at[k];
@@ -247,14 +285,15 @@ GpuPlan plan_pass(const Pass& pass, const gpu::Limits& limits) {
     plan_rows(pass, limits, plan);
     return plan;
   }
-  // With one element in a slot it makes no difference, and more passes share a kernel.
+  // The mask means nothing for slots of one element, and without it more passes share a kernel.
   if (variant.vector == 1) variant.uniform = 0;
   if (!pass.reduces()) {
     plan.groups = ceil_div(plan.header.kept, i64{variant.unroll} * limits.threads);
   } else if (variant.inner_reduced &&
              plan.header.reduced * variant.vector <=
-                 std::min<i64>(most_elements(pass),
-                               variant.rank == variant.kept_rank + 1 ? 7 : 9) &&
+                 std::min<i64>(most_elements(pass), variant.rank == variant.kept_rank + 1
+                                                        ? most_short_terms_on_one_axis
+                                                        : most_short_terms_on_several_axes) &&
              plan.header.kept >= limits.threads) {
     plan_short_reduction(pass, limits, plan);
   } else if (suits_a_thread_per_result(pass, plan, limits)) {

@@ -11,7 +11,7 @@ namespace sennit::expr {
 using gpu::Divisor;
 #include "expr/gpu/arguments.h"
 
-/// Each is a kernel file of that name.
+/// The kernel that a program is compiled into. Each is in a .cl file of the same name.
 enum class Skeleton : u8 {
   map,
   map_rows,
@@ -25,13 +25,13 @@ enum class Skeleton : u8 {
 
 /// What a kernel is specialised on, beside its program. The masks have a bit for each operand.
 struct Variant {
-  /// The same for all the elements of a slot.
+  /// The operands that are the same for all the elements of a slot.
   u32 uniform = 0;
-  /// Read through shared memory, or held in registers for a whole row.
+  /// The inputs that are read through shared memory, or held in registers for a whole row.
   u32 staged = 0;
-  /// The same all along the reduced axes.
+  /// The inputs that are the same all along the reduced axes.
   u32 row_constant = 0;
-  /// Positions that start each slot at a multiple of its length.
+  /// The position operands whose value at the start of each slot is a multiple of its length.
   u32 aligned = 0;
   Skeleton skeleton = Skeleton::map;
   u8 log_threads = 0;
@@ -66,7 +66,7 @@ struct GpuPlan {
 };
 
 GpuPlan plan_pass(const Pass& pass, const gpu::Limits& limits);
-/// Nothing if separate passes would be quicker.
+/// Plans a row chain as one kernel. Returns nothing if separate passes would be quicker.
 std::optional<GpuPlan> plan_resident_rows(const Pass& pass, const gpu::Limits& limits);
 
 // The steps that those two share.
@@ -78,7 +78,7 @@ bool varies(const Pass& pass, int operand, bool along_reduced_axes);
 /// Whether no operand needs the threads that share a result to lie along the reduced axes, as in
 /// the distances from many points to a few, and there are enough results for a thread each.
 bool suits_a_thread_per_result(const Pass& pass, const GpuPlan& plan, const gpu::Limits& limits);
-/// The widest slots in which every operand is either one aligned chunk or one element.
+/// Chooses the widest slots in which every operand is either one aligned chunk or one element.
 void choose_vector(const Pass& pass, Variant& variant);
 /// Adds the reduced axes, and counts the slots along them all.
 void count_slots(const Pass& pass, GpuPlan& plan);

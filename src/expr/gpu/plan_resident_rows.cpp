@@ -17,9 +17,11 @@ constexpr i64 small_group = 128;
 constexpr i64 most_words = 32;
 /// Teams within a warp do better with more lanes: a softmax of 40 floats had 4.0 against 3.4.
 constexpr i64 words_in_small_teams = 16;
-/// What is read at a time of a row that overflows. A softmax of 50,257 had 2.4, and 2.2 with 16.
+/// The words that a thread reads at a time from a row that overflows its registers. A softmax of
+/// 50,257 ran at 2.4, and at 2.2 with 16 words.
 constexpr i64 overflow_words = 8;
-/// The overflow is read again from the cache for each use, and longer rows would fall out of it.
+/// A row may be this many times as long as the part in registers. The rest is read again from the
+/// cache for each use, and longer rows would fall out of it.
 constexpr i64 most_times_held = 8;
 /// A team's stores fill at least a sector, since parts of one cost as much as the whole.
 constexpr i64 sector_words = 8;
@@ -62,10 +64,13 @@ bool has_dense_rows(const Pass& pass) {
 /// How many elements a thread can work on and still compile quickly.
 i64 most_unrolled_elements(const Program& program) {
   const i64 length = std::ssize(program.code) - program.scalars;
-  return length > 160 ? 8 : length > 80 ? 16 : 32;
+  constexpr i64 long_program = 160;
+  constexpr i64 medium_program = 80;
+  return length > long_program ? 8 : length > medium_program ? 16 : 32;
 }
 
-/// For rows of so many slots of so many words, of which a thread holds at most `most`.
+/// Returns the threads that share a row of `slots` slots. A slot takes `words` registers, and a
+/// thread holds at most `most` slots.
 i64 team_size(i64 slots, i64 words, i64 most, const gpu::Limits& limits) {
   const auto lanes_holding = [&](i64 each) {
     return static_cast<i64>(std::bit_ceil(static_cast<u64>(ceil_div(slots, each))));
@@ -99,7 +104,7 @@ i64 tiled_bytes(const Pass& pass, const Variant& variant) {
   return bytes;
 }
 
-/// Nothing unless the rows are short, lie end to end, and cannot be read in wide slots.
+/// Returns nothing unless the rows are short, lie end to end, and cannot be read in wide slots.
 std::optional<GpuPlan> plan_packed_rows(const Pass& pass, const gpu::Limits& limits) {
   if (pass.shape.size() != 2 || !has_dense_rows(pass) || limits.threads < small_group ||
       product(pass.shape) < limits.processors * limits.threads * 8)
@@ -152,7 +157,8 @@ std::optional<GpuPlan> plan_resident_rows(const Pass& pass, const gpu::Limits& l
   const i64 words = choose_held(pass, variant);
   const i64 most = std::max<i64>(
       std::min(most_words / words, most_unrolled_elements(pass.program) / variant.vector), 1);
-  // Otherwise adjacent threads must take adjacent rows, and so each has a whole one.
+  // If the innermost axis is kept, adjacent threads must take adjacent rows, so each thread has to
+  // hold a whole row.
   if (!lies_along_rows && slots > most) return std::nullopt;
   const bool has_teams =
       lies_along_rows && (slots > LONGEST_RUN || !suits_a_thread_per_result(pass, plan, limits));

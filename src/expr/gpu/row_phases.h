@@ -2,7 +2,8 @@
 // phases: each finds the folds that need only earlier ones, and the last stores the results.
 //
 // KEPT_RANK        the first axes, which number the rows
-// TEAM             its threads, or 0 if the arguments say. More than a warp are the whole group
+// TEAM             a team's threads, or 0 if the arguments give them. A team that is larger than a
+//                  warp is the whole group
 // LENGTH           0 if a team holds its whole row. Otherwise each phase reads the rest of it
 //                  again, this many slots at a time
 // DENSE_ROWS       whether each operand's slots are SLOT_STEPS bytes apart
@@ -24,7 +25,7 @@
 #define LOCATE_SLOT(first, u) \
   FOR_EACH (k, OPERANDS) at[u][k] = (i64)(start[k] + (first)*steps[k]) + (u)*lanes * steps[k];
 #else
-// They lie at the row's last slot, since a gather reads whether its result is wanted or not.
+// Such slots are clamped to the row's last, since a gather reads even if its result is unwanted.
 #define offset_t index_t
 #define LOCATE_SLOT(first, u)                             \
   index_t slot = min((first) + (u)*lanes, row_slots - 1); \

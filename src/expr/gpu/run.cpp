@@ -15,6 +15,7 @@ struct Arguments {
 };
 
 gpu::Kernel& kernel_for(gpu::Gpu& gpu, const Program& program, const Variant& variant) {
+  // The address of `family` keeps these kernels apart from others in the cache.
   static const char family = 0;
   thread_local std::string key;
   key.clear();

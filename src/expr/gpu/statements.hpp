@@ -15,13 +15,13 @@ class Statements {
 
   /// Declares `v<index>`.
   std::string value(int index);
-  /// Sends the values to this operand.
+  /// Stores or folds the value that goes to this output operand.
   std::string sink(int operand);
 
-  // The entries of lists that the skeletons go through.
+  // These make one entry of a list macro such as LOADED(X) or STORED(X).
   std::string loaded(int operand) const;
   std::string stored(int operand) const;
-  /// `number`, and then the type, function and identity of a fold.
+  /// Returns `number` and the fold's type, function and identity, as a macro's arguments.
   std::string fold(int number, Op op, DType type);
 
   /// The name of a function that fetches a number of this type from another lane.
