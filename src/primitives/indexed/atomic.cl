@@ -4,7 +4,7 @@
 // while its index repeats, then in shared memory, and only then in the target.
 //
 // TARGET, VALUE    the target's type, and the one that holds a value's bits
-// COMBINE, NEUTRAL the operation, and the value that it leaves any other unchanged with
+// COMBINE, NEUTRAL the operation, and its identity
 // COMBINE_WORD     the atomic form of the operation on 32 bits
 // COUNTS           whether all values are the same one, so that counting them is enough
 // NUMBERS          whether each index's own position stands in for its value
@@ -27,7 +27,7 @@ typedef TARGET Word;
 #define FREE_SLOT (-1)
 #define SAMPLES 4
 
-// Adds to a number in two words. Whoever makes the low word wrap around carries.
+// Adds to a number in two words. The thread that makes the low word wrap around adds the carry.
 #define ADD_IN_TWO_WORDS(low, high, x)                                                  \
   {                                                                                     \
     const u32 carried = (u32)((x) >> 32) + (add_atomically(low, (u32)(x)) > ~(u32)(x)); \

@@ -131,9 +131,11 @@ i64 cost_of(const Walk& walk) { return walk.count() * (2 * walk.size + 8); }
 /// Chooses which of the first `candidates` axes to divide among the threads: the outermost that has
 /// plenty for every thread, or else the longest.
 int axis_to_share(const Walk& walk, int candidates) {
+  constexpr i64 plenty_per_thread = 8;
   const auto* end = walk.shape.begin() + candidates;
-  const auto* found = std::find_if(walk.shape.begin(), end,
-                                   [](i64 extent) { return extent >= 8 * cpu::thread_count(); });
+  const auto* found = std::find_if(walk.shape.begin(), end, [](i64 extent) {
+    return extent >= plenty_per_thread * cpu::thread_count();
+  });
   return static_cast<int>((found != end ? found : std::max_element(walk.shape.begin(), end)) -
                           walk.shape.begin());
 }

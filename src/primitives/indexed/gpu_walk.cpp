@@ -26,17 +26,17 @@ constexpr i64 moves_per_thread_along_lines = 16;
 constexpr i64 least_bytes_to_probe = 16 * MiB;
 constexpr i64 least_uses_to_probe = 32;
 constexpr i64 atomics_per_thread = 8;
-/// A thread that takes neighbours merges sorted indices' repeats, which was up to 1.8 times as
-/// fast.
+/// A thread that takes this many adjacent indices can merge their repeats if they are sorted. That
+/// was up to 1.8 times as fast.
 constexpr i64 adjacent_atomics = 4;
 /// The slots for a sample of places, when there are too many places to give each its own.
 constexpr i64 hashed_slots = 2 * KiB;
-/// The shared memory for a few places and their copies, which leaves room for a full processor.
+/// The shared memory for a table of few places. It is small enough not to limit occupancy.
 constexpr i64 small_table_bytes = 16 * KiB;
 /// As many copies of a place as there are banks of shared memory leave no conflicts.
 constexpr i64 most_copies = 32;
-/// Each group ends with an atomic for every place in its table, so few groups are best. Those that
-/// only keep a sample do better with short shares, which even out.
+/// Each group ends with an atomic for every place in its table, so few groups are best. Groups that
+/// keep only a sample of places do better with short shares, which balance the load.
 constexpr i64 table_groups_per_processor = 4;
 constexpr i64 hashed_groups_per_processor = 32;
 /// A group's count of one place must fit in 32 bits.
@@ -117,7 +117,7 @@ class WalkLauncher {
     header.stamp = stamp_;
     const bool gathers = direction == Direction::gather;
     const Array* written = gathers ? walk.dense_array : walk.indexed_array;
-    // A buffer that the kernel will not touch is stood in for by another.
+    // Without a flag, the kernel does not touch that argument, so any buffer will do.
     const std::array buffers{walk.indexed_array->native_handle(), walk.index_array->native_handle(),
                              walk.dense_array->native_handle(),
                              (flag_ ? *flag_ : *written).native_handle()};

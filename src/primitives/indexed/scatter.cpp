@@ -70,16 +70,16 @@ struct Scatter {
 bool replace_by_table(const Scatter& job) {
   const Device device = job.target.device();
   constexpr i32 unwritten = std::numeric_limits<i32>::min();
-  const Scatter turns{full({job.length()}, unwritten, DType::int32, device), job.indices,
-                      job.indices, job.mode};
+  const Scatter last_writers{full({job.length()}, unwritten, DType::int32, device), job.indices,
+                             job.indices, job.mode};
   const Outside outside = job.mode == IndexMode::raise ? Outside::report : job.unchecked();
-  if (!turns.with_walk([&](const Walk& walk) {
+  if (!last_writers.with_walk([&](const Walk& walk) {
         return combine_with_atomics(walk, Reduce::max, outside, Terms::positions);
       })) {
     return false;
   }
   return move_on_gpu(
-      Walk(along_axis(job.values, turns.target, 0), job.target, job.target.strides()),
+      Walk(along_axis(job.values, last_writers.target, 0), job.target, job.target.strides()),
       Direction::gather, Outside::skip);
 }
 

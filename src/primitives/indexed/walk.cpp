@@ -13,7 +13,7 @@ Placement broadcast_placement(const Array& array, const Dims& shape) {
 
 }  // namespace
 
-Walk::Walk(const Lookup& lookup, const Array& dense_array, const Dims& pace)
+Walk::Walk(const Lookup& lookup, const Array& dense_array, const Dims& leading_strides)
     : indexed_array(&lookup.start),
       index_array(&lookup.indices),
       dense_array(&dense_array),
@@ -25,10 +25,10 @@ Walk::Walk(const Lookup& lookup, const Array& dense_array, const Dims& pace)
       stride(lookup.stride * size_of(lookup.start.dtype())),
       size(size_of(lookup.start.dtype())) {
   // `simplify` follows its first placement. This one is an imaginary contiguous array in the order
-  // of `pace`, so that no axis is reversed or kept from merging.
-  Placement leader{0, pace};
+  // of `leading_strides`, so that no axis is reversed or kept from merging.
+  Placement leader{0, leading_strides};
   i64 step = 1;
-  for (const i64 axis : reversed(memory_order(pace))) {
+  for (const i64 axis : reversed(memory_order(leading_strides))) {
     leader.strides[axis] = step;
     step *= shape[axis];
   }

@@ -12,9 +12,9 @@ enum class Outside : u8 { report, clip, zero, skip };
 /// The indexed array, its indices, and the dense array that is written from it or read into it.
 /// Offsets and strides are in bytes, from each array's native handle.
 struct Walk {
-  /// The axes are ordered as `pace` orders them, and merged where they can be. None is reversed,
-  /// and there is at least one.
-  Walk(const Lookup& lookup, const Array& dense_array, const Dims& pace);
+  /// The axes are sorted by `leading_strides`, and merged where they can be. None is reversed, and
+  /// there is at least one.
+  Walk(const Lookup& lookup, const Array& dense_array, const Dims& leading_strides);
 
   int rank() const { return shape.size(); }
   i64 count() const { return product(shape); }
@@ -25,8 +25,8 @@ struct Walk {
   Walk part(int axis, Range range) const;
   /// Calls `visit` for walks of at most this rank, which together make this one.
   void for_each_part(int most_axes, FunctionRef<void(const Walk&)> visit) const;
-  /// Makes adjacent elements that share an index into fewer, of up to 16 bytes. Their addresses
-  /// stay multiples of their size if `aligned` is set.
+  /// Merges adjacent elements that share an index into wider ones, of up to 16 bytes. Their
+  /// addresses stay multiples of their size if `aligned` is set.
   void widen_elements(bool aligned);
 
   const Array* indexed_array;
@@ -36,9 +36,10 @@ struct Walk {
   Placement indexed;
   Placement indices;
   Placement dense;
+  /// The length and the stride of the axis that the indices select along.
   i64 length;
   i64 stride;
-  /// Of an element of the indexed array.
+  /// The size in bytes of an element of the indexed array.
   i64 size;
 };
 
@@ -59,7 +60,7 @@ bool combine_on_cpu(Walk walk, Reduce reduce, Outside outside);
 bool has_atomics(DType type, Reduce reduce);
 /// What is combined: the dense elements, or in a walk of one axis their positions along it.
 enum class Terms : u8 { elements, positions };
-/// The same on a GPU, for dense elements of any type.
+/// Does what `combine_on_cpu` does on a GPU, for dense elements of any type.
 bool combine_with_atomics(const Walk& walk, Reduce reduce, Outside outside,
                           Terms terms = Terms::elements);
 

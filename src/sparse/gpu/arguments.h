@@ -10,11 +10,11 @@ typedef struct {
   i64 out_row;
   i64 out_column;
   i64 columns;
-  // The bits of the working type.
+  // The factors, as bits of the working type. Alpha and beta have a real and an imaginary part.
   u64 alpha[2];
   u64 beta[2];
   u64 gamma;
-  // Of the addend, or of the other factor of a dot product. Its strides are those of `out`.
+  // The offset of the addend, or of a dot product's other factor. Its strides are those of `out`.
   i64 other_offset;
   u32 reads_out;
   u32 unused;

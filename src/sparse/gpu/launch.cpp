@@ -27,7 +27,8 @@ i64 chunk_width(const Array& matrix, DType widest) {
   return bits & -bits;
 }
 
-/// A buffer that a kernel will not touch is stood in for by another.
+/// Returns the kernel's `other` argument: the addend, or the dot product's other factor. If there
+/// is neither, the kernel does not touch it, and `x` stands in.
 const Array& other_of(const Product& product) {
   if (product.addend != nullptr) return *product.addend;
   return product.dot_with != nullptr ? *product.dot_with : product.x;
@@ -87,7 +88,11 @@ ProductLaunch::ProductLaunch(const Product& product, DType value_type, i64 entri
 
 void ProductLaunch::choose_panel(i64 entries) {
   // Blocks of short rows span so much of `x` that only narrow panels of it stay in the cache.
-  const i64 most_lanes = entries < 12 * product_.out.shape()[0] ? 8 : 32;
+  constexpr i64 least_long_mean_row = 12;
+  constexpr i64 narrow_panel_lanes = 8;
+  constexpr i64 wide_panel_lanes = 32;
+  const bool rows_are_short = entries < least_long_mean_row * product_.out.shape()[0];
+  const i64 most_lanes = rows_are_short ? narrow_panel_lanes : wide_panel_lanes;
   const i64 width = chunk_width(product_.x, product_.working);
   const bool stores_wide = width > 1 && chunk_width(product_.out, variant.out) >= width &&
                            chunk_width(other_of(product_), product_.working) >= width;

@@ -20,7 +20,7 @@ FUNCTION Number add_tails(Number sum, IN_SHARED const Number* sums, u32 begin, u
   return sum;
 }
 
-// An entry of another block has a column of no meaning, which is kept inside `x`.
+// An entry of another block decodes to a meaningless column, so columns are clamped to `x`.
 FUNCTION X gather_x(GLOBAL const X* x, u64 column, DenseOperands dense) {
   const index_t inside = sizeof(index_t) == 4 ? (index_t)min((u32)column, (u32)dense.last_x_row)
                                               : (index_t)min(column, (u64)dense.last_x_row);

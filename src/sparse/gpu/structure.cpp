@@ -66,8 +66,9 @@ std::vector<RowSpan> find_spans_on_gpu(const Array& indptr, i64 capacity) {
   const Array cuts = empty({chunks * CHUNK_SLOTS}, DType::int64, indptr.device());
   // Small groups spread the chunks' long chains of loads over more processors.
   StructureVariant variant(StructureKernel::cut_rows, rows_alone(indptr));
-  variant.group.log_threads = 5;
-  launch_structure(variant, ceil_div(chunks, 32), {Whole(indptr)}, {&cuts},
+  constexpr int log_small_group = 5;
+  variant.group.log_threads = log_small_group;
+  launch_structure(variant, ceil_div(chunks, 1 << log_small_group), {Whole(indptr)}, {&cuts},
                    {0, chunks, rows, capacity});
   const Array table = zeros({3, cuts.size()}, DType::int64, indptr.device());
   copy(cuts, table[0]);

@@ -38,7 +38,7 @@ struct CsrVariant {
   u8 per_thread;
   DType offset;
   DType column;
-  /// `bool_` if the values are in the entries' own order.
+  /// The type of the values' positions, or `bool_` if the values are in the entries' own order.
   DType position;
 
   gpu::Source source() const;

@@ -10,8 +10,9 @@ namespace sennit::sparse {
 namespace {
 
 constexpr int log_warp = 5;
-/// A processor holds only so many groups, which with a warp each would leave half of it idle.
-constexpr int log_threads_of_warps = 7;
+/// Teams within a warp share groups of this size. A processor holds only so many groups, and groups
+/// of one warp would leave half of it idle.
+constexpr int log_shared_group = 7;
 
 }  // namespace
 
@@ -37,7 +38,7 @@ TeamLaunch::TeamLaunch(StructureKernel kernel, const CsrArrays& a, int log_team,
   const int log_crew = std::max(log_team, log_warp);
   const bool shares_group = log_crew == log_warp && primitives::has_warps(gpu::gpu_of(a.data));
   const int log_threads =
-      shares_group ? std::min<int>(log_threads_of_warps, variant.group.log_threads) : log_crew;
+      shares_group ? std::min<int>(log_shared_group, variant.group.log_threads) : log_crew;
   variant.option = static_cast<u8>(log_crew);
   variant.group.log_threads = static_cast<u8>(log_threads);
   groups = ceil_div(tasks, i64{1} << (log_threads - log_team));
@@ -47,7 +48,7 @@ RowTasks::RowTasks(const Array& rows, const Expr& counts)
     : offsets(primitives::offsets_from_counts(counts)),
       owners(expand_rows(offsets, offsets[-1].item<i64>())),
       rows(spread(rows)),
-      turns(arange(0, owners.size(), 1, DType::int64, rows.device()) - spread(offsets)) {}
+      ordinals(arange(0, owners.size(), 1, DType::int64, rows.device()) - spread(offsets)) {}
 
 Array RowTasks::spread(const Array& per_row) const { return primitives::gather(per_row, owners); }
 

@@ -7,7 +7,7 @@ namespace sennit::sparse {
 
 #include "sparse/spgemm/sizes.h"
 
-/// Rows, grouped by the least team that holds them. Those of size 0 are left out.
+/// Groups rows by the smallest team that can hold them. Rows of size 0 are left out.
 class RowBins {
  public:
   /// A row that is too large for a team of 2^`most_log_team` threads goes in that team's bin. The
@@ -36,7 +36,7 @@ struct RowTasks {
   /// `counts` has the number of tasks for each of `rows`. It waits for the GPU.
   RowTasks(const Array& rows, const Expr& counts);
 
-  /// Each task's element of an array that has one for each of those rows.
+  /// Turns an array with an element for each row into one with an element for each task.
   Array spread(const Array& per_row) const;
 
   /// Where each row's tasks start, as int64.
@@ -45,7 +45,7 @@ struct RowTasks {
   /// come before it.
   Array owners;
   Array rows;
-  Array turns;
+  Array ordinals;
 };
 
 }  // namespace sennit::sparse

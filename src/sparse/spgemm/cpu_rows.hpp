@@ -28,7 +28,7 @@ class RowQueue {
                       [&](i64 /*thread*/) { work(); });
   }
 
-  /// An empty range once there are no more.
+  /// Returns an empty range once all the rows have been taken.
   Range next() {
     const i64 first = std::min(taken_.fetch_add(step_), rows_);
     return {first, std::min(first + step_, rows_)};
@@ -62,7 +62,7 @@ bool is_scattered(RowsOf<Index, Index> a, Range rows, i64 entries) {
   return jumps > samples * 3 / 4;
 }
 
-/// Asks for the rows of `b` that later entries will use, in each of the arrays given.
+/// Prefetches the rows of `b` that later entries will use, in each of the arrays given.
 template <class Index, class... Element>
 void prefetch_rows(const Index* b_rows, const Index* starts, const Element*... arrays) {
   cpu::prefetch_line(cpu::address_of(starts, b_rows[2 * entry_lead]));
@@ -74,7 +74,8 @@ RowsOf<Index, Index> columns_of(const Structure& x) {
   return {elements_of<Index>(x.indptr), elements_of<Index>(x.indices)};
 }
 
-/// Each thread has a vector over the columns. Together they are no longer than the matrices.
+/// Limits the threads, since each has a dense vector over the columns, and together those must be
+/// no larger than the matrices.
 inline i64 most_dense_vectors(const Structure& a, const Structure& b, i64 product_entries) {
   return std::max<i64>((a.entries() + b.entries() + product_entries) / b.columns, 1);
 }

@@ -15,10 +15,10 @@ namespace {
 
 /// With longer rows, bitmaps that take many columns at once are quicker.
 constexpr i64 longest_short_mean = 12;
-/// The terms in one copy.
+/// The number of terms that one fixed-length copy moves.
 constexpr i64 stride = 8;
 
-/// The terms that are laid end to end before they are handed on.
+/// The number of terms that are laid end to end before they are added up.
 constexpr i64 capacity = 512;
 
 /// Stands for the values when only the columns are wanted.
@@ -139,7 +139,8 @@ void list_entries(const CsrArrays& a, const CsrArrays& b, const i64* starts, con
     i32* const found = unsorted.data();
     i64 count = 0;
     const auto add_terms = [&](i64 row, const Index* term_columns, const T* terms, i64 length) {
-      // In one loop, each slot would wait for the place of the last new column, which it might be.
+      // The loops are separate because in a single one, each load of a slot would wait for the
+      // address of the last store to `found`, which it might alias.
       std::array<i32, capacity + stride> is_new;
       for (i64 i = 0; i < length; ++i) {
         Slot& slot = slots[term_columns[i]];

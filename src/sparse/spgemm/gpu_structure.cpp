@@ -85,7 +85,7 @@ class ProductStructure {
     const i64 width = i64{WINDOW_WORDS} * 32 << log_threads_;
     const Array least = extreme_columns(rows, Reduce::min);
     const RowTasks tasks(rows, floor_divide(extreme_columns(rows, Reduce::max) - least, width) + 1);
-    Windows windows{tasks.rows, tasks.spread(least) + tasks.turns * width, {}};
+    Windows windows{tasks.rows, tasks.spread(least) + tasks.ordinals * width, {}};
 
     const Array found = empty(tasks.rows.shape(), index_, a_.device());
     run_windowed(StructureKernel::count_windowed, windows, terms_, found);

@@ -26,6 +26,7 @@ constexpr i64 least_expanded_terms = 1 << 20;
 /// The largest team whose sums fit in shared memory.
 int most_log_team(const CsrArrays& a) {
   const gpu::Limits& limits = gpu::gpu_of(a.data).limits();
+  // This mirrors the shared arrays of sum_products.cl.
   const i64 lane_bytes =
       (ENTRIES_PER_LANE + 2) * (size_of(a.indices.dtype()) + size_of(a.data.dtype())) + 4;
   int log_team = limits.log_threads();
@@ -52,7 +53,7 @@ void sum_in_teams(const CsrArrays& a, const CsrArrays& b, const CsrArrays& out, 
     const Array ends = primitives::gather(out.indptr[Slice{1}], rows);
     const RowTasks pieces(rows, floor_divide(ends - starts + (piece - 1), piece));
     run(log_team, pieces.rows, -1, pieces.rows.size(),
-        pieces.spread(starts) + pieces.turns * piece);
+        pieces.spread(starts) + pieces.ordinals * piece);
   });
 }
 

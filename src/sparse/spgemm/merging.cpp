@@ -9,11 +9,12 @@ namespace {
 
 constexpr int log_group = 7;
 constexpr i64 warp_size = 32;
-/// A thread's cursors come in multiples of the first, which keeps the kernels few.
+/// A thread's number of cursors is a multiple of this, so that few kernels are compiled.
 constexpr i64 cursor_step = 4;
 /// On an H200, 4 cursors took up to 25% longer on meshes, and 16 up to 30%.
 constexpr i64 most_cursors = 8;
-/// A thread that has a row to itself saves the exchanges, which is worth more registers.
+/// A thread that has a row to itself exchanges nothing with other lanes, which is worth the
+/// registers for more cursors.
 constexpr i64 most_cursors_alone = 12;
 /// A row's steps come one after another, so a few long rows would hold up all the rest.
 constexpr i64 longest_merged_row = 256;

@@ -8,8 +8,8 @@ namespace sennit::sparse {
 /// Merges the rows of `b` in registers. The factors are as product.hpp's back ends take them.
 class RowMerger {
  public:
-  /// There is none if the hash tables would be quicker. The choice depends on the structures alone,
-  /// and it waits for the GPU.
+  /// Returns nothing if the hash tables would be quicker. The choice depends on the structures
+  /// alone, and it waits for the GPU.
   static std::optional<RowMerger> choose(const CsrArrays& a, const CsrArrays& b);
 
   CsrArrays product(const CsrArrays& a, const CsrArrays& b) const;
@@ -20,6 +20,7 @@ class RowMerger {
  private:
   /// The lengths of every `stride`th row of the product.
   Array count(const CsrArrays& a, const CsrArrays& b, i64 stride) const;
+  /// Writes the product's values, and its columns too unless `columns` is null.
   void list(const CsrArrays& a, const CsrArrays& b, const Array& indptr, const Array* columns,
             const Array& values) const;
   StructureVariant variant_for(StructureKernel kernel, const CsrArrays& a) const;

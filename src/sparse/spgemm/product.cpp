@@ -17,8 +17,8 @@
 namespace sennit::sparse {
 namespace {
 
-/// The back ends' vectors and bitmaps span the columns. If there are this many more of those than
-/// entries, the empty ones are left out first.
+/// The back ends' vectors and bitmaps span all the columns. If the columns outnumber the entries by
+/// more than this, the empty columns are dropped first.
 constexpr i64 spare_columns = 64 * KiB;
 
 /// Two matrices with entries, as the back ends take them.
@@ -53,7 +53,7 @@ class ReadyFactors {
     sum_terms(product, values);
   }
 
-  /// These go between the columns that the caller sees and those that the back ends see.
+  /// `renumbered` maps the caller's columns to the back ends', and `restored` maps them back.
   Structure renumbered(const Structure& x) const {
     if (!used_) return x;
     const Array places =
@@ -84,6 +84,7 @@ class ReadyFactors {
   }
 
   i64 columns_;
+  /// The columns of `b` that have entries, if the empty ones were dropped.
   std::optional<Array> used_;
 };
 
@@ -105,7 +106,7 @@ void refuse_hopeless_product(const CsrArrays& a, const CsrArrays& b) {
                     a.device());
 }
 
-/// It also gives the merger that it chose, if any.
+/// Computes the product, and sets `merger` to the merger that it chose, if any.
 CsrArrays find_product(const CsrArrays& a, const CsrArrays& b, std::optional<RowMerger>& merger) {
   if (a.entries() == 0 || b.entries() == 0) {
     return allocate_result("matmul", zeros({a.rows() + 1}, DType::int32, a.device()), b.columns,

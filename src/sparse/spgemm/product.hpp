@@ -10,7 +10,7 @@ namespace sennit::sparse {
 /// The canonical product. It waits for a GPU, to count the entries before it allocates them.
 CsrArrays sparse_product(const CsrArrays& a, const CsrArrays& b);
 
-/// The same values, for the structure that the product of these structures has.
+/// Computes only the product's values. `product` is its structure, from an earlier call.
 Array product_values(const CsrArrays& a, const CsrArrays& b, const Structure& product);
 
 /// A product that finds its structure and its method once, and after that only its values.

@@ -1,6 +1,6 @@
 // The sizes in the sparse product's kernels. The host and the kernels compile this same file.
 
-// A team of threads holds a row of up to this many entries for each of them.
+// A team holds a row of up to this many entries for each of its threads.
 #define ENTRIES_PER_LANE 8
 #define LEAST_LOG_TEAM 2
 // The words of a window's bitmap for each thread. It is odd, to spread them over the banks.

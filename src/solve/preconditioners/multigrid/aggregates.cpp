@@ -92,24 +92,27 @@ TentativeProlongation::TentativeProlongation(const sparse::Aggregates& aggregate
   if (ranks) {
     const Expr is_own = (of_node >= aggregates.own.begin) & (of_node < aggregates.own.end);
     const auto leaving = primitives::Compaction::of_nonzero(!is_own && of_node < aggregates.count);
-    const auto [hosts, emigrants] =
+    const auto [their_aggregates, exported] =
         primitives::sort_pairs(leaving.select(of_node), leaving.positions());
-    emigrants_ = emigrants;
-    hosts_ = std::make_shared<distributed::Ghosts>(ranks, shares, astype(hosts, DType::int64));
-    places = concat({where(is_own, of_node - aggregates.own.begin, own), hosts_->routes().shared});
+    exported_nodes_ = exported;
+    remote_aggregates_ = std::make_shared<distributed::Ghosts>(
+        ranks, shares, astype(their_aggregates, DType::int64));
+    places = concat(
+        {where(is_own, of_node - aggregates.own.begin, own), remote_aggregates_->routes().shared});
   }
   const primitives::Buckets sorted = primitives::sort_into_buckets(places, own + 1);
   members_ = {sorted.offsets[Slice{0, -1}],
               sorted.order ? *sorted.order : count_up_to(places.size(), device), places.size()};
-  basis_ = copy(with_guests(modes.vectors));
+  basis_ = copy(with_remote_members(modes.vectors));
   coarse_modes = {sparse::orthonormalize_aggregates(*members_, block_size_, basis_), width};
 
   const Array by_node = basis_.reshape({places.size(), block_size_, width});
   const Array values = by_node[Slice{0, nodes}];
-  // No own aggregate has the emigrants, so their rows of the basis are free for the hosts' answers.
-  if (hosts_)
-    primitives::scatter(values, emigrants_, hosts_->from_owners(by_node[Slice{nodes}]),
-                        {.distinct = true});
+  // An exported node is in none of this rank's aggregates, so its rows of the basis come back from
+  // the rank that owns its aggregate.
+  if (remote_aggregates_)
+    primitives::scatter(values, exported_nodes_,
+                        remote_aggregates_->from_owners(by_node[Slice{nodes}]), {.distinct = true});
   const Array owners = broadcast_to(of_node.reshape({nodes, 1, 1}), values.shape());
   const Array columns = astype(owners, sparse::index_type(aggregates.count * width)) * width +
                         count_up_to(width, device);
@@ -124,16 +127,17 @@ TentativeProlongation::TentativeProlongation(const sparse::Aggregates& aggregate
   check_rowwise_size("multigrid", *matrix.pattern);
 }
 
-Array TentativeProlongation::with_guests(const Array& rows) const {
-  if (!hosts_) return rows;
+Array TentativeProlongation::with_remote_members(const Array& rows) const {
+  if (!remote_aggregates_) return rows;
   const i64 width = rows.shape(1);
   const Array by_node = rows.reshape({rows.shape(0) / block_size_, block_size_ * width});
-  const Array all = concat({by_node, hosts_->to_owners(gather(by_node, emigrants_))});
+  const Array all =
+      concat({by_node, remote_aggregates_->to_owners(gather(by_node, exported_nodes_))});
   return all.reshape({all.shape(0) * block_size_, width});
 }
 
 Array TentativeProlongation::coarse_mean(const Array& fine) const {
-  const Expr weighted = real(conj(basis_) * basis_) * with_guests(expand_dims(fine, 1));
+  const Expr weighted = real(conj(basis_) * basis_) * with_remote_members(expand_dims(fine, 1));
   const Array by_node =
       sum(weighted.reshape({members_->columns, block_size_, basis_.shape(1)}), {.axis = 1});
   const Array means =

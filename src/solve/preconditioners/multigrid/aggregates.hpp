@@ -33,13 +33,13 @@ class TentativeProlongation {
 
  private:
   /// Rows for this rank's nodes, followed by those for the other ranks' nodes in its aggregates.
-  Array with_guests(const Array& rows) const;
+  Array with_remote_members(const Array& rows) const;
 
   i64 block_size_;
   /// This rank's nodes that are in other ranks' aggregates, and those aggregates, in one order.
-  Array emigrants_;
-  distributed::GhostsPtr hosts_;
-  /// Each own aggregate's nodes, and their rows of the basis. Both count guests too.
+  Array exported_nodes_;
+  distributed::GhostsPtr remote_aggregates_;
+  /// Each own aggregate's nodes, and their rows of the basis. Both include other ranks' nodes.
   std::optional<sparse::Structure> members_;
   Array basis_;
 };

@@ -81,25 +81,26 @@ std::optional<std::pair<LocalRows, LocalRows>> Coarsening::smooth(const LocalRow
   if (is_trial && total(a.ranks(), sum(sparse::count_terms(*a.pattern, second.rows)).item<i64>()) >
                       most_terms_per_entry * width * finest_entries_)
     return std::nullopt;
-  const LocalRows half = multiply(half_, a, second);
-  if (is_trial && total(a.ranks(), half.data.size()) >
+  const LocalRows a_times_p = multiply(a_times_p_, a, second);
+  if (is_trial && total(a.ranks(), a_times_p.data.size()) >
                       most_fill * ceil_div(width, block_size_) * finest_entries_)
     return std::nullopt;
   smooths_ = true;
-  return std::pair(prolongation, half);
+  return std::pair(prolongation, a_times_p);
 }
 
 Coarsening::Transfers Coarsening::compute(const LocalRows& a, const Array& weights) {
   const bool is_first = !smooths_.has_value();
   const auto smoothed = smooth(a, weights);
-  if (is_first && !smoothed) prolongation_ = half_ = {};
+  if (is_first && !smoothed) prolongation_ = a_times_p_ = {};
   const LocalRows prolongation = smoothed ? smoothed->first : tentative_.matrix;
-  const LocalRows half = smoothed ? smoothed->second : multiply(half_, a, tentative_.matrix);
+  const LocalRows a_times_p =
+      smoothed ? smoothed->second : multiply(a_times_p_, a, tentative_.matrix);
   const LocalRows restriction = is_hermitian_ || !smoothed
                                     ? adjoint_of(prolongation)
                                     : multiply(restriction_, adjoint_of(tentative_.matrix),
                                                jacobi_step(a, weights, sparse::Side::right));
-  return {prolongation, restriction, multiply(coarse_, restriction, half)};
+  return {prolongation, restriction, multiply(coarse_, restriction, a_times_p)};
 }
 
 }  // namespace sennit::solving

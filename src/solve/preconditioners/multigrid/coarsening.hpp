@@ -38,17 +38,18 @@ class Coarsening {
   i64 block_size_ = 1;
   TentativeProlongation tentative_;
 
-  /// The vector whose product the filtered matrix preserves, and the entries that it keeps.
+  /// The filtered matrix keeps only the entries in `is_kept_`, and lumps the others so that its
+  /// product with `mode_` is unchanged.
   Array mode_;
   Array is_kept_;
   std::optional<primitives::Compaction> kept_;
   std::shared_ptr<sparse::Pattern> filtered_;
-  /// Unknown until the first product has shown how much smoothing fills in.
+  /// Whether the prolongation is smoothed. The first product decides, by how much it fills in.
   std::optional<bool> smooths_;
 
   sparse::KeptProduct prolongation_;
   sparse::KeptProduct restriction_;
-  sparse::KeptProduct half_;
+  sparse::KeptProduct a_times_p_;
   sparse::KeptProduct coarse_;
 };
 

@@ -16,8 +16,11 @@ constexpr i64 most_dense_rows = 2048;
 /// A level with no more rows than this costs each rank less to repeat than to exchange ghosts for.
 constexpr i64 most_replicated_rows = 1024;
 /// The weight of the Jacobi step that smooths the transfers, over the largest eigenvalue.
-/// It saved 5 to 35% of the iterations beside the customary 4/3.
+/// It saved 5 to 35% of the iterations, compared with the customary 4/3.
 constexpr double transfer_damping = 1.5;
+/// A diagonal entry or a pivot shows that the matrix is indefinite only if it is negative by this
+/// many times its rounding error.
+constexpr double indefinite_margin = 1e3;
 
 }  // namespace
 
@@ -83,7 +86,7 @@ std::optional<Hierarchy::Stage> Hierarchy::set_up_level(std::size_t index, const
   const sparse::RowSizes sizes = sparse::measure_rows(coarse.arrays());
   const Array reference = level.coarsening->tentative().coarse_mean(stage.reference);
   const Expr is_negative =
-      real(sizes.diagonal) < -1e3 * Scaling::noise(reference.dtype()) * reference;
+      real(sizes.diagonal) < -indefinite_margin * Scaling::noise(reference.dtype()) * reference;
   if (is_hermitian && distributed::on_any_rank(ranks, any(is_negative).item<bool>())) {
     is_indefinite_ = true;
     level.coarsening.reset();
@@ -116,10 +119,11 @@ bool Hierarchy::invert_coarsest(const Stage& stage) {
       sparse::invert_blocks(expand_dims(dense, 0), floors, must_be_definite_);
   if (must_be_definite_ && any(real(pivots) < 0).item<bool>()) {
     // Rounding can leave a null vector's pivot on either side of zero.
-    is_indefinite_ = any(real(pivots) < -1e3 * floors).item<bool>();
+    is_indefinite_ = any(real(pivots) < -indefinite_margin * floors).item<bool>();
     if (is_indefinite_) return false;
     dense_ = {levels_.size() - 1,
-              copy(sparse::invert_blocks(expand_dims(dense, 0), 1e3 * floors, true).inverses[0],
+              copy(sparse::invert_blocks(expand_dims(dense, 0), indefinite_margin * floors, true)
+                       .inverses[0],
                    {.dtype = type})};
     return true;
   }
@@ -187,9 +191,10 @@ void Hierarchy::measure_levels() {
   for (const Level& level : levels_) {
     const std::size_t index = costs_.size();
     Cost cost{};
-    const i64 smoothings = level.coarsening ? 4 : 3;
+    // These are the products with `a` in `cycle_from`.
+    const i64 products = level.coarsening ? 4 : 3;
     for (const auto& [each, uses] :
-         {std::pair(&level.a, smoothings), {&level.prolongation, 1}, {&level.restriction, 1}}) {
+         {std::pair(&level.a, products), {&level.prolongation, 1}, {&level.restriction, 1}}) {
       if (!*each) continue;
       cost.bytes += (*each)->matrix().nbytes();
       if (const distributed::GhostsPtr ghosts = (*each)->matrix().ghosts()) {

@@ -53,12 +53,14 @@ class Hierarchy {
   std::optional<Stage> set_up_level(std::size_t index, const Stage& stage, bool is_new);
   /// Returns false if the level must be smoothed instead.
   bool invert_coarsest(const Stage& stage);
+  /// Replaces the small levels by one dense matrix, which takes a GPU fewer launches.
   void collapse_small_levels();
   void adapt_from(std::size_t first, const Space& space);
   LocalRows scaled(const LocalRows& a, const Array& left, const Array& right) const;
   /// Completes the level's right-hand side if it is made in parts, and cycles.
   void enter(std::size_t index);
   void cycle_from(std::size_t index);
+  /// Finds the costs that `describe` reports.
   void measure_levels();
 
   /// What one level holds on all the ranks, and the most that a rank sends for it in a cycle.
@@ -74,7 +76,7 @@ class Hierarchy {
 
   bool must_be_definite_;
   RanksPtr ranks_;
-  /// Those of the level that is next to be coarsened, until the levels have been found.
+  /// The near-null space of the next level to coarsen. It is empty once the levels are found.
   NearNullSpace modes_;
   std::deque<Level> levels_;
   std::vector<OwnPart> own_parts_;

@@ -17,6 +17,11 @@ constexpr double l1_damping = 1.4;
 /// estimates.
 constexpr double isolated_scale = 1e-3;
 
+/// A Lanczos vector whose squared norm is no more than this shows that the space is exhausted.
+constexpr double least_lanczos_square = 1e-8;
+/// New values need no estimate if Gershgorin's bound is within this factor of the last bound.
+constexpr double tight_bound_ratio = 1.02;
+
 double estimate_largest_eigenvalue(MatrixOperator& a, const Space& space) {
   a.adapt(space);
   // Each row has v* v and v* A v, for a Lanczos vector v that is not normalised.
@@ -41,12 +46,11 @@ double estimate_largest_eigenvalue(MatrixOperator& a, const Space& space) {
   const std::vector<double> sums = real(table[Slice{1}]).to_vector<double>();
   const Array tridiagonal = zeros({lanczos_steps, lanczos_steps}, DType::float64, Device());
   double* entries = tridiagonal.data<double>();
-  // A vanishing vector means that the space is exhausted.
-  for (i64 j = 0;
-       j < lanczos_steps && sums[2 * j] > 1e-8 && std::isfinite(sums[2 * j] + sums[2 * j + 1]);
+  for (i64 j = 0; j < lanczos_steps && sums[2 * j] > least_lanczos_square &&
+                  std::isfinite(sums[2 * j] + sums[2 * j + 1]);
        ++j) {
     entries[j * (lanczos_steps + 1)] = sums[2 * j + 1] / sums[2 * j];
-    // This is twice the entry, since the Hermitian part is taken.
+    // The entry is doubled because `small_eigenpairs` averages it with the zero above the diagonal.
     if (j > 0) entries[j * (lanczos_steps + 1) - 1] = 2 * std::sqrt(sums[2 * j]);
   }
   return small_eigenpairs(tridiagonal).values[-1].item<double>();
@@ -60,8 +64,8 @@ Scaling::Scaling(const sparse::RowSizes& sizes, const Array& reference, bool is_
   const Expr size = where(is_null, where(reference > 0, reference, 1), diagonal);
   right = where(sizes.others > 0 || is_null, 1 / sqrt(size),
                 isolated_scale / sqrt(greatest_size(size)));
-  const Expr turn = where(is_null, 1, conj(sign(sizes.diagonal)));
-  left = is_hermitian ? 1 / (size * right) : turn / ((size + sizes.others) * right);
+  const Expr inverse_phase = where(is_null, 1, conj(sign(sizes.diagonal)));
+  left = is_hermitian ? 1 / (size * right) : inverse_phase / ((size + sizes.others) * right);
 }
 
 void Level::set(std::optional<MatrixOperator>& matrix, const LocalRows& values) {
@@ -79,8 +83,7 @@ void Level::choose_smoother(const Expr& gershgorin, bool is_hermitian, const Spa
     return;
   }
   const double safe = std::max(1.0, greatest_size(space.ranks, gershgorin).item<double>());
-  // New values need no estimate if Gershgorin's bound is about as tight as the last one was.
-  const bool is_tight = safe <= 1.02 * bound;
+  const bool is_tight = safe <= tight_bound_ratio * bound;
   bound = is_tight ? safe
                    : std::clamp(lanczos_margin * estimate_largest_eigenvalue(*a, space), 1.0, safe);
   const double centre = bound * (1 + smoothed_fraction) / 2;

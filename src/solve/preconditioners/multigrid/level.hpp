@@ -15,7 +15,7 @@ struct Scaling {
   /// more than rounding beside it belongs to a null vector.
   Scaling(const sparse::RowSizes& sizes, const Array& reference, bool is_hermitian);
 
-  /// Below this fraction of the reference, a coarse level's number is rounding.
+  /// A coarse level's value below this fraction of the reference is only rounding error.
   static double noise(DType type) { return part_of(type) == DType::float32 ? 2e-6 : 1e-13; }
 
   Array left;
@@ -48,10 +48,10 @@ struct Level {
   /// The bound on the eigenvalues that the smoother was made for.
   double bound = 0;
 
-  /// On all the ranks together.
+  /// These count the rows and entries of all the ranks together.
   i64 rows = 0;
   i64 entries = 0;
-  /// Set on the first level that each rank holds whole. The ranks each make a part of its `b`.
+  /// Only the first replicated level has this. It says which part of `b` each rank computes.
   std::optional<distributed::Shares> parts;
 
   Array b;

@@ -33,8 +33,8 @@ void check_options(const Multigrid& options, const SplitMatrix& a) {
 }
 
 /// What the diagonal says about a matrix.
-struct Survey {
-  Survey(const sparse::RowSizes& sizes, const RanksPtr& ranks) {
+struct DiagonalSurvey {
+  DiagonalSurvey(const sparse::RowSizes& sizes, const RanksPtr& ranks) {
     const Array& d = sizes.diagonal;
     const Expr is_linked = sizes.others > 0;
     const Expr is_positive = d == abs(d);
@@ -61,7 +61,7 @@ struct Survey {
   double greatest;
   bool is_positive_throughout;
   bool has_links;
-  /// Among the rows that have other entries too.
+  /// Only the rows that have entries off the diagonal count for this.
   bool has_mixed_signs;
   bool is_finite;
 };
@@ -81,19 +81,21 @@ class MultigridPreconditioner final : public Preconditioner {
   void set_up() override {
     LocalRows a{rowwise_form("multigrid", a_.matrix().all_entries()), a_.matrix().ghosts()};
     sparse::RowSizes sizes = sparse::measure_rows(a.arrays());
-    const Survey survey(sizes, a.ranks());
-    const Expr turn = where(sizes.diagonal != 0, conj(sign(sizes.diagonal)), 1);
-    const Expr input_turn =
-        symmetry_ == Symmetry::made_definite || survey.is_positive_throughout ? Expr(1) : turn;
+    const DiagonalSurvey survey(sizes, a.ranks());
+    // Multiplying each row by this makes its diagonal entry positive.
+    const Expr inverse_phase = where(sizes.diagonal != 0, conj(sign(sizes.diagonal)), 1);
+    const Expr input_phase = symmetry_ == Symmetry::made_definite || survey.is_positive_throughout
+                                 ? Expr(1)
+                                 : inverse_phase;
     reason_ = reason_not_to_coarsen(survey);
     if (reason_) {
       hierarchy_.reset();
       const Expr size = abs(sizes.diagonal) + sizes.others;
-      output_scales_ = expand_dims(input_turn / where(size > 0, size, 1), 1);
+      output_scales_ = expand_dims(input_phase / where(size > 0, size, 1), 1);
       return;
     }
     if (!survey.is_positive_throughout) {
-      a.data = sparse::scale_entries(a.arrays(), turn,
+      a.data = sparse::scale_entries(a.arrays(), inverse_phase,
                                      ones({a.pattern->columns}, a.data.dtype(), a.data.device()),
                                      a.data.dtype());
       sizes.diagonal = astype(abs(sizes.diagonal), a.data.dtype());
@@ -112,7 +114,7 @@ class MultigridPreconditioner final : public Preconditioner {
     // The cycle is linear, so a common factor can bring its input near 1.
     const double unit =
         std::exp2(std::round((std::log2(survey.least) + std::log2(survey.greatest)) / 4));
-    input_scales_ = expand_dims(input_turn * left * unit, 1);
+    input_scales_ = expand_dims(input_phase * left * unit, 1);
     output_scales_ = expand_dims(right / unit, 1);
     if (hierarchy_->only_smooths() && survey.has_links)
       reason_ = "its rows have too few strong links to coarsen it, so it is only smoothed";
@@ -152,7 +154,7 @@ class MultigridPreconditioner final : public Preconditioner {
   }
 
  private:
-  std::optional<std::string_view> reason_not_to_coarsen(const Survey& survey) const {
+  std::optional<std::string_view> reason_not_to_coarsen(const DiagonalSurvey& survey) const {
     if (!survey.is_finite) return "it has a NaN or an infinity";
     if (survey.least == 0) return "its diagonal has a zero";
     if (symmetry_ != Symmetry::unknown && survey.has_mixed_signs)
@@ -185,8 +187,9 @@ class MultigridPreconditioner final : public Preconditioner {
   i64 block_size_;
   Symmetry symmetry_;
   std::optional<Array> modes_;
-  /// There is none if the matrix cannot be coarsened at all.
+  /// This is empty if the matrix cannot be coarsened at all.
   std::optional<Hierarchy> hierarchy_;
+  /// Why multigrid does not suit the matrix, if it does not.
   std::optional<std::string_view> reason_;
   Array input_scales_;
   Array output_scales_;
