@@ -15,7 +15,7 @@ _MOST_SHOWN = 1000
 
 
 def is_traced(value: object) -> bool:
-    """Whether it stands for an array inside a fused function."""
+    """Whether the value stands for an array inside a fused function."""
     return isinstance(value, _core._Traced)
 
 
@@ -24,7 +24,7 @@ def as_array(value: ArrayLike) -> _core.Array:
 
 
 def as_arrays(*values: ArrayLike) -> list[_core.Array]:
-    """Lists, numbers and host arrays of one element go to the GPU that another is on."""
+    """Lists, numbers and host arrays of one element go to the GPU of any other value."""
     if any(map(is_traced, values)):
         return [as_array(value) for value in values]
     return _core._together(*values)
@@ -40,7 +40,7 @@ def copy_of(value: ArrayLike) -> _core.Array:
 
 
 def axis_of(array: _core.Array, axis: int) -> int:
-    """Counted from the start."""
+    """Checks an axis, and returns it counted from the start."""
     if not -array.ndim <= axis < array.ndim:
         raise OutOfRange(f"there is no axis {axis} in {array.ndim} dimensions")
     return operator.index(axis) % array.ndim

@@ -43,7 +43,7 @@ def _is_opaque(instruction: dis.Instruction, outside: dict[str, _Scope]) -> bool
 
 
 def _variables(instruction: dis.Instruction) -> set[str]:
-    """From Python 3.13, one instruction may name two."""
+    """The local and closure variables that an instruction names. From Python 3.13 it may be two."""
     if instruction.opcode not in (*dis.haslocal, *dis.hasfree):
         return set()
     names = instruction.argval
@@ -80,7 +80,7 @@ def _read(code: CodeType, outside: dict[str, _Scope]) -> Iterator[Path | str | N
 
 @functools.lru_cache(maxsize=1024)
 def outline_of(code: CodeType, is_method: bool) -> Outline | None:
-    """None if the code may reach outside in a way that paths do not show."""
+    """What the code reads from outside, or None if it may do so in a way that paths do not show."""
     outside: dict[str, _Scope] = dict.fromkeys(code.co_freevars, "cell")
     if is_method:
         if code.co_argcount == 0:

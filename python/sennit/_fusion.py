@@ -14,9 +14,10 @@ from sennit._surroundings import surroundings_of
 
 _MOST_PLANS = 256
 
-# Looking at a function's surroundings takes several times as long as tracing it.
+# Inspecting a function's surroundings takes several times as long as tracing it. So after this many
+# plans in a row that served one call each, it is only traced for a while.
 _MOST_WASTED_PLANS = 3
-_CALLS_BETWEEN_LOOKS = 64
+_CALLS_BETWEEN_INSPECTIONS = 64
 
 _Entry = tuple[Any, object, object]
 
@@ -35,7 +36,7 @@ class _Same:
 
 
 def key_of(value: Any) -> object:
-    """For an argument that is part of the trace. 2 and 2.0 are equal, and so are 0.0 and -0.0."""
+    """The cache key of a static argument. Unlike ==, it tells 2 from 2.0, and 0.0 from -0.0."""
     if isinstance(value, tuple):
         return (type(value), *map(key_of, value))
     if isinstance(value, numbers.Number):
@@ -79,12 +80,12 @@ class _Fusion:
         earlier = self.plans.pop(key, None)
         if isinstance(earlier, tuple):
             self.wasted = self.wasted + 1 if earlier[0].calls <= 1 else 0
-        # They are noted before the function runs, since it may change them itself.
+        # The surroundings are recorded before the function runs, since it may change them itself.
         values = [value for kind, value in zip(kinds, given, strict=True) if kind != "a"]
         surroundings = surroundings_of(self.function, values)
         if surroundings is None or self.wasted >= _MOST_WASTED_PLANS:
             self.wasted = 0
-            return _CALLS_BETWEEN_LOOKS
+            return _CALLS_BETWEEN_INSPECTIONS
         tape = Tape(given, [i for i, kind in enumerate(kinds) if kind == "n"])
 
         def run(arrays: list[Any]) -> Any:
@@ -108,9 +109,9 @@ class _Fusion:
         entry = (planned, surroundings.checks, derive if tape.has_steps else None)
         self.pinned |= tape.pinned
         if planned.read_values or not _core._still_hold(surroundings.checks):
-            self.plans[key] = _CALLS_BETWEEN_LOOKS
+            self.plans[key] = _CALLS_BETWEEN_INSPECTIONS
         elif not tape.pinned:
-            # Otherwise the key has changed, and the next call makes the plan that is kept.
+            # Pinning a number changes the key, so in that case the next call makes the kept plan.
             self.plans[key] = entry
         return entry
 

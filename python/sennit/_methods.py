@@ -108,7 +108,7 @@ class _OfAnyValue:
 
 
 class _OfArrays:
-    """Those that need an array's values or its memory, which a traced value lacks."""
+    """The methods that need an array's values or its memory, which a traced value lacks."""
 
     def __format__(self: Any, spec: str, /) -> str:
         if spec and self.ndim > 0:

@@ -69,12 +69,12 @@ class CallersFunction:
 
 
 def is_function(given: object) -> bool:
-    """SciPy's LinearOperator is one too."""
+    """Whether the object is a function of a vector, which SciPy's LinearOperator also is."""
     return callable(given) and not is_sparse(given)
 
 
 def as_operator(given: Any, device: _core.Device | None = None) -> Any:
-    """The form that the extension takes. Another library's matrix goes to `device`."""
+    """Converts a matrix or a function for the extension. A foreign matrix goes to `device`."""
     if isinstance(given, distributed.Matrix):
         return given._matrix
     if is_function(given):
@@ -83,7 +83,7 @@ def as_operator(given: Any, device: _core.Device | None = None) -> Any:
 
 
 def as_preconditioner(given: Any) -> str | tuple[object, ...] | Function:
-    """The form that the extension takes."""
+    """Converts a preconditioner for the extension: to a name, a tuple or a function."""
     if isinstance(given, type) and given in (Multigrid, Ilu, BlockJacobi, Chebyshev):
         given = given()
     if isinstance(given, Multigrid):

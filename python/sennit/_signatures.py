@@ -21,7 +21,7 @@ def _generality(signature: inspect.Signature) -> tuple[bool, int]:
 
 
 def signature_of(function: Any) -> inspect.Signature:
-    """Of several overloads, it is the one that takes the most arguments."""
+    """Returns the signature of the overload that takes the most arguments."""
     overloads = (_parsed(text, defaults) for text, _, defaults in function.__nb_signature__)
     signature = max(overloads, key=_generality)
     if not hasattr(function, "__self__"):

@@ -17,10 +17,15 @@ from sennit._types import ArrayLike
 
 
 class _Default(str):
-    """Differs from the same name that a caller passes."""
+    """Marks a default argument, so that it can be told from the same string passed by a caller."""
 
 
 _BY_DEFAULT = _Default("jacobi")
+
+# Multigrid that works gains a digit in a few iterations, so it should be far below this residual
+# after this many.
+_AMPLE_MULTIGRID_ITERATIONS = 100
+_POOR_MULTIGRID_RESIDUAL = 1e-3
 
 
 def _is_multigrid(preconditioner: object) -> bool:
@@ -162,9 +167,10 @@ class Solver:
         if self._method in ("cg", "minres") and not self._solver.seems_hermitian():
             name = self._method.upper()
             return f'{name} needs a Hermitian matrix; use method="gmres" or "bicgstab"'
-        # Multigrid that works gains a digit in a few iterations.
-        is_slow = failed.status != "iteration_limit" or failed.iterations >= 100
-        if self._is_multigrid and is_slow and failed.residual > 1e-3:
+        is_slow = (
+            failed.status != "iteration_limit" or failed.iterations >= _AMPLE_MULTIGRID_ITERATIONS
+        )
+        if self._is_multigrid and is_slow and failed.residual > _POOR_MULTIGRID_RESIDUAL:
             return "multigrid may not suit this matrix; try ilu"
         return ""
 

@@ -108,7 +108,7 @@ def from_dlpack(
 
 
 class CopyNeeded(BufferError, ValueError):
-    """The standard asks for each of these when data cannot be shared."""
+    """Raised when data cannot be shared, for which the standard asks for both of these errors."""
 
 
 def clip(

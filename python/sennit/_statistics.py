@@ -70,7 +70,7 @@ def _without_nan(a: Array, replacement: float) -> Array:
 
 
 def _quotient(total: Array, count: Array) -> Array:
-    """In the type of the total, though the count may be too large for that."""
+    """Returns total / count in the total's type, even if the count is too large for that type."""
     wide = _core.result_type(total.real, DType.float32)
     return _core.astype(total / _core.astype(count, wide), total.dtype, copy=False)
 
@@ -104,8 +104,10 @@ def nanstd(
     return _core.sqrt(nanvar(a, axis, ddof=ddof, keepdims=keepdims))
 
 
-def _extreme_number(reduce: Any, loser: float, a: Array, axis: AxesLike, keepdims: bool) -> Array:
-    extreme = reduce(_without_nan(a, loser), axis=axis, keepdims=keepdims)
+def _extreme_number(
+    reduce: Any, identity: float, a: Array, axis: AxesLike, keepdims: bool
+) -> Array:
+    extreme = reduce(_without_nan(a, identity), axis=axis, keepdims=keepdims)
     if a.dtype.kind != "f":
         return extreme
     return _core.where((a == a).any(axis, keepdims=keepdims), extreme, math.nan)

@@ -129,7 +129,7 @@ class Surroundings:
         return self.attributes, self.entries, self.contents, MISSING
 
     def add_function(self, function: Any) -> None:
-        """For a value that is only called."""
+        """Adds the checks for a value that is only called."""
         call = inspect.getattr_static(type(function), "__call__", None)
         if type(call) is not types.FunctionType:
             return self.add_value(function)
@@ -137,7 +137,7 @@ class Surroundings:
         self._add_code(self._watch(type(function), "__call__"), function)
 
     def add_value(self, value: Any) -> None:
-        """For a value that the function may do anything with."""
+        """Adds the checks for a value that the function may do anything with."""
         kind = type(value)
         if kind in _CONSTANTS or _is_pure_function(value) or _is_numpy_constant(value):
             return
@@ -240,7 +240,7 @@ class Surroundings:
 
 
 def surroundings_of(function: Any, arguments: list[Any]) -> Surroundings | None:
-    """None if the function may read something whose change could not be seen."""
+    """Returns None if the function may read something whose change could not be seen."""
     surroundings = Surroundings()
     try:
         surroundings.add_function(function)

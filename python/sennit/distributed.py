@@ -228,8 +228,8 @@ def _matmul(first: Any, second: Any, out: Any = None, alpha: complex = 1, beta: 
             raise TypeError("matmul: a distributed matrix multiplies only dense arrays")
         if is_on_left:
             return a._matrix.multiply(x, out, *factors)
-        turned_out = None if out is None else _core.asarray(out, copy=False).T
-        result = a._matrix.multiply(_core.asarray(x).T, turned_out, *factors)
+        transposed_out = None if out is None else _core.asarray(out, copy=False).T
+        result = a._matrix.multiply(_core.asarray(x).T, transposed_out, *factors)
         return result.T if out is None else out
 
     return a._comm._together(multiply)

@@ -25,7 +25,7 @@ Scalar integer_scalar(std::string_view name, nb::handle value) {
   fail("{} is too large for any type", name);
 }
 
-/// Such a value's item may be a number, but it means more than that number.
+/// The item of a masked array, a date or a duration may be a number, but would lose its meaning.
 bool is_masked_or_time(nb::handle value) {
   if (is_masked_array(value)) return true;
   const nb::object kind = nb::getattr(nb::getattr(value, "dtype", nb::none()), "kind", nb::none());

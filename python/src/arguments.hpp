@@ -46,7 +46,7 @@ class ForeignClass {
   ForeignClass(const char* module, const char* name)
       : module_(PyUnicode_InternFromString(module)), name_(name) {}
 
-  /// The result is null until then.
+  /// Returns null until the package has been imported.
   PyTypeObject* find();
   bool has_instance(nb::handle value) {
     return find() != nullptr && PyType_IsSubtype(Py_TYPE(value.ptr()), found_) != 0;
@@ -65,12 +65,13 @@ DType to_dtype(nb::handle value);
 DTypeObject to_python(DType type);
 Device to_device(nb::handle value);
 i64 to_integer(std::string_view name, nb::handle value);
-/// For an integer of which all that are far enough out mean the same. It stops at int64's ends.
+/// Clamps to the range of int64, for an argument such as a diagonal's offset, whose huge values all
+/// mean the same.
 i64 to_clamped_integer(std::string_view name, nb::handle value);
-/// An integer or a sequence of them.
+/// Reads an integer or a sequence of integers.
 Dims to_dims(std::string_view name, nb::handle value);
 IntTuple to_python(const Dims& dims);
-/// Python's own numbers.
+/// Whether the value is one of Python's own numbers, rather than a NumPy scalar.
 bool is_number(nb::handle value);
 inline bool is_list(nb::handle value) {
   return PyList_Check(value.ptr()) || PyTuple_Check(value.ptr());
@@ -98,9 +99,9 @@ struct OutAndAxis {
 
 /// NumPy takes `axis` where Sennit takes `out`. An integer or a tuple there is the axis.
 OutAndAxis out_and_axis(std::string_view operation, nb::handle positional, nb::handle named_axis);
-/// Nothing for None.
+/// Returns nothing for None.
 std::optional<int> optional_axis(nb::handle axis);
-/// All of them for None.
+/// None means all the axes.
 inline Axes to_axes(nb::handle axis) { return axis.is_none() ? Axes() : to_dims("axis", axis); }
 
 /// The position of `value` among `names`.

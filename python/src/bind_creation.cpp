@@ -70,7 +70,7 @@ Result array_like(nb::handle x, const std::optional<Scalar>& value, const DTypeL
   }));
 }
 
-void bind_likenesses(nb::module_& module) {
+void bind_like_functions(nb::module_& module) {
   constexpr const char* doc = "Row-major, with the shape of x, and by default its type and device.";
   const auto define = [&](const char* name, const std::optional<Scalar>& value) {
     module.def(
@@ -148,7 +148,7 @@ void bind_creation(nb::module_& module) {
       },
       "n_rows"_a, "n_cols"_a = nb::none(), "k"_a = 0, "dtype"_a = nb::none(),
       "device"_a = nb::none(), "Ones on the k-th diagonal, and zeros elsewhere.");
-  bind_likenesses(module);
+  bind_like_functions(module);
 }
 
 }  // namespace sennit::python

@@ -106,6 +106,7 @@ class Signature {
     items.push_back(item);
   }
 
+  /// The positions of the numbers whose values the trace depends on, and so are part of the key.
   nb::handle pinned_;
   PlanKey layouts_;
 };
@@ -222,8 +223,7 @@ void bind_traced(nb::class_<Traced>& traced) {
                         const nb::kwargs& /*keywords*/) {
       fail<TypeError>(
           "a fused function is traced before its arrays have values, so it cannot branch on one, "
-          "or "
-          "pass one to another library; use sennit.where, or do this outside it");
+          "or pass one to another library; use sennit.where, or do this outside it");
     });
   }
   traced.def_prop_ro("shape", [](const Traced& self) { return to_python(self.expr.shape()); })

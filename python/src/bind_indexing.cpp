@@ -122,6 +122,7 @@ void assign(const Array& self, const Anything& key, const ArrayLike& value) {
   call.output(out);
   if (is_number(value)) {
     const Scalar scalar = to_scalar("the value", value);
+    // A copy from an empty source leaves the whole output to the fill value.
     const Array nothing = out[{newaxis}].slice(0, {0, 0});
     call.run([&] { copy(nothing, out[{newaxis}], {.fill = scalar}); });
     return;

@@ -197,7 +197,7 @@ Anything round_to(const Operand& x, const ArrayLike& out_or_decimals, int named_
                         is_decimals ? nb::none() : nb::handle(out_or_decimals));
 }
 
-Anything limit(const Operand& x, const Operand& min, const Operand& max, const ArrayLike& out) {
+Anything clip_to(const Operand& x, const Operand& min, const Operand& max, const ArrayLike& out) {
   Calculation operand;
   const auto [values, low, high] =
       operand.together(x, min.is_none() ? x : min, max.is_none() ? x : max);
@@ -268,7 +268,7 @@ void bind_maths(nb::module_& module, nb::class_<Array>& array, nb::class_<Traced
         return nb::module_::import_("sennit").attr("nonzero")(condition);
       },
       "condition"_a);
-  module.def("_clip", limit, "x"_a, "min"_a.none(), "max"_a.none(), "out"_a.none());
+  module.def("_clip", clip_to, "x"_a, "min"_a.none(), "max"_a.none(), "out"_a.none());
   add_operators(array);
   add_operators(traced);
 }

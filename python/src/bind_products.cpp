@@ -80,8 +80,10 @@ Anything traced_matmul(nb::handle first, nb::handle second, nb::handle out,
   const auto product = [&](const std::vector<Expr>& in) {
     if (first_is_sparse) return lazy::matmul(to_matrix(first), in[0]);
     if (!second_is_sparse) return lazy::matmul(in[0], in[1]);
-    const auto turned = [](const Expr& x) { return x.ndim() == 2 ? x.permute({1, 0}) : x; };
-    return turned(lazy::matmul(to_matrix(second).T(), turned(in[0])));
+    const auto transposed_if_matrix = [](const Expr& x) {
+      return x.ndim() == 2 ? x.permute({1, 0}) : x;
+    };
+    return transposed_if_matrix(lazy::matmul(to_matrix(second).T(), transposed_if_matrix(in[0])));
   };
   std::vector operands{first, second};
   std::erase_if(operands, is_sparse_matrix);

@@ -52,9 +52,7 @@ auto run_eagerly(std::string_view name, nb::handle source, const Function& funct
   return call.run([&] { return function(x); });
 }
 
-ReduceOptions reduce_options(nb::handle axis, bool keepdims) {
-  return {axis.is_none() ? Axes() : to_dims("axis", axis), keepdims};
-}
+ReduceOptions reduce_options(nb::handle axis, bool keepdims) { return {to_axes(axis), keepdims}; }
 
 void define_cumulative(nb::module_& module, const char* name,
                        Array (*function)(const Array&, const CumulativeOptions&),

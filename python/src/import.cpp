@@ -51,7 +51,7 @@ struct Description {
   bool trusted = false;
 };
 
-/// Copies elements that are swapped or misplaced, as bytes.
+/// Copies elements byte by byte, for memory that is byte-swapped or misaligned.
 Array copy_bytes(Description memory, std::shared_ptr<void> owner) {
   const i64 size = size_of(memory.type);
   const i64 part = size_of(part_of(memory.type));
@@ -211,7 +211,7 @@ const dlpack::ExchangeApi* torch_exchange(nb::handle object) {
 
 nb::handle interned(const char* name) { return PyUnicode_InternFromString(name); }
 
-/// Nothing if the tensor needs _foreign.py's care.
+/// Returns nothing if _foreign.py must handle the tensor.
 std::optional<Array> from_torch(nb::handle tensor, const dlpack::ExchangeApi& api, Use use) {
   static const nb::handle requires_grad = interned("requires_grad");
   static const nb::handle is_neg = interned("is_neg");
@@ -229,8 +229,8 @@ std::optional<Array> from_torch(nb::handle tensor, const dlpack::ExchangeApi& ap
   return array;
 }
 
-/// Nothing if the object means more than its buffer. A masked array's lacks the mask, and NumPy
-/// shows some scalars, such as dates and bfloat16, as a row of bytes.
+/// Returns nothing if the buffer would misrepresent the object. A masked array's buffer lacks the
+/// mask, and NumPy shows some scalars, such as dates and bfloat16, as a row of bytes.
 std::optional<Array> from_faithful_buffer(nb::handle object, Use use) {
   if (is_masked_array(object)) return std::nullopt;
   std::optional<Array> array = from_buffer(object, use);

@@ -53,7 +53,7 @@ void bind_hooks(nb::module_& module) {
       },
       "arguments"_a);
   module.def("_forgo_avx512", [] { hwy::DisableTargets(HWY_AVX2 - 1); });
-  // For benchmarks, while no work is running. It returns the count before.
+  // Benchmarks call this while no work is running. It returns the previous count.
   module.def("_set_threads", [](int count) {
     const int before = cpu::thread_count();
     cpu::set_thread_count(count);

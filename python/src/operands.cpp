@@ -6,8 +6,8 @@
 namespace sennit::python {
 namespace {
 
-/// A list has no device of its own, and an array of one element, even repeated, is as good as a
-/// number. A trace would keep a copy of that array, though, and miss later changes to it.
+/// Whether a host operand moves to the other operands' GPU. A list does, and so does an array of
+/// one distinct element, except in a trace, which would keep the copy and miss later changes.
 bool follows_other_operands(nb::handle given) {
   return is_list(given) ||
          (!is_tracing() && copying::distinct_elements(to_array(given)).size() == 1);

@@ -12,7 +12,8 @@ struct Traced {
   Expr expr;
   /// Whether it is an argument or a view of one, which an in-place operator would have to write.
   bool is_argument = false;
-  /// This is shared with the value's views, which an in-place operator would have to change too.
+  /// The value and its views share this token. An in-place operator is refused while it has several
+  /// owners, since the operator would have to change them all.
   std::shared_ptr<const bool> family = std::make_shared<bool>();
   u64 trace = current_trace;
 
