@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import numbers
 import operator
 import sys
@@ -140,7 +141,9 @@ def _define_operators() -> None:
     for name in ("eq", "ne", "lt", "le", "gt", "ge", "divmod"):
         function = getattr(operator, name, divmod)
         define(name, lambda self, other, f=function: self._by_value(f, other))
-    for function in (bool, int, float, complex, operator.index, hash, round, repr, format):
+    define("rdivmod", lambda self, other: divmod(other, self._pin()))
+    conversions = (bool, int, float, complex, operator.index, math.trunc)
+    for function in (*conversions, hash, round, repr, format):
         define(function.__name__, lambda self, *more, f=function: f(self._pin(), *more))
 
 

@@ -99,11 +99,13 @@ i64 to_clamped_integer(std::string_view name, nb::handle value) {
   return result;
 }
 
+bool is_sequence(nb::handle value) {
+  return is_list(value) || (PySequence_Check(value.ptr()) != 0 &&
+                            nb::getattr(value, "ndim", nb::none()).not_equal(nb::int_(0)));
+}
+
 Dims to_dims(std::string_view name, nb::handle value) {
-  const bool is_sequence =
-      is_list(value) || (PySequence_Check(value.ptr()) != 0 &&
-                         nb::getattr(value, "ndim", nb::none()).not_equal(nb::int_(0)));
-  if (!is_sequence) return {to_integer(name, value)};
+  if (!is_sequence(value)) return {to_integer(name, value)};
   Dims dims;
   for (const nb::handle item : value) dims.push_back(to_integer(name, item));
   return dims;

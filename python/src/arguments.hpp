@@ -68,6 +68,8 @@ i64 to_integer(std::string_view name, nb::handle value);
 /// Clamps to the range of int64, for an argument such as a diagonal's offset, whose huge values all
 /// mean the same.
 i64 to_clamped_integer(std::string_view name, nb::handle value);
+/// An array without axes counts as a number, not as a sequence.
+bool is_sequence(nb::handle value);
 /// Reads an integer or a sequence of integers.
 Dims to_dims(std::string_view name, nb::handle value);
 IntTuple to_python(const Dims& dims);

@@ -52,8 +52,7 @@ PadWidth to_width(nb::handle given) {
 }
 
 std::vector<PadWidth> to_widths(nb::handle given) {
-  const bool nested = PySequence_Check(given.ptr()) != 0 &&
-                      (nb::len(given) == 0 || PySequence_Check(given[0].ptr()) != 0);
+  const bool nested = is_sequence(given) && (nb::len(given) == 0 || is_sequence(given[0]));
   if (!nested) return {to_width(given)};
   std::vector<PadWidth> widths;
   for (const nb::handle each : given) widths.push_back(to_width(each));
@@ -65,6 +64,9 @@ Anything pad_array(const ArrayLike& source, const Widths& given, const ArrayLike
                    const Number& scale, const Number& constant_values) {
   // NumPy takes `mode` where Sennit takes `out`.
   const bool is_mode = nb::isinstance<nb::str>(out_or_mode);
+  if (is_mode && mode != "constant") fail<TypeError>("pad: the mode is given twice");
+  if (!constant_values.is_none() && value.not_equal(nb::int_(0)))
+    fail<TypeError>("pad: the value is given twice");
   if (is_mode) mode = nb::cast<std::string>(out_or_mode);
   const nb::handle out = is_mode ? nb::none() : nb::handle(out_or_mode);
   const PadOptions options{static_cast<PadMode>(to_choice(

@@ -1,5 +1,7 @@
 """What programs written for NumPy, SciPy and PyAMG reach for, against NumPy and SciPy."""
 
+import math
+
 import numpy as np
 import pytest
 import scipy.sparse
@@ -180,3 +182,18 @@ def test_habits_from_scipy_are_answered_with_what_to_do(call, error, text):
 
 def test_an_array_can_be_a_seed():
     assert_same(sn.random.default_rng(sn.array(5)).random(3), sn.random.default_rng(5).random(3))
+
+
+def test_pad_takes_arrays_as_widths_and_nothing_twice():
+    for widths in ([1, 2], 1, [[1, 2], [0, 3]]):
+        assert_same(sn.pad(SQUARE, sn.array(widths)), np.pad(SQUARE, widths))
+    with pytest.raises(TypeError, match="mode is given twice"):
+        sn.pad(SQUARE, 1, "edge", mode="wrap")
+    with pytest.raises(TypeError, match="value is given twice"):
+        sn.pad(SQUARE, 1, value=1, constant_values=2)
+
+
+def test_a_fused_function_may_round_and_divide_its_numbers():
+    scale = sn.fuse(lambda x, k: x * (divmod(7, k)[0] + math.trunc(k)))
+    for k, factor in [(2, 5), (3.5, 5.0), (7, 8)]:
+        assert_same(scale(SQUARE, k), SQUARE * factor)
