@@ -205,10 +205,10 @@ module sennit
       type(c_ptr), intent(out) :: matrix
     end function
 
-    integer(c_int32_t) function sennit_matrix_load(path, comm, device, matrix) bind(c)
+    integer(c_int32_t) function sennit_matrix_load(path, comm, options, device, matrix) bind(c)
       import
       character(kind=c_char), intent(in) :: path(*)
-      type(c_ptr), value :: comm, device
+      type(c_ptr), value :: comm, options, device
       type(c_ptr), intent(out) :: matrix
     end function
 
@@ -334,7 +334,7 @@ module sennit
 
 contains
 
-  ! The text at a pointer that Sennit has returned.
+  ! Copies the text at a pointer that Sennit has returned. A null pointer gives an empty string.
   function sennit_text(address) result(text)
     type(c_ptr), intent(in) :: address
     character(:), allocatable :: text
@@ -345,6 +345,8 @@ contains
         type(c_ptr), value :: address
       end function
     end interface
+    text = ""
+    if (.not. c_associated(address)) return
     call c_f_pointer(address, letters, [strlen(address)])
     text = transfer(letters, repeat(" ", size(letters)))
   end function

@@ -29,7 +29,7 @@ enum {
   SENNIT_OTHER_ERROR = 7
 };
 
-/* The cause of this thread's last status that was not SENNIT_OK. The next one replaces it. */
+/* Says why this thread's last failed call failed. The next failure replaces the text. */
 const char* sennit_last_error(void);
 const char* sennit_version(void);
 
@@ -96,8 +96,8 @@ sennit_status sennit_array_hand_over(const sennit_array* array, void* stream);
 sennit_status sennit_array_take_over(const sennit_array* array, void* stream);
 
 struct DLManagedTensorVersioned;
-/* Both share the memory. The first takes the tensor over, and calls its deleter even if it fails.
- */
+/* Neither call copies the data. The first takes the tensor over, and calls its deleter even if it
+ * fails. After the second, whoever takes the tensor must call its deleter. */
 sennit_status sennit_array_from_dlpack(struct DLManagedTensorVersioned* tensor,
                                        sennit_array** array);
 sennit_status sennit_array_to_dlpack(const sennit_array* array,
@@ -123,6 +123,7 @@ int32_t sennit_comm_size(const sennit_comm* comm);
 /* Sparse matrices. Each has its own copy of what it was made from. */
 
 typedef struct sennit_matrix sennit_matrix;
+typedef struct sennit_options sennit_options;
 
 /* Indices and offsets count from `index_base`, which is 0 or 1. Entries that share a place add up.
  */
@@ -134,23 +135,25 @@ sennit_status sennit_matrix_from_coo(const sennit_array* data, const sennit_arra
                                      const sennit_array* col, int64_t rows, int64_t columns,
                                      int32_t index_base, const sennit_device* device,
                                      sennit_matrix** matrix);
-/* Reads a Matrix Market, .npz or .npy file. With a communicator, its rows are shared out. */
+/* Reads a Matrix Market, .npz or .npy file. `comm` and `options` may be null. With a
+ * communicator, the rows are shared out, in multiples of the option "block_size". */
 sennit_status sennit_matrix_load(const char* path, const sennit_comm* comm,
-                                 const sennit_device* device, sennit_matrix** matrix);
-/* The matrix that has each rank's rows, in the order of the ranks. They have the whole matrix's
- * columns. `own_columns` is how many this rank owns. With -1, a square matrix's columns are split
- * as its rows are, and another's evenly. Its vectors are each rank's parts. */
+                                 const sennit_options* options, const sennit_device* device,
+                                 sennit_matrix** matrix);
+/* Stacks each rank's rows, in the order of the ranks, into one matrix. The rows have the whole
+ * matrix's columns, of which this rank owns `own_columns`. With -1, a square matrix's columns are
+ * split as its rows are, and another's evenly. Each rank then passes its own part of a vector. */
 sennit_status sennit_matrix_distribute(const sennit_matrix* rows, const sennit_comm* comm,
                                        int64_t own_columns, sennit_matrix** matrix);
-/* A transpose, which may be conjugated. It follows the matrix's values. */
+/* Makes a transpose, conjugated unless `conjugates` is 0. It shares the matrix's values. */
 sennit_status sennit_matrix_transpose(const sennit_matrix* matrix, int32_t conjugates,
                                       sennit_matrix** transpose);
 /* A copy that is repacked for faster products. Solvers do this by themselves. */
 sennit_status sennit_matrix_optimize(const sennit_matrix* matrix, sennit_matrix** optimized);
 void sennit_matrix_free(sennit_matrix* matrix);
 
-/* For axis 0 or 1: the whole length, and where this rank's part starts and stops, counted from 0.
- */
+/* Gives the whole length of axis 0 or 1, and the half-open range that this rank owns. The range
+ * counts from 0, whatever `index_base` was. */
 sennit_status sennit_matrix_extent(const sennit_matrix* matrix, int32_t axis, int64_t* length,
                                    int64_t* start, int64_t* stop);
 /* Replaces the values, given in the order in which the matrix was made from them. */
@@ -161,10 +164,10 @@ sennit_status sennit_matrix_update_values(sennit_matrix* matrix, const sennit_ar
 sennit_status sennit_matmul(const sennit_matrix* matrix, const sennit_array* x, sennit_array* out,
                             double alpha, double beta);
 
-/* Options, by their names in docs/c-api.md. A call refuses any that it has no use for. */
+/* Options are set by the names in docs/c-api.md. A call refuses any that it has no use for. */
 
-typedef struct sennit_options sennit_options;
-/* Gets each iteration's number and estimated relative residual. A result other than 0 stops it. */
+/* A callback gets each iteration's number and estimated relative residual. If it returns anything
+ * but 0, the solve stops. */
 typedef int32_t (*sennit_callback)(int64_t iteration, double residual, void* context);
 
 sennit_status sennit_options_create(sennit_options** options);
@@ -182,7 +185,8 @@ typedef struct sennit_report {
   int64_t iterations;
   /* The relative residual, recomputed from the result. Of several, it is the largest. */
   double residual;
-  /* "converged", or why not, such as "iteration_limit". It lasts as long as the process. */
+  /* "converged", or why not, such as "iteration_limit". It is "error" if the call failed with
+   * any other status than SENNIT_NOT_CONVERGED. The text lasts as long as the process. */
   const char* status;
 } sennit_report;
 
@@ -196,7 +200,8 @@ sennit_status sennit_solver_solve(sennit_solver* solver, const sennit_array* b,
                                   const sennit_array* x0, sennit_array* x, sennit_report* report);
 /* Gives the solver's own copy of the matrix new values, and keeps the preconditioner's patterns. */
 sennit_status sennit_solver_update_values(sennit_solver* solver, const sennit_array* data);
-/* The method, the preconditioner's levels, and any warning. It lasts until this is next called. */
+/* Describes the method, the preconditioner's levels, and any warning. The text lasts until the
+ * solver is next described, or is freed. */
 sennit_status sennit_solver_describe(sennit_solver* solver, const char** text);
 void sennit_solver_free(sennit_solver* solver);
 

@@ -4,7 +4,7 @@
 namespace sennit::c {
 namespace {
 
-// It has a fixed size, so that running out of memory can be reported too.
+// The buffer has a fixed size, so that running out of memory can be reported too.
 thread_local std::array<char, 2 * KiB> last_error{};
 
 }  // namespace

@@ -1,5 +1,6 @@
 // The C interface's communicators and sparse matrices.
 #include "c/handles.hpp"
+#include "c/options.hpp"
 
 using namespace sennit;
 using c::create;
@@ -17,7 +18,7 @@ Array counted_from_zero(const sennit_array* indices, std::string_view name, i32 
   return astype(given, given.dtype() == DType::int32 ? DType::int32 : DType::int64) - base;
 }
 
-/// Arrays is Csr or Coo.
+/// Copies the caller's three arrays into a matrix. `Arrays` is Csr or Coo.
 template <class Arrays>
 sennit_matrix make_matrix(const sennit_array* data,
                           const std::array<const sennit_array*, 2>& indices, const Dims& shape,
@@ -82,26 +83,29 @@ sennit_status sennit_matrix_from_coo(const sennit_array* data, const sennit_arra
 }
 
 sennit_status sennit_matrix_load(const char* path, const sennit_comm* comm,
-                                 const sennit_device* device, sennit_matrix** matrix) {
-  return create(matrix, [&]() -> sennit_matrix {
-    if (comm == nullptr) return {load_sparse(&required(path, "path")).to(device_of(device))};
-    return {together(detail::DistributedAccess::ranks(comm->communicator), [&] {
-      return distributed::load_sparse(&required(path, "path"), comm->communicator,
-                                      {.device = device_of(device)});
-    })};
+                                 const sennit_options* options, const sennit_device* device,
+                                 sennit_matrix** matrix) {
+  return create(c::ranks_of(comm), matrix, [&]() -> sennit_matrix {
+    c::GivenOptions given(options);
+    const int block_size = given.take_count_or("block_size", 1);
+    if (block_size < 1) fail("load: block_size must be 1 or more, not {}", block_size);
+    if (given.callback()) fail("load: a callback is only for solvers");
+    given.refuse_rest("load");
+    const char* const file = &required(path, "path");
+    if (comm == nullptr) return {load_sparse(file).to(device_of(device))};
+    return {distributed::load_sparse(file, comm->communicator,
+                                     {.device = device_of(device), .block_size = block_size})};
   });
 }
 
 sennit_status sennit_matrix_distribute(const sennit_matrix* rows, const sennit_comm* comm,
                                        int64_t own_columns, sennit_matrix** matrix) {
-  return create(matrix, [&] {
+  return create(c::ranks_of(comm), matrix, [&] {
     const distributed::Communicator& communicator = required(comm, "comm").communicator;
-    return together(detail::DistributedAccess::ranks(communicator), [&] {
-      const auto* own = std::get_if<SparseMatrix>(&required(rows, "rows").matrix);
-      if (own == nullptr) fail("the matrix is already distributed");
-      return distributed::csr(*own, communicator,
-                              {own_columns == -1 ? std::nullopt : std::optional(own_columns)});
-    });
+    const auto* own = std::get_if<SparseMatrix>(&required(rows, "rows").matrix);
+    if (own == nullptr) fail("the matrix is already distributed");
+    return distributed::csr(*own, communicator,
+                            {own_columns == -1 ? std::nullopt : std::optional(own_columns)});
   });
 }
 
@@ -114,7 +118,7 @@ sennit_status sennit_matrix_transpose(const sennit_matrix* matrix, int32_t conju
 }
 
 sennit_status sennit_matrix_optimize(const sennit_matrix* matrix, sennit_matrix** optimized) {
-  return create(optimized, [&] {
+  return create(c::ranks_of(matrix), optimized, [&] {
     return with_matrix(matrix, [](const auto& a) { return sennit_matrix{a.optimize()}; });
   });
 }

@@ -1,85 +1,17 @@
 // The C interface's options and solvers.
-#include <fmt/ranges.h>
-
-#include <climits>
-#include <cmath>
-
 #include "c/handles.hpp"
+#include "c/options.hpp"
 #include "solve/access.hpp"
 
 using namespace sennit;
 using c::create;
+using c::GivenOptions;
 using c::guarded;
 using c::operand;
 using c::required;
 using c::with_matrix;
 
 namespace {
-
-/// A call takes the options that it knows, and then refuses any that are left.
-class GivenOptions {
- public:
-  explicit GivenOptions(const sennit_options* options)
-      : left_(options != nullptr ? *options : sennit_options{}) {}
-
-  const SolveCallback& callback() const { return left_.callback; }
-
-  template <class T>
-  std::optional<T> take(const std::string& name) {
-    const auto taken = left_.values.extract(name);
-    if (!taken) return std::nullopt;
-    if (const T* value = std::get_if<T>(&taken.mapped())) return *value;
-    fail<TypeError>("the option '{}' must be {}", name,
-                    std::is_same_v<T, double>  ? "a number"
-                    : std::is_same_v<T, Array> ? "an array"
-                                               : "text");
-  }
-
-  std::optional<i64> take_count(const std::string& name, double most = INT_MAX) {
-    const std::optional<double> number = take<double>(name);
-    if (!number) return std::nullopt;
-    if (*number != std::floor(*number) || *number < 0 || *number > most)
-      fail("the option '{}' must be a whole number from 0 to {}, not {}", name, most, *number);
-    return static_cast<i64>(*number);
-  }
-  int take_count_or(const std::string& name, int otherwise) {
-    return static_cast<int>(take_count(name).value_or(otherwise));
-  }
-  std::optional<i64> take_maxiter() { return take_count("maxiter", 0x1p62); }
-
-  /// The enumerator at the place of the option's text among `names`.
-  template <class Enum>
-  std::optional<Enum> take_choice(const std::string& name,
-                                  std::initializer_list<std::string_view> names) {
-    const std::optional<std::string> text = take<std::string>(name);
-    if (!text) return std::nullopt;
-    const auto* found = std::ranges::find(names, *text);
-    if (found == names.end())
-      fail("the option '{}' must be one of {}, not '{}'", name, fmt::join(names, ", "), *text);
-    return static_cast<Enum>(found - names.begin());
-  }
-
-  PreconditionerChoice take_preconditioner() {
-    const auto name = take_choice<Preconditioner>(
-        "preconditioner", {"none", "jacobi", "block_jacobi", "chebyshev", "multigrid", "ilu"});
-    if (name == Preconditioner::block_jacobi)
-      return BlockJacobi{take_count_or("block_size", BlockJacobi().block_size)};
-    if (name == Preconditioner::chebyshev)
-      return Chebyshev{take_count_or("degree", Chebyshev().degree)};
-    if (name == Preconditioner::multigrid)
-      return Multigrid{take_count_or("block_size", 1), take<Array>("near_null_space")};
-    return name ? PreconditionerChoice(*name) : PreconditionerChoice();
-  }
-
-  void refuse_rest(std::string_view operation) const {
-    if (!left_.values.empty())
-      fail("{}: the option '{}' is unknown, or is for another solver or preconditioner", operation,
-           left_.values.begin()->first);
-  }
-
- private:
-  sennit_options left_;
-};
 
 template <class Value>
 sennit_status set_option(sennit_options* options, const char* name, const Value& make_value) {
@@ -92,7 +24,8 @@ std::optional<Array> first_guess(const sennit_array* x0, const Device& device) {
   return x0 != nullptr ? std::optional(operand(x0, "x0", device)) : std::nullopt;
 }
 
-/// Unlike a copy, this neither broadcasts nor rounds, which would make the report untrue.
+/// Copies a result into the caller's array. It refuses to broadcast or to round, since the report
+/// would then be untrue.
 void deliver(const Array& result, sennit_array* out, std::string_view name) {
   const Array& target = required(out, name).array;
   if (target.shape() != result.shape())
@@ -114,8 +47,10 @@ const char* lasting_name(SolveStatus status) {
   return names[static_cast<int>(status)].c_str();
 }
 
-/// Runs a solve, and makes a status of its failure to converge.
+/// Runs a solve and fills in the report. A solve that falls short gives SENNIT_NOT_CONVERGED.
 sennit_status reporting(sennit_report* report, FunctionRef<Solution()> solve) {
+  // A call that fails must not leave an earlier call's "converged" in the report.
+  if (report != nullptr) *report = {0, std::nan(""), "error"};
   std::string shortfall;
   const sennit_status status = guarded([&] {
     const Solution solution = solve();
@@ -165,19 +100,21 @@ sennit_status sennit_solver_create(const sennit_matrix* matrix, const sennit_opt
                                    sennit_solver** solver) {
   const auto set_up = [&](const auto& a) {
     GivenOptions given(options);
+    const Method method = given.take_choice<Method>("method", {"cg", "bicgstab", "gmres", "minres"})
+                              .value_or(Method::cg);
+    const int restart = SolveOptions().restart;
     const SolveOptions chosen{
-        .method = given.take_choice<Method>("method", {"cg", "bicgstab", "gmres", "minres"})
-                      .value_or(Method::cg),
+        .method = method,
         .preconditioner = given.take_preconditioner(),
         .rtol = given.take<double>("rtol"),
         .atol = given.take<double>("atol").value_or(0),
         .maxiter = given.take_maxiter(),
-        .restart = given.take_count_or("restart", SolveOptions().restart),
+        .restart = method == Method::gmres ? given.take_count_or("restart", restart) : restart,
         .callback = given.callback()};
     given.refuse_rest("solve");
     return sennit_solver{Solver(a, chosen), a.device(), ""};
   };
-  return create(solver, [&] { return with_matrix(matrix, set_up); });
+  return create(c::ranks_of(matrix), solver, [&] { return with_matrix(matrix, set_up); });
 }
 
 sennit_status sennit_solver_solve(sennit_solver* solver, const sennit_array* b,
@@ -201,9 +138,10 @@ sennit_status sennit_solver_update_values(sennit_solver* solver, const sennit_ar
 
 sennit_status sennit_solver_describe(sennit_solver* solver, const char** text) {
   return guarded([&] {
+    required(text, "text") = nullptr;
     sennit_solver& described = required(solver, "solver");
     described.description = described.solver.describe();
-    required(text, "text") = described.description.c_str();
+    *text = described.description.c_str();
   });
 }
 

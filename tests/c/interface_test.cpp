@@ -137,8 +137,8 @@ TEST_P(FromC, MisuseIsNamed) {
                 sennit_matrix_from_coo(lent(entries), lent(rows), lent(columns), 2, 2, 0, place,
                                        &none.handle),
                 "row 2");
-  EXPECT_STATUS(SENNIT_FILE_ERROR, sennit_matrix_load("/absent.mtx", nullptr, place, &none.handle),
-                "absent");
+  EXPECT_STATUS(SENNIT_FILE_ERROR,
+                sennit_matrix_load("/absent.mtx", nullptr, nullptr, place, &none.handle), "absent");
   EXPECT_STATUS(SENNIT_TYPE_ERROR, sennit_array_zeros(0, nullptr, 17, place, &no_array.handle),
                 "17");
   EXPECT_STATUS(SENNIT_VALUE_ERROR,
@@ -156,6 +156,36 @@ TEST_P(FromC, MisuseIsNamed) {
   EXPECT_STATUS(SENNIT_VALUE_ERROR, sennit_solver_create(a, options, &refused.handle),
                 "cg, bicgstab");
   std::thread([] { EXPECT_STREQ(sennit_last_error(), ""); }).join();
+}
+
+TEST_P(FromC, AnErrorLeavesNoOldReport) {
+  CSolver solver;
+  EXPECT_OK(sennit_solver_create(a, nullptr, &solver.handle));
+  EXPECT_OK(sennit_solver_solve(solver, lent(b), nullptr, lent(x), &report));
+  EXPECT_EQ(sennit_solver_solve(solver, nullptr, nullptr, lent(x), &report), SENNIT_VALUE_ERROR);
+  EXPECT_STREQ(report.status, "error");
+}
+
+TEST_P(FromC, OnlyGmresTakesARestart) {
+  CSolver solver;
+  EXPECT_OK(sennit_options_set_number(options, "restart", 5));
+  EXPECT_STATUS(SENNIT_VALUE_ERROR, sennit_solver_create(a, options, &solver.handle), "'restart'");
+  EXPECT_OK(sennit_options_set_text(options, "method", "gmres"));
+  EXPECT_OK(sennit_solver_create(a, options, &solver.handle));
+}
+
+TEST_P(FromC, LoadingChecksItsOptions) {
+  const Folder folder;
+  const std::string path =
+      folder.write("a.mtx", "%%MatrixMarket matrix coordinate real general\n2 2 1\n1 1 3\n")
+          .string();
+  CMatrix loaded;
+  CMatrix none;
+  EXPECT_OK(sennit_options_set_number(options, "block_size", 2));
+  EXPECT_OK(sennit_matrix_load(path.c_str(), nullptr, options, place, &loaded.handle));
+  EXPECT_OK(sennit_options_set_number(options, "rtol", 0.1));
+  EXPECT_STATUS(SENNIT_VALUE_ERROR,
+                sennit_matrix_load(path.c_str(), nullptr, options, place, &none.handle), "'rtol'");
 }
 
 TEST(DlpackFromC, ARefusedTensorIsStillDeleted) {

@@ -2,13 +2,15 @@
 #include <gmock/gmock.h>
 
 #include "distributed/access.hpp"
+#include "sennit/sennit.h"
 #include "sennit/sennit.hpp"
 #include "sparse/construct.hpp"
+#include "support/targets.hpp"
 
 namespace sennit::distributed {
 namespace {
 
-class OnRanks : public testing::Test {
+class OnRanks : public ::testing::Test {
  protected:
   void SetUp() override {
     if (!mpi::was_launched_as_job()) GTEST_SKIP() << "it needs an MPI launcher";
@@ -61,9 +63,36 @@ TEST_F(OnRanks, RecoverFromAFailureBetweenAnyTwoMessages) {
       }
     };
     EXPECT_THAT([&] { ranks->together(work); },
-                testing::ThrowsMessage<MemoryError>(testing::HasSubstr("spent")));
+                ::testing::ThrowsMessage<MemoryError>(::testing::HasSubstr("spent")));
     EXPECT_EQ(communicator->sum(sum(a * x)).item<double>(), 4 * 8);
   }
+}
+
+TEST_F(OnRanks, LoadFromCInBlocksAndFailTogether) {
+  const sennit::testing::Folder folder;
+  const std::string path = (folder.path / "a.mtx").string();
+  save(path, csr(eye(21, 21, 0, DType::float64, Device())));
+  sennit_comm* comm = nullptr;
+  sennit_options* options = nullptr;
+  sennit_matrix* matrix = nullptr;
+  ASSERT_EQ(sennit_comm_world(&comm), SENNIT_OK);
+  ASSERT_EQ(sennit_options_create(&options), SENNIT_OK);
+  EXPECT_EQ(sennit_options_set_number(options, "block_size", 3), SENNIT_OK);
+
+  sennit_matrix** const null_on_first = communicator->rank() == 0 ? nullptr : &matrix;
+  EXPECT_EQ(sennit_matrix_load(path.c_str(), comm, options, nullptr, null_on_first),
+            SENNIT_VALUE_ERROR);
+
+  i64 length = 0;
+  i64 start = 0;
+  i64 stop = 0;
+  EXPECT_EQ(sennit_matrix_load(path.c_str(), comm, options, nullptr, &matrix), SENNIT_OK);
+  EXPECT_EQ(sennit_matrix_extent(matrix, 0, &length, &start, &stop), SENNIT_OK);
+  EXPECT_EQ(length, 21);
+  EXPECT_EQ(start % 3, 0);
+  sennit_matrix_free(matrix);
+  sennit_options_free(options);
+  sennit_comm_free(comm);
 }
 
 TEST_F(OnRanks, ExchangeARing) {
@@ -72,7 +101,7 @@ TEST_F(OnRanks, ExchangeARing) {
   const Array block = asarray<i64>({-1, rank, -1});
   Halo(*communicator, {size}, {.periodic = {true}}).exchange(block);
   EXPECT_THAT(block.to_vector<i64>(),
-              testing::ElementsAre((rank + size - 1) % size, rank, (rank + 1) % size));
+              ::testing::ElementsAre((rank + size - 1) % size, rank, (rank + 1) % size));
 }
 
 }  // namespace
