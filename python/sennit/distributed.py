@@ -221,9 +221,9 @@ def _matmul(first: Any, second: Any, out: Any = None, alpha: complex = 1, beta: 
     """The product of two operands, of which at least one is distributed."""
     is_on_left = isinstance(first, Matrix)
     a, x = (first, second) if is_on_left else (second.T, first)
-    factors = [each if each.imag else each.real for each in (alpha, beta)]
 
     def multiply() -> Any:
+        factors = [each if each.imag else each.real for each in (alpha, beta)]
         if isinstance(x, Matrix) or _sparse.is_sparse(x):
             raise TypeError("matmul: a distributed matrix multiplies only dense arrays")
         if is_on_left:

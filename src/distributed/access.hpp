@@ -20,6 +20,10 @@ struct DistributedAccess {
                                   const distributed::MatrixOptions& options);
   /// The matrix that a handle shows. For a transpose, all the ranks must ask together.
   static distributed::SplitMatrix split(const distributed::Matrix& a);
+  /// Returns words that tell a transpose or a conjugate from the stored matrix, for `check_same`.
+  static std::string describe_view(const distributed::Matrix& a) {
+    return std::string(a.conjugated_ ? "conjugated " : "") + (a.transposed_ ? "transposed " : "");
+  }
 };
 
 }  // namespace sennit::detail

@@ -115,8 +115,9 @@ void Halo::exchange(const Output& block) const {
             "its own",
             axis, block.shape(axis), width);
     }
-    const std::string kind =
-        fmt::format("a block of {} with {} axes", to_string(block.dtype()), block.ndim());
+    const std::string kind = fmt::format(
+        "a block of {} with {} axes, the grid {} and the widths {}", to_string(block.dtype()),
+        block.ndim(), to_string(grid_), to_string(options_.width));
     check_same(ranks, "Halo", kind);
     check_faces(block);
     // No rank writes until all have found that their blocks fit.

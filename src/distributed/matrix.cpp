@@ -163,7 +163,8 @@ Array matmul(const Matrix& a, const Array& x, const Output& out, const MatmulOpt
     const DType working =
         sparse::check_product(result_shape(a, x), a.dtype(), a.device(), x, out, options);
     check_same(ranks, "matmul",
-               fmt::format("a {} x {} matrix times {} columns of {}", a.shape(0), a.shape(1),
+               fmt::format("a {}{} x {} matrix times {} columns of {}",
+                           DistributedAccess::describe_view(a), a.shape(0), a.shape(1),
                            as_matrix(x).shape(1), to_string(x.dtype())));
     // The two parts of a row's sum meet in the output, which must not round the first.
     const bool is_direct = out.dtype() == working && !may_overlap(x, out);

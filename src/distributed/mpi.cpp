@@ -27,6 +27,9 @@ struct Constants {
 constexpr Constants mpich_constants{0x44000000, 0x04000000, 0x4C00010D, 0x54000001, 2};
 constexpr Constants standard_constants{0x101, 0x100, 0x247, 0x143, 2048};
 
+/// Open MPI's C handles are addresses and MPICH's are large integers, so none is below this.
+constexpr Handle lowest_handle = 4096;
+
 struct Library {
   gpu::SharedLibrary file;
 
@@ -42,6 +45,7 @@ struct Library {
   Function<Handle, Handle*> duplicate{file, "MPI_Comm_dup"};
   Function<Handle*> free{file, "MPI_Comm_free"};
   Function<Handle, Handle> set_error_handler{file, "MPI_Comm_set_errhandler"};
+  Function<Handle, int*> is_inter{file, "MPI_Comm_test_inter"};
   Function<Handle, int*> rank{file, "MPI_Comm_rank"};
   Function<Handle, int*> size{file, "MPI_Comm_size"};
   Function<const void*, int, Handle, int, int, Handle, Handle*> send{file, "MPI_Isend"};
@@ -110,9 +114,8 @@ const Library& library() {
     }
     fail<DeviceError>(
         "found no MPI library ({}); install Open MPI or MPICH, as with 'apt install openmpi-bin' "
-        "or "
-        "'conda install mpich', or load your cluster's module, or set SENNIT_MPI to the library's "
-        "path",
+        "or 'conda install mpich', or load your cluster's module, or set SENNIT_MPI to the "
+        "library's path",
         reason);
   }();
   return opened;
@@ -198,6 +201,13 @@ Handle duplicate(Handle communicator) {
   const Library& mpi = library();
   if (communicator == 0 || communicator == mpi.constants.null)
     fail("Communicator: this rank was given the null communicator");
+  if (communicator < lowest_handle && mpi.constants.world != standard_constants.world)
+    fail(
+        "Communicator: {} is not a C handle of this MPI library; it may be Fortran's handle, or "
+        "another library's",
+        communicator);
+  if (ask(mpi.is_inter, communicator) != 0)
+    fail<TypeError>("Communicator: an intercommunicator has two groups of ranks; merge them first");
   if (launched_ranks() > 1 && size_of(mpi.constants.world) == 1) {
     fail<DeviceError>(
         "the launcher started {} ranks, but the MPI library sees one; use that library's own "

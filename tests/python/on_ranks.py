@@ -371,6 +371,7 @@ def test_ctrl_c_ends_a_solve_that_has_no_callback():
 def test_ranks_that_disagree_are_told():
     a = share(laplacian(6))
     b = rows_of(a, noise(36))
+    halos = [sn.distributed.Halo(comm, grid) for grid in ((comm.size, 1), (1, comm.size))]
     for call in (
         lambda: sn.distributed.csr(sp.eye(2, 5 + comm.rank), comm),
         lambda: sn.distributed.csr(sp.eye(2, dtype="float32" if is_last else "float64"), comm),
@@ -378,6 +379,8 @@ def test_ranks_that_disagree_are_told():
         lambda: sn.solve(a, b, preconditioner="ilu" if is_last else "multigrid"),
         lambda: sn.solve(a, b, rtol=10.0**-comm.rank),
         lambda: a @ sn.stack([b] * (1 + comm.rank), axis=1),
+        lambda: (a.T if is_last else a) @ b,
+        lambda: halos[is_last].exchange(np.zeros((6, 6))),
         lambda: comm.sum(np.ones(1 + comm.rank)),
         lambda: (comm.sum if is_last else comm.max)(np.ones(2)),
     ):
@@ -484,3 +487,9 @@ def test_a_part_of_the_job_and_the_callers_own_messages():
     pending.wait()
     with pytest.raises(ValueError, match="null"):
         sn.distributed.Communicator(MPI.COMM_NULL)
+    with pytest.raises(ValueError, match="not a C handle"):
+        sn.distributed.Communicator(3)
+    if comm.size > 1:
+        between = half.Create_intercomm(0, MPI.COMM_WORLD, 1 - comm.rank % 2)
+        with pytest.raises(TypeError, match="intercommunicator"):
+            sn.distributed.Communicator(MPI._handleof(between))
