@@ -7,7 +7,7 @@
 namespace sennit::detail {
 
 struct DistributedAccess {
-  /// A lone rank has no one to agree with, and gets null, so that it takes the serial paths.
+  /// Returns null for a communicator of one rank, which then takes the serial paths.
   static distributed::RanksPtr ranks(const distributed::Communicator& communicator) {
     return communicator.size() > 1 ? communicator.ranks_ : nullptr;
   }
@@ -18,7 +18,8 @@ struct DistributedAccess {
   static distributed::Matrix make(const SparseMatrix& rows,
                                   const distributed::Communicator& communicator,
                                   const distributed::MatrixOptions& options);
-  /// The matrix that a handle shows. For a transpose, all the ranks must ask together.
+  /// Returns this rank's part of the matrix. A transpose is made on first use, so all the ranks
+  /// must ask for one together.
   static distributed::SplitMatrix split(const distributed::Matrix& a);
   /// Returns words that tell a transpose or a conjugate from the stored matrix, for `check_same`.
   static std::string describe_view(const distributed::Matrix& a) {

@@ -90,7 +90,7 @@ std::optional<std::string> first_text(const RanksPtr& ranks,
 }
 
 bool is_same_on_all(const RanksPtr& ranks, std::string_view text) {
-  // The bits that all the hashes have, and those that they all lack, make up a whole word.
+  // The hashes are equal if each bit is either set in all of them or clear in all of them.
   const u64 hash = KeyHash()(text);
   const std::vector<u64> common = folded(ranks, std::vector{hash, ~hash}, std::bit_and());
   return common[0] == ~common[1];
@@ -106,8 +106,8 @@ void check_same(const RanksPtr& ranks, std::string_view operation, std::string_v
        ranks->broadcast(other, own));
 }
 
-// In each round a rank doubles the run of parts that it has, which starts with its own and may
-// wrap.
+// This is Bruck's all-gather. A rank holds a run of parts that starts with its own and may wrap
+// round, and each round doubles that run.
 void share_parts(const RanksPtr& ranks, const Array& whole, const Shares& shares) {
   if (!ranks) return;
   const int size = ranks->size();
@@ -188,7 +188,7 @@ Array exchange(Ranks& ranks, const Array& x, std::span<const Parcel> outgoing,
   shape[0] = incoming.empty() ? 0 : incoming.back().rows.end;
   const Array received = empty(shape, x.dtype(), Device());
   for (const Parcel& parcel : incoming) ranks.receive(parcel.peer, received[slice_of(parcel.rows)]);
-  // A GPU is given its work behind the download, and gets on with it while the host sends.
+  // On a GPU, `meanwhile` is queued behind the download, so that it runs while the host sends.
   const bool downloads = !on_cpu(x) && x.size() > 0;
   const Array sent = can_be_sent(x) ? x : on_host_like(x);
   if (downloads) {

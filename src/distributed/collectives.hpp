@@ -9,21 +9,21 @@ namespace sennit::distributed {
 
 /// How the positions along an axis are shared out, in the order of the ranks.
 struct Shares {
-  /// As even as can be, in multiples of `unit`.
+  /// Splits `total` as evenly as multiples of `unit` allow.
   static Shares even(i64 total, int ranks, i64 unit = 1);
 
   Range of(int rank) const { return {starts[rank], starts[rank + 1]}; }
   i64 total() const { return starts.back(); }
   bool operator==(const Shares&) const = default;
 
-  /// One for each rank, and then the total.
+  /// This has each rank's first position, and then the total.
   std::vector<i64> starts;
 };
 
 inline Slice slice_of(Range range) { return {range.begin, range.end}; }
 inline int rank_in(const RanksPtr& ranks) { return ranks ? ranks->rank() : 0; }
 
-/// From each rank's own count.
+/// Finds the shares, given how many positions each rank owns.
 Shares shares_of(const RanksPtr& ranks, i64 count);
 
 std::vector<i64> totals(const RanksPtr& ranks, std::vector<i64> counts);
@@ -40,19 +40,19 @@ inline double greatest(const RanksPtr& ranks, double number) { return maxima(ran
 /// maximum, in place and in one reduction.
 void complete(const RanksPtr& ranks, std::span<const Array> parts, expr::Op fold);
 
-/// The text of the lowest rank that has one.
+/// Gives every rank the text of the lowest rank that has one.
 std::optional<std::string> first_text(const RanksPtr& ranks,
                                       const std::optional<std::string>& text);
 bool is_same_on_all(const RanksPtr& ranks, std::string_view text);
-/// Refuses on every rank a description of a call's arguments that is not the same on them all.
+/// Throws on every rank unless they all give the same description of a call's arguments.
 void check_same(const RanksPtr& ranks, std::string_view operation, std::string_view description);
 
-/// Each rank has written its share of the first axis of a contiguous array. Fills in the others'.
+/// Completes a contiguous array of which each rank has written only its own share of the rows.
 void share_parts(const RanksPtr& ranks, const Array& whole, const Shares& shares);
-/// The ranks' parts, joined along their first axis.
+/// Joins the ranks' parts along their first axis, on every rank.
 Array joined_parts(const RanksPtr& ranks, const Array& part);
 
-/// Some adjacent rows of an array, which go to another rank or come from it.
+/// A parcel is a run of an array's rows that goes to another rank, or comes from it.
 struct Parcel {
   int peer;
   Range rows;

@@ -17,7 +17,7 @@ namespace {
 
 using detail::DistributedAccess;
 
-/// Where a rank runs.
+/// A seat says where a rank runs: a hash of its host's name, and the cores that it may use.
 struct Seat {
   u64 host;
   cpu_set_t cores;

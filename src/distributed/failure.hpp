@@ -19,7 +19,7 @@ struct Failure {
 
   Kind kind = Kind::other;
   std::string message;
-  /// A FileError's `errno`.
+  /// For a FileError, this is its `errno`.
   int code = 0;
 };
 

@@ -17,25 +17,27 @@ class Ghosts {
   Range own() const { return shares.of(ranks->rank()); }
   i64 count() const { return positions.size(); }
 
-  /// Between global positions and this rank's numbers, for its own positions and its ghosts.
+  /// These convert between global positions and this rank's numbers. Each position must be its own
+  /// or one of its ghosts.
   Array to_local(const Array& global) const;
   Array to_global(const Array& local) const;
 
   struct Routes {
-    /// The ghosts, by their owners.
+    /// Each parcel has the ghosts that one other rank owns.
     std::vector<Parcel> wanted;
-    /// The own positions that other ranks have as ghosts, in this rank's numbers, and by those
-    /// ranks.
+    /// `shared` lists the positions that other ranks need from this one, in this rank's numbers.
+    /// Each parcel of `offered` is one rank's run of that list.
     Array shared;
     std::vector<Parcel> offered;
   };
   const Routes& routes();
 
-  /// From a row for each of the routes' `shared` positions to a row for each ghost, and back.
+  /// `from_owners` sends a row for each `shared` position, and returns a row for each ghost.
+  /// `to_owners` does the reverse.
   Array from_owners(
       const Array& rows, FunctionRef<void()> meanwhile = [] {});
   Array to_owners(const Array& rows);
-  /// The ghosts' rows of an array of which each rank has its own.
+  /// Takes this rank's rows of a distributed array, and returns the rows of its ghosts.
   Array fetch(
       const Array& own_rows, FunctionRef<void()> meanwhile = [] {});
 
@@ -47,15 +49,15 @@ class Ghosts {
   std::optional<Routes> routes_;
 };
 
-/// Null where nothing is shared out.
+/// The pointer is null if nothing is shared out among ranks.
 using GhostsPtr = std::shared_ptr<Ghosts>;
 
 inline RanksPtr ranks_of(const GhostsPtr& ghosts) { return ghosts ? ghosts->ranks : nullptr; }
 
-/// The distinct ones among these global positions that this rank does not own.
+/// Makes a ghost of each distinct position in `global` that this rank does not own.
 GhostsPtr ghosts_among(const RanksPtr& ranks, const Shares& shares, const Array& global);
 
-/// An array of this rank's rows, followed by the ghosts'.
+/// Returns this rank's rows, followed by those of its ghosts.
 Array with_ghosts(const GhostsPtr& ghosts, const Array& own_rows);
 
 }  // namespace sennit::distributed

@@ -12,7 +12,8 @@ using detail::DistributedAccess;
 
 constexpr std::array steps{-1, 1};
 
-/// The layers at one end of an axis that a neighbour fills, or those next to them that it is sent.
+/// Returns the ghost layers at one end of an axis, or else the layers just inside them, which the
+/// neighbour is sent.
 Array layers(const Array& block, int axis, i64 width, int step, bool are_ghosts) {
   const i64 depth = are_ghosts ? 0 : width;
   const i64 first = step < 0 ? depth : block.shape(axis) - depth - width;

@@ -16,7 +16,7 @@ Array offsets_from(const Array& lengths, i64 entries) {
   return primitives::offsets_from_counts(lengths, index_type(entries));
 }
 
-/// The parcels of entries that make up these parcels of rows.
+/// Turns parcels of rows into parcels of those rows' entries.
 std::vector<Parcel> of_entries(std::vector<Parcel> parcels, const Array& indptr) {
   const std::vector<i64> starts = indptr.to_vector<i64>();
   for (Parcel& parcel : parcels) parcel.rows = {starts[parcel.rows.begin], starts[parcel.rows.end]};

@@ -14,25 +14,26 @@ struct LocalRows : sparse::Plain {
   RanksPtr ranks() const { return ranks_of(ghosts); }
 };
 
-/// From canonical rows with global columns, of which each row has only own ones or only others'.
+/// Renumbers the global columns of canonical rows. To stay sorted, a row must have only this rank's
+/// columns or only other ranks'.
 LocalRows localized(const RanksPtr& ranks, const Shares& columns, const sparse::CsrArrays& rows);
 
-/// A matrix as the second factor of a product.
+/// This holds what a rank needs of the second factor of a sparse product.
 struct Factor {
   /// This rank's rows, and then those for the first factor's ghosts.
   sparse::CsrArrays rows;
-  /// The ghosts among their columns, which are the product's too.
+  /// The ghosts among these rows' columns are also the ghosts of the product.
   GhostsPtr ghosts;
 };
 Factor as_factor(const LocalRows& b, const GhostsPtr& of_first);
 
-/// Only the other ranks' rows of that factor. The columns that this rank owns keep their numbers.
+/// Fetches the rows of `b` that `wanted` lists. This rank's own columns keep their numbers.
 Factor fetch_rows(const LocalRows& b, Ghosts& wanted);
 
 /// The transpose, which may be conjugated. Its rows are shared out as the matrix's columns are.
 LocalRows transposed(const LocalRows& a, bool conjugates);
 
-/// The whole of a small matrix, on every rank.
+/// Gives every rank the whole of a small matrix.
 sparse::Plain replicated(const LocalRows& a);
 
 }  // namespace sennit::distributed

@@ -15,7 +15,7 @@ struct distributed::Matrix::State {
   Shares columns;
   i64 entries;
   SplitMatrix matrix;
-  /// By whether it is transposed, and whether it is conjugated. They are made on first use.
+  /// These copies are indexed as [transposed][conjugated], and are made on first use.
   std::array<std::array<std::optional<SplitMatrix>, 2>, 2> views{};
 };
 
@@ -49,7 +49,7 @@ distributed::SplitMatrix DistributedAccess::split(const distributed::Matrix& a) 
     const SparseMatrix turned = a.conjugated_ ? stored.block().H() : stored.block().T();
     return a.transposed_ ? turned : turned.T();
   }
-  // A failed call may have left it made on only some of the ranks.
+  // After a failed call, only some of the ranks may have the view.
   auto& view = a.state_->views[a.transposed_][a.conjugated_];
   if (distributed::on_any_rank(stored.ranks(), !view)) {
     distributed::SplitMatrix turned = stored.transposed(a.conjugated_);
@@ -166,7 +166,8 @@ Array matmul(const Matrix& a, const Array& x, const Output& out, const MatmulOpt
                fmt::format("a {}{} x {} matrix times {} columns of {}",
                            DistributedAccess::describe_view(a), a.shape(0), a.shape(1),
                            as_matrix(x).shape(1), to_string(x.dtype())));
-    // The two parts of a row's sum meet in the output, which must not round the first.
+    // A row's own and ghost terms are added in two passes. An output of another type would round
+    // between them, so it gets a temporary.
     const bool is_direct = out.dtype() == working && !may_overlap(x, out);
     const std::complex<double> beta = to_complex(options.beta);
     const Array sums = is_direct     ? Array(out)

@@ -121,7 +121,7 @@ const Library& library() {
   return opened;
 }
 
-/// MPI is asked only for calls that do not overlap.
+/// Sennit asks only for MPI_THREAD_SERIALIZED, so its threads take turns to call MPI.
 std::mutex calling;
 
 template <class Function, class... Args>

@@ -17,14 +17,14 @@ inline constexpr i64 longest_message = GiB;
 
 /// The number of ranks that the launcher of this process says that it started, or else 1.
 int launched_ranks();
-/// Whether those are several, and the launcher has given them a way to find each other.
+/// Tells whether the launcher started several ranks, and gave them a way to find each other.
 bool was_launched_as_job();
 
 void check_running();
 /// Starts MPI if the program has not.
 Handle world();
 Handle from_fortran(int communicator);
-/// A communicator of the same ranks, whose errors are returned rather than fatal.
+/// Makes a communicator of the same ranks, whose errors are returned rather than fatal.
 Handle duplicate(Handle communicator);
 void release(Handle communicator) noexcept;
 int rank_in(Handle communicator);

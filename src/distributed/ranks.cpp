@@ -10,7 +10,7 @@
 namespace sennit::distributed {
 namespace {
 
-/// A wait that is longer than this many tests looks for alarms, and lets other processes run.
+/// After this many calls of MPI_Test, a wait looks for alarms and lets other processes run.
 constexpr int tests_between_pauses = 64;
 constexpr std::chrono::milliseconds interrupt_period(50);
 
@@ -60,7 +60,8 @@ void Ranks::end_call(const std::exception_ptr& given, Describe describe) {
   Failure::unpacked(packed).raise(static_cast<int>(first));
 }
 
-// What is handed to the outcome's channel here is waited for with that channel's own messages.
+// Cancels this rank's receives, and drains the messages that a failed call left on their way. The
+// transfers that remain are moved to the outcome's channel, so that its waits finish them.
 void Ranks::discard_messages() {
   // A rank sends nothing after its alarm, so the sum below counts every message.
   raise_alarm();

@@ -30,8 +30,8 @@ class Ranks {
   int size() const { return size_; }
 
   using Describe = FunctionRef<Failure(const std::exception_ptr&)>;
-  /// Runs one call, and throws on every rank if it throws on any. Calls may nest, and all that
-  /// follows is for use inside one.
+  /// Runs one call, and throws on every rank if it throws on any. Calls may nest. The methods below
+  /// may only be used inside such a call.
   void together(FunctionRef<void()> work, Describe describe = &Failure::of);
 
   /// These two start the transfer of a contiguous array on the CPU, which must own its memory.
@@ -41,12 +41,12 @@ class Ranks {
   /// Waits for all the transfers that have been started.
   void wait() { wait(Channel::data); }
 
-  /// Leaves in its first array the fold of that and the second, which is from higher ranks.
+  /// A fold combines two arrays into the first. The second comes from higher ranks.
   using Fold = FunctionRef<void(const Array&, const Array&)>;
   /// Folds each rank's `values` in a fixed tree, in the order of the ranks, and returns the result.
-  /// They are as for `send`, and are overwritten.
+  /// `values` must be fit for `send`, and is overwritten.
   Array reduce(Array values, Fold fold) { return reduce(Channel::data, std::move(values), fold); }
-  /// The text of one rank.
+  /// Gives every rank the text of the rank `root`.
   std::string broadcast(int root, std::string_view text) {
     return broadcast(Channel::data, root, text);
   }
@@ -55,7 +55,7 @@ class Ranks {
   i64 reductions() const { return reductions_; }
 
  private:
-  /// Each is an MPI tag. The outcome's messages are never abandoned.
+  /// Each channel is an MPI tag. The outcome's messages are never abandoned.
   enum class Channel : u8 { data, alarm, outcome };
 
   struct Transfer {
@@ -81,7 +81,8 @@ class Ranks {
   int rank_;
   int size_;
   std::vector<Transfer> transfers_;
-  /// The messages that this rank has sent less those that it has received, but for the outcomes'.
+  /// This counts the messages sent less those received, on the data and alarm channels. Its sum
+  /// over the ranks is 0 once every message has a receiver.
   i64 balance_ = 0;
   i64 reductions_ = 0;
 
@@ -98,7 +99,8 @@ class Ranks {
 /// The ranks that a matrix or a solve is shared out among. Null stands for this process alone.
 using RanksPtr = std::shared_ptr<Ranks>;
 
-/// `ranks->together(work)` for work that may have a result, or just the work if there are no ranks.
+/// Calls `ranks->together(work)`, and returns the work's result. With no ranks it just calls
+/// `work`.
 template <class Work>
 auto together(const RanksPtr& ranks, const Work& work) {
   if (!ranks) return work();

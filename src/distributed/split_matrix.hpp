@@ -29,16 +29,16 @@ class SplitMatrix {
   i64 entries() const { return block_.nnz() + (boundary_ ? boundary_->matrix.nnz() : 0); }
   i64 nbytes() const { return block_.nbytes() + (boundary_ ? boundary_->matrix.nbytes() : 0); }
 
-  /// The same matrix with values of its own.
+  /// Makes a copy whose values can be updated without changing this matrix's.
   SplitMatrix clone() const;
   SplitMatrix transposed(bool conjugates) const;
   void optimize() { block_ = block_.optimize(); }
-  /// Takes values as the rows that it was made from do. They are checked on every rank before any
-  /// changes.
+  /// The values are in the order in which the rows were made. Every rank checks its own before any
+  /// rank changes the matrix.
   void update_values(const Array& data) const;
 
-  /// A product in its working type. With a dot product, `boundary_terms` gets the terms that the
-  /// block's lack, if there are any.
+  /// Multiplies into an output of the product's working type. If a dot product is asked for,
+  /// `boundary_terms` gets the terms that come from the ghosts' columns, if there are any.
   void multiply(const sparse::Product& product, Array* boundary_terms = nullptr) const;
 
  private:
@@ -48,7 +48,7 @@ class SplitMatrix {
     /// columns.
     Array rows;
     SparseMatrix matrix;
-    /// Where the block's entries and these lie among all the canonical ones.
+    /// These pick the block's entries, and `matrix`'s, from all of this rank's canonical entries.
     primitives::Compaction of_block;
     primitives::Compaction of_matrix;
   };
@@ -59,10 +59,10 @@ class SplitMatrix {
 
   SparseMatrix block_;
   std::optional<Boundary> boundary_;
-  /// The steps from the caller's list of values to the canonical entries.
+  /// These steps turn the caller's list of values into the canonical entries.
   std::vector<sparse::Assembly> assemblies_;
   bool conjugates_list_ = false;
-  /// A transpose has no such list.
+  /// A transpose was not made from a list of values, so it cannot be updated.
   bool is_transpose_ = false;
 };
 
