@@ -12,7 +12,8 @@ using detail::DistributedAccess;
 
 constexpr std::array steps{-1, 1};
 
-/// The layers at one end of an axis that a neighbour fills, or those next to them that it is sent.
+/// Returns the ghost layers at one end of an axis, or else the layers just inside them, which the
+/// neighbour is sent.
 Array layers(const Array& block, int axis, i64 width, int step, bool are_ghosts) {
   const i64 depth = are_ghosts ? 0 : width;
   const i64 first = step < 0 ? depth : block.shape(axis) - depth - width;
@@ -115,8 +116,9 @@ void Halo::exchange(const Output& block) const {
             "its own",
             axis, block.shape(axis), width);
     }
-    const std::string kind =
-        fmt::format("a block of {} with {} axes", to_string(block.dtype()), block.ndim());
+    const std::string kind = fmt::format(
+        "a block of {} with {} axes, the grid {} and the widths {}", to_string(block.dtype()),
+        block.ndim(), to_string(grid_), to_string(options_.width));
     check_same(ranks, "Halo", kind);
     check_faces(block);
     // No rank writes until all have found that their blocks fit.
