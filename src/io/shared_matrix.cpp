@@ -150,9 +150,13 @@ Matrix load_sparse(const std::filesystem::path& path, const Communicator& commun
   return together(ranks, [&] {
     if (options.block_size < 1)
       fail("load_sparse: block_size must be 1 or more, not {}", options.block_size);
-    check_same(ranks, "load_sparse", fmt::format("block_size {}", options.block_size));
+    check_same(ranks, "load_sparse",
+               fmt::format("block_size {} and type {}", options.block_size,
+                           options.dtype ? to_string(*options.dtype) : "as in the file"));
     const SparseMatrix rows = ranks ? read_own_rows(ranks, path, options)
                                     : sennit::load_sparse(path, {.dtype = options.dtype});
+    if (const i64 count = total(ranks, rows.shape(0)); count % options.block_size != 0)
+      fail("load_sparse: the {} rows are no multiple of block_size {}", count, options.block_size);
     return csr(rows.canonical().to(options.device), communicator);
   });
 }

@@ -175,7 +175,7 @@ Eigenpairs eigsh(const distributed::Matrix& a, i64 k, const EigshOptions& option
   const RanksPtr ranks = detail::DistributedAccess::ranks(a);
   return together(ranks, [&] {
     check_square("eigsh", a);
-    MatrixOperator matrix(detail::DistributedAccess::split(a));
+    MatrixOperator matrix(detail::DistributedAccess::agreed_split("eigsh", a));
     return find_eigenpairs(matrix, &matrix,
                            {matrix.matrix().rows(), k, a.dtype(), a.device(), ranks}, k, options);
   });

@@ -149,7 +149,8 @@ Solution lstsq(const SparseMatrix& a, const Array& b, const LstsqOptions& option
 Solution lstsq(const distributed::Matrix& a, const Array& b, const LstsqOptions& options) {
   using detail::DistributedAccess;
   return together(DistributedAccess::ranks(a), [&] {
-    return solving::least_squares(DistributedAccess::split(a), a.shape(), b, options);
+    return solving::least_squares(DistributedAccess::agreed_split("lstsq", a), a.shape(), b,
+                                  options);
   });
 }
 

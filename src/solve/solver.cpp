@@ -212,7 +212,8 @@ Solver::Solver(const SparseMatrix& a, SolveOptions options) {
 Solver::Solver(const distributed::Matrix& a, SolveOptions options)
     : state_(together(DistributedAccess::ranks(a), [&] {
         solving::check_square("solve", a);
-        return std::make_shared<State>(DistributedAccess::split(a), std::move(options));
+        return std::make_shared<State>(DistributedAccess::agreed_split("solve", a),
+                                       std::move(options));
       })) {}
 Solver::Solver(LinearFunction a, SolveOptions options)
     : state_(std::make_shared<State>(std::move(a), std::move(options))) {}

@@ -424,7 +424,12 @@ def test_files_with_symmetry_duplicates_and_faults():
     path = FOLDER / "small.mtx"
     text = "%%MatrixMarket matrix coordinate integer symmetric\n3 3 4\n3 1 2\n2 2 1\n3 1 5\n3 3 4\n"
     on_first_rank(lambda: path.write_text(text))
+    with pytest.raises(ValueError, match="3 rows are no multiple"):
+        sn.distributed.load_sparse(path, comm, block_size=2)
     a = sn.distributed.load_sparse(path, comm, dtype="float32")
+    if comm.size > 1:
+        with pytest.raises(ValueError, match="disagree"):
+            sn.Solver(a.T if comm.rank == 0 else a)
     assert_same(joined(a.local_rows().to_dense()), np.float32([[0, 0, 7], [0, 1, 0], [7, 0, 4]]))
     on_first_rank(lambda: path.write_text(text.replace("3 3 4\n", "3 3 5\n", 1)))
     with pytest.raises(ValueError, match="ends after 4"):
