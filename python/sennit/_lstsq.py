@@ -28,10 +28,10 @@ def lstsq(
     a: Any,
     b: ArrayLike,
     damp: float = 0,
-    *,
     x0: ArrayLike | None = None,
     rtol: float | None = None,
     maxiter: int | None = None,
+    *,
     callback: Callable[[int, float], object] | None = None,
 ) -> Solution:
     """Minimises |b - a x|^2 + damp^2 |x|^2 by LSMR, for a vector b or for each of its columns.

@@ -159,8 +159,8 @@ def test_constructors_name_what_is_wrong(call, error, text):
         (lambda: sn.eigsh(LINE, 2, which="SM"), ValueError, "'SA' gives the same"),
         (lambda: sn.eigsh(LINE, np.ones((6, 2))), TypeError, "first guesses as x0"),
         # In these places SciPy has sigma and atol.
-        (lambda: sn.eigsh(LINE, 2, None, 0.0), TypeError, "positional"),
-        (lambda: sn.lstsq(LINE, np.ones(6), 0, 1e-6), TypeError, "positional"),
+        (lambda: sn.eigsh(LINE, 2, None, 0.0), TypeError, "which"),
+        (lambda: sn.lstsq(LINE, np.ones(6), 0, 1e-6), ValueError, "x0"),
         (
             lambda: sn.Solver(LINE, preconditioner="multigrid", block_size=3),
             ValueError,
