@@ -21,6 +21,12 @@ struct Plan {
   i64 calls = 0;
 };
 
+bool is_method(nb::handle value) {
+  static const nb::handle type =
+      nb::object(nb::module_::import_("types").attr("MethodType")).release();
+  return value.type().is(type);
+}
+
 /// Whether everything that the function reads from outside is as it was when traced.
 /// _surroundings.py lists the checks: attributes, dictionary entries, and collections' items.
 bool still_hold(nb::handle checks) {
@@ -28,7 +34,7 @@ bool still_hold(nb::handle checks) {
   for (const nb::handle check : nb::borrow<nb::list>(checks[0])) {
     const nb::object now = nb::getattr(check[0], nb::object(check[1]), missing);
     // Each look-up of a method makes a new object.
-    if (!now.is(check[2]) && !(PyMethod_Check(now.ptr()) && now.equal(check[2]))) return false;
+    if (!now.is(check[2]) && !(is_method(now) && now.equal(check[2]))) return false;
   }
   for (const nb::handle check : nb::borrow<nb::list>(checks[1])) {
     PyObject* now = PyDict_GetItem(check[0].ptr(), check[1].ptr());

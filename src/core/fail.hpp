@@ -3,6 +3,8 @@
 
 #include <fmt/format.h>
 
+#include <utility>
+
 #include "sennit/error.hpp"
 
 namespace sennit {
@@ -10,7 +12,7 @@ namespace sennit {
 template <class Exception = ValueError, class... Args>
 [[noreturn, gnu::cold, gnu::noinline]] void fail(fmt::format_string<Args...> message,
                                                  Args&&... args) {
-  throw Exception(fmt::vformat(message, fmt::make_format_args(args...)));
+  throw Exception(fmt::format(message, std::forward<Args>(args)...));
 }
 
 }  // namespace sennit

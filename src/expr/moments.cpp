@@ -111,14 +111,20 @@ class Sums {
   std::vector<Expr> elements_;
 };
 
-/// Whether float64 has the range and the spare digits for `spread_in_one_pass`, and that pays.
-bool suits_one_pass(const Expr& x, const Dims& result_shape) {
+/// Whether float64 has the range and the spare digits for `spread_in_one_pass`.
+bool suits_float64(const Expr& x, const Dims& result_shape) {
   constexpr i64 most_terms = i64{1} << 30;
-  // Two passes in float32 over rows in the CPU's cache made a layer norm 1.2 times as fast.
-  if (!is_for_gpu(x) && !would_be_read_again(x, result_shape)) return false;
   const i64 count = folded_count(x.shape(), result_shape);
   return x.value().device && x.value().device->has_float64() && is_floating(x.dtype()) &&
          part_of(x.dtype()) != DType::float64 && count > 8 && count <= most_terms;
+}
+
+/// For short rows, which stay in the CPU's cache, two passes in float32 are faster.
+bool suits_one_pass(const Expr& x, const Dims& result_shape) {
+  constexpr i64 longest_cached_row = i64{1} << 14;
+  const bool stays_in_cache = !is_for_gpu(x) && !would_be_read_again(x, result_shape) &&
+                              folded_count(x.shape(), result_shape) <= longest_cached_row;
+  return suits_float64(x, result_shape) && !stays_in_cache;
 }
 
 // The sums are of deviations from the first element. That is one of the n terms, so at worst they
@@ -210,9 +216,11 @@ Expr from_squares(const Expr& x, const Dims& result_shape, const Squares& wanted
   };
   const Expr plain = sums.plain([&](const Expr& each) { return squared_size(deviation(each)); });
   const std::optional<Scaling> scaling = scaling_for(x.dtype());
-  // Deviations from a sample's mean do not sum to zero. `corrected` subtracts what that adds to the
-  // sum of their squares, for deviations that were scaled by `unit`.
-  const std::optional<Expr> drift = sample ? std::optional(sums.plain(deviation)) : std::nullopt;
+  // Deviations from a sample's mean do not sum to zero, nor do those from a mean that was rounded
+  // to float32. `corrected` subtracts what that adds to the sum of their squares, for deviations
+  // that were scaled by `unit`.
+  const bool drifts = sample || (centre && suits_float64(x, result_shape));
+  const std::optional<Expr> drift = drifts ? std::optional(sums.plain(deviation)) : std::nullopt;
   const auto corrected = [&](const Expr& squares, double unit) {
     if (!drift) return squares;
     return maximum(squares - squared_size(scaled(*drift, unit / std::sqrt(sums.count()))), 0);

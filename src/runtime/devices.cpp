@@ -35,7 +35,7 @@ std::string obstacle_of(const Device& device) {
                      gpu::gpu_of(device).obstacle());
 }
 
-const Found& start(gpu::Discovery discovery) {
+const Found* start(gpu::Discovery discovery) {
   auto* found = new Found{{}, {}, std::move(discovery.failure)};
   for (auto& driver : discovery.drivers) {
     gpu::watch_for_forks();
@@ -47,7 +47,7 @@ const Found& start(gpu::Discovery discovery) {
       found->failure = obstacle_of(device);
     }
   }
-  return *found;
+  return found;
 }
 
 // CUDA's driver refuses a forked child by itself, but OpenCL's may hang.
@@ -58,12 +58,12 @@ gpu::Discovery discover_opencl() {
 
 const Found& found_for(Backend backend) {
   if (backend == Backend::cuda) {
-    static const Found& cuda = start(gpu::cuda::discover());
-    return cuda;
+    static const Found* const cuda = start(gpu::cuda::discover());
+    return *cuda;
   }
   if (backend == Backend::opencl) {
-    static const Found& opencl = start(discover_opencl());
-    return opencl;
+    static const Found* const opencl = start(discover_opencl());
+    return *opencl;
   }
   static const Found& cpu = *new Found{{Device()}, {Device()}, ""};
   return cpu;

@@ -101,6 +101,9 @@ def test_the_spread_survives_an_outlier_in_first_place_and_a_large_mean(device):
         assert float(sn.var(sn.asarray(x, device=device))) == pytest.approx(
             x.var(dtype=float), 2e-7
         )
+        rows = x.reshape(-1, 1000)
+        found = sn.var(sn.asarray(rows, device=device), axis=1).numpy()
+        np.testing.assert_allclose(found, rows.var(1, float), 1e-6)
 
 
 def test_a_short_sum_inside_another_reduction(device):

@@ -269,7 +269,9 @@ def test_columns_that_finish_apart(device, method):
         together = solve(device, a, b[:, :3], method=method, preconditioner=name)
         alone = solve(device, a, b[:, 2].copy(), method=method, preconditioner=name)
         assert together.converged and together.x.shape == (400, 3)
-        assert together.iterations == pytest.approx(alone.iterations, rel=0.1, abs=1)
+        # BiCGStab's residual is erratic, so rounding alone moves its count.
+        slack = 0.2 if method == "bicgstab" else 0.1
+        assert together.iterations == pytest.approx(alone.iterations, rel=slack, abs=1)
         assert not together.x.numpy()[:, 0].any()
     x = sn.solve(sn.csr(a, device=device), sn.asarray(b, device=device), method=method).x.numpy()
     np.testing.assert_allclose(x[:, 3] * 1e200, x[:, 2], atol=1e-5)

@@ -67,7 +67,8 @@ void sort_rows(const Array& indptr, const RowBlock& block, SortedRow* sorted) {
   find_row_ends(indptr, block, lengths);
   std::adjacent_difference(lengths, lengths + block.rows, lengths);
   u16 next[packed_block_entries + 2];
-  std::fill_n(next, block.longest_row + 2, 0);
+  next[0] = 0;
+  std::fill_n(next + 1, block.longest_row + 1, 0);
   for (i64 row = 0; row < block.rows; ++row) ++next[lengths[row] + 1];
   std::partial_sum(next, next + block.longest_row + 1, next);
   for (u16 row = 0; row < block.rows; ++row) sorted[next[lengths[row]]++] = {row, lengths[row], 0};
