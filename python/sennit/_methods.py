@@ -225,6 +225,8 @@ def _add_methods(target: type, methods: dict[str, Any]) -> None:
         function = getattr(method, "fget", method)
         function.__module__, function.__name__ = _core.__name__, name
         function.__qualname__ = f"Array.{name}"
+        if function.__doc__ is None and not name.startswith("_"):
+            function.__doc__ = f"As NumPy's method `{name}`."
         setattr(target, name, method)
 
 

@@ -30,6 +30,7 @@ class Generator:
 
     @property
     def device(self) -> Device:
+        """Where the numbers are made."""
         return self._source.device
 
     def random(self, size: _Size = None, dtype: DTypeLike = None) -> Array:
@@ -47,6 +48,7 @@ class Generator:
         return self._source.uniform(low, high, size, dtype)
 
     def standard_normal(self, size: _Size = None, dtype: DTypeLike = None) -> Array:
+        """Normal numbers with a mean of 0 and a standard deviation of 1."""
         return self._source.normal(0, 1, size, dtype)
 
     def normal(
@@ -56,6 +58,7 @@ class Generator:
         size: _Size = None,
         dtype: DTypeLike = None,
     ) -> Array:
+        """Normal numbers with a mean of `loc` and a standard deviation of `scale`."""
         return self._source.normal(loc, scale, size, dtype)
 
     def lognormal(
@@ -71,6 +74,7 @@ class Generator:
     def exponential(
         self, scale: ArrayLike = 1.0, size: _Size = None, dtype: DTypeLike = None
     ) -> Array:
+        """Exponential numbers with a mean of `scale`."""
         return self._source.exponential(scale, size, dtype)
 
     def integers(

@@ -120,6 +120,23 @@ def test_the_public_surface_is_as_recorded():
     assert surface == set(RECORD.read_text().splitlines()), "see docs/testing.md"
 
 
+def names_without_help(scope):
+    for name in getattr(scope, "__all__", dir(scope)):
+        value = getattr(scope, name)
+        if name.startswith("_") or not (callable(value) or isinstance(value, property)):
+            continue
+        overloads = getattr(value, "__nb_signature__", [(None, inspect.getdoc(value))])
+        if not any(overload[1] for overload in overloads):
+            yield name
+        if inspect.isclass(value) and not inspect.isclass(scope):
+            yield from (f"{name}.{member}" for member in names_without_help(value))
+
+
+def test_help_covers_every_public_name():
+    for module in (sn, sn.sparse, sn.random, sn.distributed):
+        assert not list(names_without_help(module))
+
+
 def test_includes_run_one_way():
     order = ["core", "cpu", "gpu", "runtime", "copy", "expr", "primitives", "array"]
     order += ["sparse", "lazy", "distributed", "solve", "io", "c"]
