@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Sequence
 from typing import Any
 
@@ -75,7 +76,9 @@ def indices(
 
     With `sparse`, the result is a tuple of arrays that broadcast to the shape.
     """
-    shape = _core.broadcast_shapes(dimensions)
+    shape = [operator.index(length) for length in dimensions]
+    if any(length < 0 for length in shape):
+        raise ValueError(f"indices: a length is negative in {tuple(shape)}")
     vectors = [_core.arange(length, device=device).astype(dtype, copy=False) for length in shape]
     if sparse:
         return _open_grid(vectors)

@@ -142,7 +142,7 @@ def _define_operators() -> None:
         function = getattr(operator, name, divmod)
         define(name, lambda self, other, f=function: self._by_value(f, other))
     define("rdivmod", lambda self, other: divmod(other, self._pin()))
-    conversions = (bool, int, float, complex, operator.index, math.trunc)
+    conversions = (bool, int, float, complex, operator.index, math.trunc, math.floor, math.ceil)
     for function in (*conversions, hash, round, repr, format):
         define(function.__name__, lambda self, *more, f=function: f(self._pin(), *more))
 

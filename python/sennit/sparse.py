@@ -160,9 +160,9 @@ def spdiags(
         )
     if m is None and n is None:
         m = n = rows.shape[1]
-    elif isinstance(m, Sequence) and n is None:
+    elif isinstance(m, Iterable) and n is None:
         m, n = m
-    if m is None or n is None or isinstance(m, Sequence):
+    if m is None or n is None or isinstance(m, tuple | list):
         raise TypeError("spdiags: give both m and n, or the shape as m, or neither")
     height, width = operator.index(m), operator.index(n)
     inside = [i for i, k in enumerate(offsets) if max(0, k) < min(width, height + k)]
@@ -206,7 +206,7 @@ def block(blocks: Iterable[Iterable[Any]], *, format: str | None = None) -> Spar
 def block_diag(mats: Iterable[Any], format: str | None = None) -> SparseMatrix:
     """A matrix that has these matrices along its diagonal, and zeros elsewhere."""
     _check_format("block_diag", format)
-    matrices = _on_one_device(list(mats))
+    matrices = _on_one_device([each if issparse(each) else atleast_2d(each) for each in mats])
     if not matrices:
         raise ValueError("block_diag: there must be at least one matrix")
     entries = []

@@ -52,6 +52,20 @@ auto run_eagerly(std::string_view name, nb::handle source, const Function& funct
   return call.run([&] { return function(x); });
 }
 
+/// The traced form of `EagerCall::run_on`. `function` takes the operand, and then the others'
+/// arrays.
+template <class Function>
+Result trace_on(std::string_view name, nb::handle operand, std::vector<nb::handle> others,
+                Function function) {
+  if (const nb::object value = pinned(operand); is_number(value)) {
+    const Scalar number = to_scalar("a number", value);
+    return traced_step(name, others, [=](auto in) { return function(number, in); });
+  }
+  others.push_back(operand);
+  return traced_step(name, others,
+                     [=](auto in) { return function(in.back(), in.first(in.size() - 1)); });
+}
+
 ReduceOptions reduce_options(nb::handle axis, bool keepdims) { return {to_axes(axis), keepdims}; }
 
 void define_cumulative(nb::module_& module, const char* name,
@@ -137,15 +151,12 @@ void bind_order(nb::module_& module) {
          const ArrayLike& sorter) -> Result {
         SearchOptions options{static_cast<SearchSide>(to_choice("side", side, {"left", "right"}))};
         if (is_tracing()) {
-          return traced_step(
-              "searchsorted",
-              sorter.is_none() ? std::vector<nb::handle>{x1, x2}
-                               : std::vector<nb::handle>{x1, x2, sorter},
-              [options](auto in) {
-                return searchsorted(
-                    in[0], in[1],
-                    {options.side, in.size() > 2 ? std::optional(in[2]) : std::nullopt});
-              });
+          std::vector<nb::handle> others{x1};
+          if (!sorter.is_none()) others.push_back(sorter);
+          return trace_on("searchsorted", x2, others, [options](const auto& values, auto in) {
+            return searchsorted(
+                in[0], values, {options.side, in.size() > 1 ? std::optional(in[1]) : std::nullopt});
+          });
         }
         EagerCall call("searchsorted", x1, x2);
         const Array sorted = call.array(x1);
@@ -176,12 +187,18 @@ void bind_sets(nb::module_& module) {
   module.def(
       "isin",
       [](const Operand& x1, const Operand& x2, bool /*assume_unique*/, bool invert) -> Result {
+        const bool is_one_element = is_number(pinned(x1));
+        if (is_one_element && is_number(pinned(x2)))
+          fail<TypeError>("isin: one operand must be an array");
+        if (is_tracing() && is_one_element)
+          return trace_on("isin", x1, {x2}, [=](const auto& element, auto in) {
+            return isin(element, in[0], {invert});
+          });
         if (is_tracing())
-          return traced_step("isin", {x1, x2},
-                             [=](auto in) { return isin(in[0], in[1], {invert}); });
+          return trace_on("isin", x2, {x1},
+                          [=](const auto& set, auto in) { return isin(in[0], set, {invert}); });
         EagerCall call("isin", x1, x2);
         if (is_number(x2)) {
-          if (is_number(x1)) fail<TypeError>("isin: one operand must be an array");
           const Array elements = call.array(x1);
           return call.run_on(x2, [&](const auto& set) { return isin(elements, set, {invert}); });
         }
@@ -234,8 +251,8 @@ void bind_compactions(nb::module_& module) {
   module.def(
       "repeat",
       [](const ArrayLike& source, const Operand& repeats, std::optional<int> axis) -> Result {
-        if (is_host_number(repeats)) {
-          const i64 count = to_integer("repeats", repeats);
+        if (const nb::object number = pinned(repeats); is_host_number(number)) {
+          const i64 count = to_integer("repeats", number);
           return run_or_trace("repeat", source,
                               [=](const Array& x) { return repeat(x, count, {axis}); });
         }

@@ -17,7 +17,15 @@ bool is_gpu(const std::optional<Device>& device) {
   return device && device->backend() != Backend::cpu;
 }
 
+bool is_traced_number(nb::handle operand) {
+  return is_tracing() && nb::isinstance(operand, helper("_numbers", "TracedNumber"));
+}
+
 }  // namespace
+
+nb::object pinned(nb::handle operand) {
+  return is_traced_number(operand) ? operand.attr("_pin")() : nb::borrow(operand);
+}
 
 bool is_host_number(nb::handle value) {
   if (is_number(value) || PyFloat_Check(value.ptr())) return true;
@@ -41,8 +49,7 @@ Expr Calculation::operator()(nb::handle operand) {
     return traced.expr;
   }
   if (is_host_number(operand)) return typed_like(operand, to_scalar("a number", operand));
-  if (is_tracing() && nb::isinstance(operand, helper("_numbers", "TracedNumber")))
-    return (*this)(operand.attr("as_operand")());
+  if (is_traced_number(operand)) return (*this)(operand.attr("as_operand")());
   return call.input(operand);
 }
 

@@ -27,6 +27,10 @@ SENNIT_PYTHON_TYPE(Result, "Array");
 /// Whether the value is one of Python's numbers or NumPy's scalars.
 bool is_host_number(nb::handle value);
 
+/// If `operand` stands for a number in a trace, returns that number, and so ties the trace to its
+/// value. Otherwise returns `operand`.
+nb::object pinned(nb::handle operand);
+
 /// Returns a NumPy scalar's type. Python's own numbers are weakly typed, and have none.
 std::optional<DType> type_of_number(nb::handle value);
 /// Returns `weak`, an expression that stands for `number`, in that number's type if it has one.

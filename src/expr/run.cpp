@@ -99,7 +99,7 @@ class Run {
     }
     for (std::size_t i = 0; i < bindings_.out.size() && !held_.empty(); ++i) {
       if (const auto stand_in = held_.find(schedule_.results_[i]); stand_in != held_.end())
-        copy(stand_in->second, bindings_.out[i]);
+        copy(stand_in->second.reshape(bindings_.out[i].shape()), bindings_.out[i]);
     }
   }
 

@@ -1,5 +1,7 @@
 """Gathers, sorts, products and random numbers inside a fused function, against the plain one."""
 
+import math
+
 import numpy as np
 import pytest
 import scipy.sparse
@@ -13,6 +15,8 @@ CASES = {
     "sort": lambda x, i: sn.sort(-abs(x - 3), axis=0) + sn.argsort(abs(x), descending=True),
     "matmul": lambda x, i: (x + 1) @ x.T - (x @ x[0])[:, None],
     "concat": lambda x, i: sn.concat([-x[:, 4:], x[:, :4], x[:, :1]], axis=1) * 2,
+    "a reshaped sort": lambda x, i: sn.sort(x).reshape(-1),
+    "a product with a new axis": lambda x, i: (x @ x[0])[:, None],
     "take, clip": lambda x, i: sn.take(x, i * 5, axis=0, mode="clip"),
     "take, drop": lambda x, i: sn.take(x[::-1], i * 2, axis=0, mode="drop").sum(axis=-1),
     "take of a take": lambda x, i: x[i][:, :, i[0]].reshape(-1)[1::2],
@@ -149,3 +153,24 @@ def test_joining_many_small_arrays(device):
     rows = sn.asarray(small_numbers((40, 8), "float32"), device=device)
     wanted = rows.numpy()[::-1].copy()
     assert_same(sn.stack(list(rows)[::-1], rows), wanted)
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x, k: sn.isin(x, k / 10),
+        lambda x, k: sn.isin(k / 10, x),
+        lambda x, k: sn.isin(x, 0.1),
+        lambda x, k: sn.searchsorted(x, k / 10, side="right"),
+        lambda x, k: sn.searchsorted(x[::-1], 0.1, "right", sn.argsort(-x)),
+        lambda x, k: sn.repeat(x, k),
+        lambda x, k: sn.dot(x, k / 10),
+        lambda x, k: sn.tensordot(x, k / 10, axes=0),
+        lambda x, k: x * (math.floor(k + 2**53) % 2 + math.ceil(k / 2)),
+    ],
+)
+def test_a_step_takes_numbers_as_the_plain_call_does(function):
+    x = sn.asarray(np.float32([0.1, 0.2, 0.3]))
+    fused = sn.fuse(function)
+    for k in (1, 2, 3):
+        assert_same(fused(x, k), function(x, k).numpy())

@@ -197,3 +197,10 @@ def test_a_fused_function_may_round_and_divide_its_numbers():
     scale = sn.fuse(lambda x, k: x * (divmod(7, k)[0] + math.trunc(k)))
     for k, factor in [(2, 5), (3.5, 5.0), (7, 8)]:
         assert_same(scale(SQUARE, k), SQUARE * factor)
+
+
+def test_blocks_and_shapes_may_be_any_sequence():
+    assert_same(sn.sparse.block_diag([1.0, (2, 3)]).to_dense(), [[1.0, 0, 0], [0, 2, 3]])
+    assert sn.sparse.spdiags(np.ones((1, 4)), [0], np.array([3, 4])).shape == (3, 4)
+    with pytest.raises(ValueError, match="indices: a length is negative"):
+        sn.indices((2, -1))
