@@ -41,6 +41,8 @@ Anything copy_array(const ArrayLike& source, const ArrayLike& out, const DTypeLi
                     const Number& scale, const Number& fill) {
   CopyOptions options{optional_dtype(dtype), to_real("scale", scale)};
   if (!fill.is_none()) options.fill = to_scalar("fill", fill);
+  if (is_tracing() && out.is_none())
+    return run_or_trace("copy", source, [options](const Array& x) { return copy(x, options); });
   return copy_with(source, out, options);
 }
 

@@ -5,6 +5,7 @@
 #include "bindings.hpp"
 #include "core/types.hpp"
 #include "expr/graph.hpp"
+#include "selecting.hpp"
 
 namespace sennit::python {
 namespace {
@@ -22,27 +23,47 @@ Array make_array(const Ints& shape, const DTypeLike& dtype, const DeviceLike& gi
   return without_gil([&] { return make(dims, type, device, to_order(order)); });
 }
 
-Array as_array(const ArrayLike& object, const DTypeLike& dtype, const DeviceLike& given,
-               std::optional<bool> copies) {
+/// `asarray` inside a fused function, of a traced value or of an array that needs a copy.
+Result traced_as_array(nb::handle object, std::optional<DType> wanted, std::optional<Device> device,
+                       std::optional<bool> copies) {
+  const Expr x = Calculation()(object);
+  if (device && *device != x.value().device.value_or(*device))
+    refuse_tracing("asarray", "it would move an array to another device");
+  const DType type = wanted.value_or(x.dtype());
+  if (type == x.dtype() && copies != true) return nb::borrow(object);
+  if (copies == false)
+    fail("asarray: turning {} into {} needs a copy", to_string(x.dtype()), to_string(type));
+  return nb::cast(Traced{astype(x, type)});
+}
+
+Result as_array(const ArrayLike& source, const DTypeLike& dtype, const DeviceLike& given,
+                std::optional<bool> copies) {
   const std::optional<DType> wanted = optional_dtype(dtype);
+  if (is_tracing() && nb::isinstance<Traced>(source))
+    return traced_as_array(source, wanted, optional_device(given), copies);
+  const nb::object object = pinned(source);
   const bool is_literal = is_number(object) || is_list(object);
   Call call;
   // NumPy refuses a literal that is out of the type's range, where a conversion would wrap it.
   Array src = call.input(is_literal && copies != false
                              ? helper("_foreign", "from_literal")(
                                    object, wanted ? nb::object(to_python(*wanted)) : nb::none())
-                             : nb::object(object),
+                             : object,
                          copies == false ? Use::shared_input : Use::input);
   // A NumPy scalar cannot be written, but as in NumPy an array that is made from one can.
   if (src.read_only() && is_host_number(object) && copies != false) src = copy(src);
   const DType type = wanted.value_or(src.dtype());
   const Device device = optional_device(given).value_or(src.device());
-  if (type == src.dtype() && device == src.device() && copies != true) return src;
+  if (type == src.dtype() && device == src.device() && copies != true) return nb::cast(src);
   if (copies == false) {
     fail("asarray: turning {} on {} into {} on {} needs a copy", to_string(src.dtype()),
          to_string(src.device()), to_string(type), to_string(device));
   }
-  return call.run([&] { return copy(src, empty(src.shape(), type, device)); });
+  const auto convert = [&] { return copy(src, empty(src.shape(), type, device)); };
+  if (!is_tracing()) return nb::cast(call.run(convert));
+  // A trace may keep a converted literal, but an array can change before the next call.
+  if (is_literal || is_host_number(object)) return nb::cast(without_gil(convert));
+  return traced_as_array(object, wanted, device, copies);
 }
 
 Array spaced(const Number& start, const Number& stop, i64 num, const DTypeLike& dtype,

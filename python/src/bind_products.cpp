@@ -77,6 +77,17 @@ Anything traced_matmul(nb::handle first, nb::handle second, nb::handle out,
   const bool second_is_sparse = is_sparse_matrix(second);
   if (first_is_sparse && second_is_sparse) refuse_tracing("a product of two sparse matrices");
   if (to_complex(options.beta) != 0.0) fail("matmul: beta scales the output, so it needs one");
+  // alpha scales the sums before they are rounded, which a formula after the product could not do.
+  if (to_complex(options.alpha) != 1.0 && first_is_sparse) {
+    return traced_step(
+        "matmul", {second},
+        [a = to_matrix(first), options](auto in) { return matmul(a, in[0], options); }, out);
+  }
+  if (to_complex(options.alpha) != 1.0 && !second_is_sparse) {
+    return traced_step(
+        "matmul", {first, second}, [options](auto in) { return matmul(in[0], in[1], options); },
+        out);
+  }
   const auto product = [&](const std::vector<Expr>& in) {
     if (first_is_sparse) return lazy::matmul(to_matrix(first), in[0]);
     if (!second_is_sparse) return lazy::matmul(in[0], in[1]);

@@ -16,7 +16,8 @@ DType type_of(nb::handle value) {
 DTypeObject promote_all(const nb::args& given) {
   std::vector<DType> types;
   std::vector<Scalar> numbers;
-  for (const nb::handle each : given) {
+  for (const nb::handle argument : given) {
+    const nb::object each = pinned(argument);
     if (is_number(each)) {
       numbers.push_back(to_scalar("a number", each));
     } else {

@@ -59,6 +59,9 @@ std::unique_ptr<Operator> mass_operator(const EigshOptions& options,
   if (!matrix) return nullptr;
   auto mass = std::make_unique<MatrixOperator>(*matrix);
   check_hermitian("M", *mass, space);
+  const Expr is_not_positive = any(real(matrix->block().diagonal()) <= 0);
+  if (distributed::on_any_rank(space.ranks, is_not_positive.item<bool>()))
+    fail("eigsh: M must be positive definite, but an entry of its diagonal is not positive");
   return mass;
 }
 

@@ -35,10 +35,17 @@ Array column_scales(const SplitMatrix& adjoint, bool is_wide, double damp) {
   return expand_dims(where(used > 0, 1 / used, 1), 1);
 }
 
-/// The norm of a column over all the ranks, computed so that no square overflows or underflows.
-double norm_of(const Expr& column, const RanksPtr& ranks) {
-  const Array own = copy(vector_norm(column).reshape({1}), empty({1}, DType::float64, Device()));
-  return vector_norm(distributed::joined_parts(ranks, own)).item<double>();
+double norm_of(const Expr& column, const RanksPtr& ranks) { return column_norms(ranks, column)[0]; }
+
+/// One factor for all the columns of a function, which brings its norm near 1.
+Expr common_scale(Operator& a, const Space& range, const Space& domain, double damp) {
+  const Array v = random_vector(domain.with_columns(1), 0);
+  const Array u = range.with_columns(1).vector();
+  a.apply(v, u);
+  const double norm = std::hypot(norm_of(u, range.ranks) / norm_of(v, range.ranks), damp);
+  if (!std::isfinite(norm) || norm == 0) return 1;
+  const int most = range.is_single() ? 120 : 1000;
+  return std::ldexp(1.0, -std::clamp(std::ilogb(norm), -most, most));
 }
 
 /// Estimates the scaled matrix's 2-norm, within a small factor, by one step of the power method.
@@ -96,9 +103,23 @@ Solution iterate(const LeastSquaresSystem& system, const LstsqOptions& options) 
   }
 }
 
+/// Judges a solution again if multiplying it by `unit` will overflow, or lose digits to underflow.
+void judge_as_delivered(const LeastSquaresSystem& system, const Array& unit,
+                        const LstsqOptions& options, Solution& solution) {
+  const Array delivered = Array(system.x * unit) / unit;
+  if (!distributed::on_any_rank(system.range.ranks, any(delivered != system.x).item<bool>()))
+    return;
+  copy(delivered, system.x);
+  const Solution judged = iterate(system, {.rtol = options.rtol, .maxiter = 0});
+  solution.converged = judged.converged;
+  solution.residual = judged.residual;
+  solution.status =
+      judged.status == SolveStatus::iteration_limit ? SolveStatus::stagnated : judged.status;
+}
+
 Solution least_squares(Operator& a, Operator& adjoint, const Space& range, i64 unknowns,
                        const Array& b, const LstsqOptions& options,
-                       FunctionRef<Expr()> find_scales) {
+                       FunctionRef<Expr(const Space& domain)> find_scales) {
   const Space domain{unknowns, range.columns, range.type, range.device, range.ranks};
   Dims shape = b.shape();
   shape[0] = unknowns;
@@ -118,12 +139,19 @@ Solution least_squares(Operator& a, Operator& adjoint, const Space& range, i64 u
   const Array given = copy(as_columns(b), range.vector());
   const Array sizes = greatest_size(range.ranks, abs(given));
   const Array unit = where(isfinite(sizes), power_of_two_below(sizes), 1);
-  LeastSquaresSystem system{range,         domain,       a, adjoint,
-                            find_scales(), options.damp, 1, copy(given / unit, given),
+  LeastSquaresSystem system{range,
+                            domain,
+                            a,
+                            adjoint,
+                            find_scales(domain),
+                            options.damp,
+                            1,
+                            copy(given / unit, given),
                             as_columns(x)};
   if (options.x0) copy(where(sizes > 0, as_columns(*options.x0) / unit, 0), system.x);
   system.norm = estimate_norm(system);
   Solution solution = iterate(system, options);
+  if (solution.converged) judge_as_delivered(system, unit, options, solution);
   system.x *= unit;
   solution.x = x;
   return solution;
@@ -134,9 +162,10 @@ Solution least_squares(const SplitMatrix& a, const Dims& shape, const Array& b,
   const Space range = space_of("lstsq", b, &a);
   MatrixOperator forward(a);
   MatrixOperator adjoint(a.transposed(true));
-  return least_squares(forward, adjoint, range, a.block().shape(1), b, options, [&] {
-    return column_scales(adjoint.matrix(), shape[1] > shape[0], options.damp);
-  });
+  return least_squares(forward, adjoint, range, a.block().shape(1), b, options,
+                       [&](const Space& /*domain*/) {
+                         return column_scales(adjoint.matrix(), shape[1] > shape[0], options.damp);
+                       });
 }
 
 }  // namespace
@@ -160,8 +189,10 @@ Solution lstsq(LinearFunction a, LinearFunction adjoint, i64 columns, const Arra
   if (columns < 0) fail("lstsq: the matrix cannot have {} columns", columns);
   FunctionOperator forward(std::move(a));
   FunctionOperator backward(std::move(adjoint));
-  return least_squares(forward, backward, space_of("lstsq", b, nullptr), columns, b, options,
-                       [] { return Expr(1); });
+  const Space range = space_of("lstsq", b, nullptr);
+  return least_squares(forward, backward, range, columns, b, options, [&](const Space& domain) {
+    return common_scale(forward, range, domain, options.damp);
+  });
 }
 
 }  // namespace sennit

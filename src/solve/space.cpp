@@ -29,6 +29,13 @@ Array greatest_size(const RanksPtr& ranks, const Expr& sizes) {
   return greatest;
 }
 
+std::vector<double> column_norms(const RanksPtr& ranks, const Expr& x) {
+  const Array own = copy(vector_norm(x, {.axis = 0, .keepdims = true}),
+                         empty({1, x.shape()[1]}, DType::float64, Device()));
+  if (!ranks) return own.to_vector<double>();
+  return Array(vector_norm(distributed::joined_parts(ranks, own), {.axis = 0})).to_vector<double>();
+}
+
 Expr power_of_two_below(const Expr& x) {
   const double smallest = x.dtype() == DType::float32 ? 0x1p-120 : 0x1p-1000;
   return pow(2, floor(log2(clip(x, smallest, 1 / smallest))));

@@ -93,6 +93,9 @@ inline Expr greatest_size(const Expr& sizes) {
 /// The same maximum, taken over all the ranks.
 Array greatest_size(const RanksPtr& ranks, const Expr& sizes);
 
+/// The norm of each column over all the ranks, computed so that no square overflows or underflows.
+std::vector<double> column_norms(const RanksPtr& ranks, const Expr& x);
+
 /// `a / b`, or 0 where `b` is 0, so that a column which has finished stays finite.
 inline Expr ratio(const Expr& a, const Expr& b) { return where(b != 0, a / b, 0); }
 

@@ -94,3 +94,21 @@ def test_failures_say_why():
     }.items():
         with pytest.raises(ValueError, match=message):
             sn.eigsh(**{"a": a, "k": 2, **options})
+
+
+@pytest.mark.parametrize(
+    ("dtype", "scale"),
+    [("float32", 1e-23), ("float32", 9e18), ("float64", 1e-170), ("float64", 1e170)],
+)
+def test_a_matrix_whose_squares_are_out_of_range(dtype, scale):
+    a = laplacian(8)
+    result = sn.eigsh((a * scale).astype(dtype), 2)
+    assert result.converged
+    np.testing.assert_allclose(
+        result.values.numpy() / scale, np.linalg.eigvalsh(a.toarray())[:2], 1e-4
+    )
+
+
+def test_a_mass_matrix_with_a_negative_diagonal_entry():
+    with pytest.raises(ValueError, match="diagonal is not positive"):
+        sn.eigsh(laplacian(5), 1, sp.diags([1.0] * 24 + [-1e-3]))

@@ -9,6 +9,7 @@ from helpers import assert_same, is_simulated, small_numbers
 
 import sennit as sn
 
+FORTIES = sn.csr(np.full((1, 64), 40, "float16"))
 CASES = {
     "take": lambda x, i: sn.take(x + 1, i, axis=1) * 2,
     "roll": lambda x, i: sn.roll(x, 2, 0) + sn.roll(x * x, (-1, 9), (0, 1))[::-1],
@@ -174,3 +175,27 @@ def test_a_step_takes_numbers_as_the_plain_call_does(function):
     fused = sn.fuse(function)
     for k in (1, 2, 3):
         assert_same(fused(x, k), function(x, k).numpy())
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x: sn.matmul(x, x, alpha=0.125),
+        lambda x: sn.matmul(x.astype("int8"), x.astype("int8"), alpha=0.5),
+        lambda x: sn.matmul(FORTIES, x, alpha=0.125),
+        lambda x: sn.asarray(x) + sn.asarray(x, "float32") + sn.asarray(x, copy=True),
+        lambda x: x[:3] * sn.asarray([1, 2, 3], "float32") * sn.asarray(np.float64(2), "int8"),
+        lambda x: sn.copy(x, dtype="int8", scale=4) + sn.copy(x),
+    ],
+)
+def test_scaling_and_converting_as_the_plain_call_does(function):
+    x = sn.full(64, 40, "float16", "cpu")
+    assert_same(sn.fuse(function)(x), function(x).numpy())
+
+
+def test_a_converted_array_is_read_again_on_each_call():
+    table = np.arange(3)
+    fused = sn.fuse(lambda x: x + sn.asarray(table, "float32"))
+    for _ in range(2):
+        table += 1
+        assert_same(fused(np.zeros(3, "float32")), table.astype("float32"))

@@ -82,3 +82,21 @@ def test_bad_problems():
             sn.lstsq(G, **options)
     with pytest.raises(TypeError, match="needs its adjoint"):
         sn.lstsq(lambda x: x, np.ones(3))
+
+
+@pytest.mark.parametrize(
+    ("entry", "b", "status"), [(1e-20, 1e25, "not_finite"), (1e25, 1e-25, "stagnated")]
+)
+def test_a_solution_that_its_type_cannot_hold(entry, b, status):
+    result = sn.lstsq(sp.csr_array(np.float32([[entry]])), np.float32([b]))
+    assert not result.converged and result.status == status
+
+
+@pytest.mark.parametrize(
+    ("dtype", "scale"), [("float32", 1e-23), ("float32", 1e23), ("float64", 1e-170)]
+)
+def test_a_function_whose_squares_are_out_of_range(dtype, scale):
+    a = scipy.sparse.linalg.aslinearoperator((G * scale).astype(dtype))
+    result = sn.lstsq(a, np.array([1, 4, 3], dtype))
+    assert result.converged
+    np.testing.assert_allclose(result.x.numpy() * scale, [1, 2], 1e-4)

@@ -113,27 +113,25 @@ void Lobpcg::recompute() {
   set_block(0, copy(vectors(), w_));
   // Measure the terms that add up to A x. Random signs keep them from cancelling.
   system_.a.apply(w_ * sign(real(random_vector(space_, 2))), product_);
-  const Array squares = space_.real_scalar();
-  Step(space_, {}, {{squares, squared_norm(product_)}})();
-  term_sizes_ = Array(sqrt(squares)).to_vector<double>();
+  term_sizes_ = column_norms(space_.ranks, product_);
   measure_residuals();
 }
 
 void Lobpcg::measure_residuals() {
   const Array values = copy(asarray(values_), space_.real_scalar());
   const Array mx = block(basis_.times_mass, 0);
-  const Expr r = block(basis_.times_a, 0) - values * mx;
-  const Array squares = empty({2, space_.columns}, values.dtype(), space_.device);
-  Step(space_, {{r_, r}}, {{squares[0], squared_norm(r)}, {squares[1], squared_norm(mx)}})();
-  const std::vector<double> found = squares.to_vector<double>();
+  copy(block(basis_.times_a, 0) - values * mx, r_);
+  residual_norms_ = column_norms(space_.ranks, r_);
+  // Without M, the vectors have a norm of 1.
+  const std::vector<double> mx_norms =
+      system_.mass != nullptr ? column_norms(space_.ranks, mx) : std::vector(values_.size(), 1.0);
   term_sizes_.resize(values_.size());
-  residual_norms_.clear();
   residuals_.clear();
   for (std::size_t j = 0; j < values_.size(); ++j) {
-    const double norm = residual_norms_.emplace_back(std::sqrt(found[j]));
-    const double size = std::abs(values_[j]) * std::sqrt(found[values_.size() + j]);
-    residuals_.push_back(
-        norm == 0 ? 0 : norm / std::max(size, space_.least_resolved() * term_sizes_[j]));
+    const double norm = residual_norms_[j];
+    const double size =
+        std::max(std::abs(values_[j]) * mx_norms[j], space_.least_resolved() * term_sizes_[j]);
+    residuals_.push_back(!std::isfinite(norm + size) ? HUGE_VAL : norm == 0 ? 0 : norm / size);
   }
 }
 
