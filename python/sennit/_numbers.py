@@ -96,7 +96,7 @@ class TracedNumber:
         return self._value
 
     def _apply(self, function: Callable[..., Any], *operands: Any) -> Any:
-        if not all(isinstance(each, numbers.Number) for each in operands):
+        if not all(isinstance(each, TracedNumber | numbers.Number) for each in operands):
             return NotImplemented
         if not self._tape.is_open:
             return function(*[self._value if each is self else each for each in operands])
@@ -120,31 +120,63 @@ class TracedNumber:
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
         return sys.modules["numpy"].asarray(self._pin(), dtype)
 
+    def __array_ufunc__(self, ufunc: Any, method: str, /, *args: Any, **keywords: Any) -> Any:
+        """NumPy gets the number itself, since an array of it would widen the other operands."""
+        return _call_with_values(getattr(ufunc, method), args, keywords)
+
+    def __array_function__(self, function: Any, types: Any, args: Any, keywords: Any) -> Any:
+        if all(kind in (TracedNumber, sys.modules["numpy"].ndarray) for kind in types):
+            # To dispatch again would never end for a number in a container such as a deque.
+            function = getattr(function, "__wrapped__", function)
+        return _call_with_values(function, args, keywords)
+
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_"):
             raise AttributeError(name)
         return getattr(self._pin(), name)
 
 
+def _with_values(given: Any) -> Any:
+    if type(given) in (list, tuple):
+        return type(given)(map(_with_values, given))
+    return given._pin() if type(given) is TracedNumber else given
+
+
+def _call_with_values(function: Callable[..., Any], args: Any, keywords: dict[str, Any]) -> Any:
+    named = {name: _with_values(value) for name, value in keywords.items()}
+    return function(*_with_values(args), **named)
+
+
 def _define_operators() -> None:
     def define(name: str, method: Callable[..., Any]) -> None:
         setattr(TracedNumber, f"__{name}__", method)
 
+    def recorded(function: Callable[..., Any]) -> Callable[..., Any]:
+        return lambda self, *others: self._apply(function, self, *others)
+
+    def reflected(function: Callable[..., Any]) -> Callable[..., Any]:
+        return lambda self, other, *more: self._apply(function, other, self, *more)
+
+    def by_value(function: Callable[..., Any]) -> Callable[..., Any]:
+        return lambda self, other: self._by_value(function, other)
+
+    def converted(function: Callable[..., Any]) -> Callable[..., Any]:
+        return lambda self, *more: function(self._pin(), *more)
+
     arithmetic = ("add", "sub", "mul", "truediv", "floordiv", "mod", "pow")
     for name in (*arithmetic, "and", "or", "xor", "lshift", "rshift"):
-        function = getattr(operator, f"__{name}__")
-        define(name, lambda self, other, f=function: self._apply(f, self, other))
-        define(f"r{name}", lambda self, other, f=function: self._apply(f, other, self))
+        # Only the built-in pow takes a modulus.
+        function: Any = pow if name == "pow" else getattr(operator, f"__{name}__")
+        define(name, recorded(function))
+        define(f"r{name}", reflected(function))
     for name in ("neg", "pos", "abs", "invert"):
-        function = getattr(operator, name)
-        define(name, lambda self, f=function: self._apply(f, self))
+        define(name, recorded(getattr(operator, name)))
     for name in ("eq", "ne", "lt", "le", "gt", "ge", "divmod"):
-        function = getattr(operator, name, divmod)
-        define(name, lambda self, other, f=function: self._by_value(f, other))
+        define(name, by_value(getattr(operator, name, divmod)))
     define("rdivmod", lambda self, other: divmod(other, self._pin()))
     conversions = (bool, int, float, complex, operator.index, math.trunc, math.floor, math.ceil)
-    for function in (*conversions, hash, round, repr, format):
-        define(function.__name__, lambda self, *more, f=function: f(self._pin(), *more))
+    for function in (*conversions, hash, round, repr, str, format):
+        define(function.__name__, converted(function))
 
 
 _define_operators()
