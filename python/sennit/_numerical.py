@@ -125,12 +125,21 @@ def interp(
     return _core.where(_core.isnan(x), x, result)
 
 
+def _steps(points: Array, values: Array) -> Array:
+    if points.dtype.kind not in "iu":
+        return sn.diff(points)
+    # A difference of narrow or unsigned integers would wrap.
+    steps = sn.diff(_core.astype(points, "int64", copy=False))
+    return _core.astype(steps, _core.result_type(points, values))
+
+
 def trapezoid(y: ArrayLike, x: ArrayLike = None, dx: float = 1.0, axis: int = -1) -> Array:
     """The integral along an axis by the trapezoidal rule, at the points x or in steps of dx."""
     widths: Any = dx
     if x is not None:
         y, x = as_arrays(y, x)
-        widths = sn.diff(x if x.ndim == 1 else _core.moveaxis(x, axis, -1))
+        y = as_floats(y)
+        widths = _steps(x if x.ndim == 1 else _core.moveaxis(x, axis, -1), y)
     y = _core.moveaxis(as_floats(y), axis, -1)
     return ((y[..., 1:] + y[..., :-1]) * widths).sum(-1) / 2
 
@@ -141,7 +150,8 @@ def _slopes(f: Array, spacing: ArrayLike, axis: int) -> Array:
         raise ValueError(f"gradient: axis {axis} must have two elements at least")
     if sn.ndim(spacing) == 0:
         slopes = sn.diff(f) / spacing
-        inner = (f[..., 2:] - f[..., :-2]) / (2 * spacing)
+        # Twice the spacing may not fit the spacing's own type.
+        inner = (f[..., 2:] - f[..., :-2]) / 2 / spacing
     else:
         f, points = as_arrays(f, spacing)
         if points.shape != f.shape[-1:]:
