@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from sennit import _core, distributed
-from sennit._operators import Multigrid, as_operator, as_preconditioner, is_function
+from sennit._operators import Function, Multigrid, as_operator, as_preconditioner, is_function
 from sennit._sparse import values_for_update
 from sennit._types import ArrayLike
 
@@ -32,6 +32,17 @@ def _is_multigrid(preconditioner: object) -> bool:
     if isinstance(preconditioner, str):
         return preconditioner == "multigrid"
     return preconditioner is Multigrid or isinstance(preconditioner, Multigrid)
+
+
+def _is_complex(value: object) -> bool:
+    return getattr(getattr(value, "dtype", None), "kind", None) == "c"
+
+
+def _checked_product(function: Function, x: _core.Array) -> ArrayLike:
+    product = function(x)
+    if _is_complex(product) and not _is_complex(x):
+        raise TypeError("solve: the function's product is complex but b is real; make b complex")
+    return product
 
 
 @dataclass(frozen=True)
@@ -94,10 +105,15 @@ class Solver:
             preconditioner = "none"
         self._functions: list[Callable[..., Any]] = []
         self._comm = distributed._comm_of(m)
+        # A function's vectors take b's type, so a complex LinearOperator needs a complex b.
+        self._complex_type = m.dtype if is_function(m) and _is_complex(m) else None
 
         def make() -> _core._Solver:
+            product = as_operator(m)
+            if is_function(m):
+                product = functools.partial(_checked_product, product)
             return _core._make_solver(
-                self._lend(as_operator(m)),
+                self._lend(product),
                 method,
                 self._lend(as_preconditioner(preconditioner)),
                 rtol,
@@ -149,6 +165,9 @@ class Solver:
 
         The first guess is x0, else the solver's, else zero.
         """
+        if self._complex_type is not None and not _is_complex(b):
+            b = _core.asarray(b)
+            b = _core.astype(b, _core.result_type(b, self._complex_type), copy=False)
         guess = self._x0 if x0 is None else x0
         solution = Solution(
             *distributed._run(self._comm, lambda: self._solver.solve(b, out, guess))
