@@ -29,6 +29,11 @@ def is_instance(value: object, module: str, name: str) -> bool:
     return kind is not None and isinstance(value, kind)
 
 
+def is_host_sequence(value: object) -> bool:
+    """Whether Python can read the items by itself, as it still can while a function is traced."""
+    return isinstance(value, list | tuple | range) or is_instance(value, "numpy", "ndarray")
+
+
 def torch_exchange_api(kind: type) -> object:
     tensor = getattr(sys.modules.get("torch"), "Tensor", None)
     is_tensor = tensor is not None and issubclass(kind, tensor)

@@ -164,6 +164,17 @@ class _OfArrays:
         self[...] = sennit.sort(self, axis=axis)
 
 
+class _OfTracedValues:
+    """The methods that the extension gives only to arrays."""
+
+    def copy(self: Any) -> Array:
+        return copy_of(self)
+
+    @property
+    def nbytes(self: Any) -> int:
+        return self.size * self.itemsize
+
+
 def _plain_reduction(function: Any) -> Any:
     def method(self: Any, axis: Any = None, out: Any = None, keepdims: bool = False) -> Array:
         return function(self, out, axis=axis, keepdims=keepdims)
@@ -231,4 +242,4 @@ def _add_methods(target: type, methods: dict[str, Any]) -> None:
 
 
 _add_methods(Array, _SHARED | _methods_of(_OfArrays))
-_add_methods(_core._Traced, _SHARED | {"copy": lambda self: copy_of(self)})
+_add_methods(_core._Traced, _SHARED | _methods_of(_OfTracedValues))

@@ -12,7 +12,7 @@ import sennit as sn
 from sennit import _core
 from sennit._arrays import as_array, as_arrays, axis_of, copy_of, is_traced, sliced
 from sennit._core import Array, Device
-from sennit._foreign import types_within
+from sennit._foreign import is_host_sequence, types_within
 from sennit._types import ArrayLike, DTypeLike
 
 __all__ = [
@@ -45,7 +45,7 @@ __all__ = [
 
 def _stacked(obj: Any) -> Any:
     """Joins the arrays in nested lists where they are, so that they stay off the host."""
-    if isinstance(obj, list | tuple) and Array in types_within(obj):
+    if isinstance(obj, list | tuple) and types_within(obj) & {Array, _core._Traced}:
         return _core.stack([_stacked(item) for item in obj])
     return obj
 
@@ -59,9 +59,9 @@ def array(
     device: Device | str | None = None,
 ) -> Array:
     """A new array. Lists, numbers and other libraries' host arrays go to the default device."""
+    obj = _stacked(obj)
     if is_traced(obj):
         return _core.astype(obj, dtype or obj.dtype, device=device)
-    obj = _stacked(obj)
     is_literal = isinstance(obj, list | tuple | int | float | complex) and copy is not False
     source = _core.asarray(
         obj, dtype if is_literal else None, copy=False if copy is False else None
@@ -177,7 +177,9 @@ def array_split(ary: ArrayLike, indices_or_sections: ArrayLike, axis: int = 0) -
     """Views of the parts between these indices, or of so many parts of nearly equal length."""
     ary, length = as_array(ary), size(ary, axis)
     if ndim(indices_or_sections) > 0:
-        cuts = as_array(indices_or_sections).tolist()
+        given = indices_or_sections
+        cuts = list(given) if is_host_sequence(given) else as_array(given).tolist()
+        cuts = [operator.index(cut) for cut in cuts]
     else:
         sections = operator.index(indices_or_sections)
         if sections < 1:
@@ -204,7 +206,13 @@ def diag(v: ArrayLike, k: int = 0) -> Array:
         return _core.diagonal(v, k)
     if v.ndim != 1:
         raise ValueError(f"diag: shape {v.shape} is neither a vector nor a matrix")
-    matrix = _core.zeros((len(v) + abs(k),) * 2, v.dtype, v.device)
+    k = operator.index(k)
+    square = (len(v) + abs(k),) * 2
+    if is_traced(v):
+        # A trace cannot write into an array, so each row repeats its element and is then masked.
+        column = _core.pad(v, (max(-k, 0), max(k, 0)))[:, None]
+        return _core.tril(_core.triu(_core.broadcast_to(column, square), k), k)
+    matrix = _core.zeros(square, v.dtype, v.device)
     _core.copy(v, _core.diagonal(matrix, k))
     return matrix
 

@@ -12,6 +12,7 @@ import sennit as sn
 from sennit import _core
 from sennit._arrays import as_array, as_arrays, as_floats, axes_of
 from sennit._core import Array
+from sennit._foreign import is_host_sequence
 from sennit._types import ArrayLike, AxesLike, DType
 
 __all__ = [
@@ -145,7 +146,10 @@ def quantile(a: ArrayLike, q: ArrayLike, axis: AxesLike = None, *, keepdims: boo
         as_floats(_core.take(ordered, each.astype(int).tolist(), axis=0, mode="clip"))
         for each in (np.floor(places), np.ceil(places))
     )
-    share = _core.asarray((places % 1).reshape(-1, *[1] * len(kept)), below.dtype, a.device)
+    # The shares are narrowed on the host, since a device may have no float64.
+    shares = (places % 1).astype(np.float64 if below.dtype == DType.float64 else np.float32)
+    share = _core.asarray(shares.reshape(-1, *[1] * len(kept)), None, a.device)
+    share = _core.astype(share, below.dtype, copy=False)
     # Each half is measured from its own end, so that the result never falls as q rises.
     gap = above - below
     between = _core.where(share < 0.5, below + gap * share, above - gap * (1 - share))
@@ -179,7 +183,7 @@ def cov(
         )
     variables = as_floats(sn.vstack(part if rowvar else part.T for part in parts))
     centred = variables - variables.mean(1, keepdims=True)
-    freedom = variables.shape[1] - (int(not bias) if ddof is None else ddof)
+    freedom = variables.shape[1] - (int(not bias) if ddof is None else float(ddof))
     return _core.squeeze(centred @ centred.conj().T / max(freedom, 0))
 
 
@@ -195,12 +199,19 @@ def corrcoef(x: ArrayLike, y: ArrayLike = None, rowvar: bool = True) -> Array:
 
 def digitize(x: ArrayLike, bins: ArrayLike, right: bool = False) -> Array:
     """The bin of each element. It waits for a GPU, to see whether the edges rise or fall."""
+    import numpy as np
+
+    given = bins
     x, bins = as_arrays(x, bins)
     if bins.ndim != 1:
         raise ValueError(f"digitize: the edges must be a vector, not of shape {bins.shape}")
     side = "left" if right else "right"
-    if _core.all(bins[:-1] <= bins[1:]):
+    # Inside a fused function, only NumPy can give a comparison's result.
+    edges = np.asarray(given) if is_host_sequence(given) else bins
+    if isinstance(given, list | tuple):
+        bins = given  # as a list, it follows a traced x to its GPU
+    if (edges[:-1] <= edges[1:]).all():
         return sn.searchsorted(bins, x, side=side)
-    if not _core.all(bins[:-1] >= bins[1:]):
+    if not (edges[:-1] >= edges[1:]).all():
         raise ValueError("digitize: the edges must rise or fall throughout")
     return len(bins) - sn.searchsorted(bins[::-1], x, side=side)
