@@ -146,10 +146,8 @@ def quantile(a: ArrayLike, q: ArrayLike, axis: AxesLike = None, *, keepdims: boo
         as_floats(_core.take(ordered, each.astype(int).tolist(), axis=0, mode="clip"))
         for each in (np.floor(places), np.ceil(places))
     )
-    # The shares are narrowed on the host, since a device may have no float64.
-    shares = (places % 1).astype(np.float64 if below.dtype == DType.float64 else np.float32)
-    share = _core.asarray(shares.reshape(-1, *[1] * len(kept)), None, a.device)
-    share = _core.astype(share, below.dtype, copy=False)
+    share = _core.asarray((places % 1).tolist(), below.dtype, a.device)
+    share = share.reshape(-1, *[1] * len(kept))
     # Each half is measured from its own end, so that the result never falls as q rises.
     gap = above - below
     between = _core.where(share < 0.5, below + gap * share, above - gap * (1 - share))

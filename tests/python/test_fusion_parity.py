@@ -13,6 +13,7 @@ THIRD = np.float32(1 / 3)
 
 NUMBERS = {
     "a product": (lambda x, k: x * (THIRD * k), 0.1, 0.2),
+    "a type": (lambda x, k: x.astype(sn.result_type(x, k)), 1, 2),
     "a narrow sum": (lambda x, k: x * (np.uint8(20) + k), 100, 7),
     "a comparison": (lambda x, k: x * (np.float32(0.1) == k), 0.1, 0.2),
     "a derived comparison": (lambda x, k: x * (k * np.float32(1) == k), 0.1, 0.2),
