@@ -175,6 +175,7 @@ def test_views_and_nesting_inside_a_function():
     ("function", "message"),
     [
         (lambda x: x if sn.sum(x) > 0 else -x, "cannot branch on one.*use sennit.where"),
+        (lambda x: np.asarray(x), "traced before its arrays have values"),
         (lambda x: x.__iadd__(1), "cannot change its argument"),
         (lambda x: x.__setitem__(0, 1), "cannot assign to elements"),
         (lambda x: None, "must return its results"),
