@@ -41,7 +41,8 @@ class FailedAllocations : public OnTarget {
     }
     EXPECT_GT(failures, 0);
     EXPECT_EQ(reals(job()), expected);
-    EXPECT_EQ(bytes_in_use(), taken);
+    // The pool may serve a request with a block that is up to a quarter larger.
+    EXPECT_LE(bytes_in_use(), taken + taken / 4);
   }
 
   /// On the CPU, LeakSanitizer looks for leaks instead.
