@@ -1,11 +1,17 @@
 #include "gpu/disk_cache.hpp"
 
 #define XXH_INLINE_ALL
+#include <fcntl.h>
+#include <sys/file.h>
+#include <unistd.h>
 #include <xxhash.h>
 
 #include <algorithm>
+#include <cerrno>
+#include <chrono>
 #include <fstream>
 #include <sstream>
+#include <thread>
 #include <tuple>
 #include <vector>
 
@@ -37,7 +43,33 @@ fs::path default_folder() {
   return {};
 }
 
+void make_private_folder(const fs::path& folder) {
+  std::error_code ignored;
+  if (fs::create_directories(folder, ignored))
+    fs::permissions(folder, fs::perms::owner_all, ignored);
+}
+
 }  // namespace
+
+DiskCache::Lock::Lock(const DiskCache& cache, std::string_view key) {
+  if (cache.folder_.empty()) return;
+  make_private_folder(cache.folder_);
+  path_ = cache.path_of(key).concat(".lock");
+  file_ = ::open(path_.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+  // It polls, since a holder that has been suspended must not block the others for ever.
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::minutes(1);
+  while (file_ >= 0 && ::flock(file_, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK &&
+         std::chrono::steady_clock::now() < deadline)
+    std::this_thread::sleep_for(std::chrono::milliseconds(5));
+}
+
+DiskCache::Lock::~Lock() {
+  if (file_ < 0) return;
+  ::unlink(path_.c_str());
+  // Closing is not enough, since a child that was forked meanwhile shares the lock.
+  ::flock(file_, LOCK_UN);
+  ::close(file_);
+}
 
 DiskCache DiskCache::from_settings() { return {default_folder(), 256 * MiB}; }
 
@@ -59,7 +91,7 @@ std::optional<std::string> DiskCache::find(std::string_view key) const {
 void DiskCache::store(std::string_view key, std::string_view binary) const {
   if (folder_.empty()) return;
   try {
-    if (fs::create_directories(folder_)) fs::permissions(folder_, fs::perms::owner_all);
+    make_private_folder(folder_);
     AtomicFile file(path_of(key));
     file.write(checksum(key, binary));
     file.write(binary);

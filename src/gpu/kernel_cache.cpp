@@ -32,14 +32,20 @@ std::unique_ptr<Kernel> KernelCache::build(const Source& source) {
   Compiler& compiler = driver_.compiler();
   const std::string text = compiler.dialect() + source.text();
   const std::string key = compiler.identity() + '\n' + text;
-  if (const auto binary = disk_.find(key)) {
+  const auto load_from_disk = [&]() -> std::unique_ptr<Kernel> {
+    const std::optional<std::string> binary = disk_.find(key);
+    if (!binary) return nullptr;
     try {
       log("loading {}{}", source.name(), source.summary());
       return driver_.load(*binary, source.name().c_str());
     } catch (const DeviceError& error) {
       log("the cached kernel was refused: {}", error.what());
+      return nullptr;
     }
-  }
+  };
+  if (auto kernel = load_from_disk()) return kernel;
+  const DiskCache::Lock lock(disk_, key);
+  if (auto kernel = load_from_disk()) return kernel;
   const auto start = std::chrono::steady_clock::now();
   const std::string binary = compiler.compile(text);
   const std::chrono::duration<double, std::milli> time = std::chrono::steady_clock::now() - start;

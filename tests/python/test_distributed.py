@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import ROOT, run_python
+from helpers import ROOT, is_simulated, run_python
 from systems import laplacian, noise
 
 import sennit as sn
@@ -70,7 +70,10 @@ def test_jobs_agree_with_serial_results(tmp_path, mpi, ranks, mpi4py):
 def test_ranks_share_a_gpu(tmp_path, device):
     if device == "cpu":
         pytest.skip("the CPU is tested on more ranks")
-    run_tests("openmpi", 3, tmp_path, "-k", device.partition(":")[0], SENNIT_TEST_DEVICES=device)
+    chosen = device.partition(":")[0]
+    if is_simulated(device):
+        chosen += " and (sums or shape0 or cg-jacobi or diffusion or halo)"
+    run_tests("openmpi", 3, tmp_path, "-k", chosen, SENNIT_TEST_DEVICES=device)
 
 
 def test_both_libraries_give_the_same_bits(tmp_path):

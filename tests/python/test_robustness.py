@@ -89,8 +89,8 @@ def test_the_kernel_cache_in_any_state(device, tmp_path):
     skip_on_cpu(device)
     cache = tmp_path / "cache"
     environment = {"DEVICE": device, "SENNIT_CACHE_DIR": cache, "SENNIT_LOG": 1}
-    for process in [start_python(TRANSPOSE, **environment) for _ in range(16)]:
-        finish(process)
+    processes = [start_python(TRANSPOSE, **environment) for _ in range(16)]
+    assert sum("compiled" in finish(process) for process in processes) == 1
     (entry,) = cache.iterdir()
     assert "compiled" not in run_python(TRANSPOSE, **environment)
 
