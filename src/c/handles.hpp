@@ -62,7 +62,7 @@ sennit_status create(const distributed::RanksPtr& ranks, Handle** result,
   return guarded([&] {
     std::unique_ptr<Handle> made = distributed::together(ranks, [&] {
       required(result, "result");
-      return std::unique_ptr<Handle>(new Handle{make()});
+      return std::make_unique<Handle>(Handle{make()});
     });
     *result = made.release();
   });

@@ -83,6 +83,7 @@ FileEntries read_run(Ranks& ranks, const std::filesystem::path& path, std::optio
   pieces.push_back(header.empty_piece());
   const auto joined = [&](Array Coo::*field) {
     std::vector<Array> parts;
+    parts.reserve(pieces.size());
     for (Coo& piece : pieces) parts.push_back(std::exchange(piece.*field, Array()));
     return Array(concat(parts));
   };

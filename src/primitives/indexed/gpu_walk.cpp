@@ -208,6 +208,7 @@ WalkArguments arguments_of(const Walk& walk, i64 dense_size) {
   return arguments;
 }
 
+// NOLINTNEXTLINE(performance-unnecessary-value-param): widening changes the copy
 bool move_on_gpu(Walk walk, Direction direction, Outside outside) {
   walk.widen_elements(true);
   WalkLauncher launcher(walk, outside);

@@ -49,7 +49,7 @@ Options options_in(const PreconditionerChoice& choice) {
 /// Describes what must be the same on all the ranks, as text for `check_same` to compare.
 std::string describe_choice(const PreconditionerChoice& choice) {
   if (std::holds_alternative<LinearFunction>(choice)) return "a function as the preconditioner";
-  const std::string name = "the preconditioner " + to_string(name_of(choice));
+  std::string name = "the preconditioner " + to_string(name_of(choice));
   if (name_of(choice) == Name::chebyshev)
     return fmt::format("{} of degree {}", name, options_in<Chebyshev>(choice).degree);
   if (name_of(choice) != Name::multigrid) return name;
