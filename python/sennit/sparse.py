@@ -53,6 +53,17 @@ def _on_one_device(operands: Sequence[Any]) -> list[SparseMatrix]:
     return [csr(each, device=None if isinstance(each, ours) else device) for each in operands]
 
 
+def _with_two_axes(block: Any) -> Any:
+    """Makes a number or a vector a row. A host block stays foreign, so that it can be moved."""
+    if is_sparse(block) or getattr(block, "ndim", 0) == 2:
+        return block
+    if isinstance(block, _core.Array):
+        return atleast_2d(block)
+    import numpy as np
+
+    return np.atleast_2d(block)
+
+
 def issparse(x: object) -> bool:
     """Whether x is a sparse matrix of Sennit, SciPy, CuPy or PyTorch."""
     return is_sparse(x)
@@ -206,7 +217,7 @@ def block(blocks: Iterable[Iterable[Any]], *, format: str | None = None) -> Spar
 def block_diag(mats: Iterable[Any], format: str | None = None) -> SparseMatrix:
     """A matrix that has these matrices along its diagonal, and zeros elsewhere."""
     _check_format("block_diag", format)
-    matrices = _on_one_device([each if issparse(each) else atleast_2d(each) for each in mats])
+    matrices = _on_one_device([_with_two_axes(each) for each in mats])
     if not matrices:
         raise ValueError("block_diag: there must be at least one matrix")
     entries = []

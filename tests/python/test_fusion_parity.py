@@ -19,7 +19,7 @@ NUMBERS = {
     "a derived comparison": (lambda x, k: x * (k * np.float32(1) == k), 0.1, 0.2),
     "a ufunc": (lambda x, k: x * np.maximum(THIRD, k), 0.1, 0.7),
     "a ufunc's keyword": (lambda x, k: x * np.add(THIRD, k, dtype="float16"), 0.1, 0.7),
-    "another function": (lambda x, k: x * np.where(True, k, THIRD), 0.1, 0.7),
+    "another function": (lambda x, k: x * np.where(True, k, THIRD)[()], 0.1, 0.7),
     "a function's keyword": (lambda x, k: x * np.clip(THIRD, a_min=0, a_max=k), 0.1, 0.7),
     "an array": (lambda x, k: x * (np.ones(3, "float32") * k).sum(), 0.1, 0.2),
     "an array on the right": (lambda x, k: x * (k * np.ones(3, "float32")).sum(), 0.1, 0.2),
