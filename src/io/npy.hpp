@@ -3,6 +3,8 @@
 
 #include <array>
 
+#include "core/layout.hpp"
+#include "core/types.hpp"
 #include "io/npy_header.hpp"
 #include "io/streams.hpp"
 #include "sennit/array.hpp"
