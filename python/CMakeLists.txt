@@ -6,7 +6,7 @@ file(GLOB sources CONFIGURE_DEPENDS src/*.cpp)
 # Optimised for size, as nanobind would have it, importing an array takes much longer.
 # In a domain of its own, the module shares no function types with other packages.
 # It keeps to the stable ABI only if scripts/wheels asks for that.
-nanobind_add_module(_core STABLE_ABI NB_SUPPRESS_WARNINGS NOMINSIZE NB_DOMAIN sennit ${sources})
+nanobind_add_module(_core STABLE_ABI NB_SUPPRESS_WARNINGS NOMINSIZE NOSTRIP NB_DOMAIN sennit ${sources})
 target_compile_options(_core PRIVATE $<$<CONFIG:Release>:-O2>)
 unite_by_folder(_core ${sources})
 target_link_libraries(_core PRIVATE sennit_cli)

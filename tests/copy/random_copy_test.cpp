@@ -1,4 +1,6 @@
 // Seeded random copies and pads against the reference, with guard bytes around the output.
+#include <numeric>
+
 #include "support/reference.hpp"
 #include "support/targets.hpp"
 
@@ -126,6 +128,27 @@ TEST_P(RandomCopies, WithLongUnalignedRunsOfSmallElements) {
     EXPECT_TRUE(matches_reference(random, src, target(), random_layout(random, to, shape, 90),
                                   target(), {0, 0, 0, 0}, {},
                                   [](const Array& a, const Array& b) { copy(a, b); }));
+  }
+}
+
+// The CPU streams these without a buffer. The innermost axis is kept if `cell` is over 1.
+TEST_P(RandomCopies, WithRunsOfWholeCacheLines) {
+  treat_as_large();
+  Random random = seeded(9);
+  for (int i = 0; i < (target() == Device() ? 150 : 5) && !HasFailure(); ++i) {
+    const DType type = raw_type(i64{1} << i % 5);
+    const i64 cell = chance(random, 50) ? 1 : between(random, 1, 12) * (chance(random, 50) ? 1 : 4);
+    const i64 rows = 64 / std::gcd<i64>(64, cell * size_of(type)) * between(random, 1, 10);
+    const i64 columns = chance(random, 20) ? 256 + between(random, 0, 1) : between(random, 2, 140);
+    const Dims shape{between(random, 1, 2), columns, rows, cell};
+    const Dims source_shape = permuted(shape, {0, 2, 1, 3});
+    const i64 bytes = product(shape) * size_of(type);
+    const i64 skew = size_of(type) * between(random, 0, 3);
+    const Layout src{type, shape, permuted(row_major_strides(source_shape), {0, 2, 1, 3}), skew,
+                     skew + bytes};
+    EXPECT_TRUE(matches_reference(
+        random, src, target(), {type, shape, row_major_strides(shape), 64, bytes + 128}, target(),
+        {0, 0, 0, 0}, {}, [](const Array& a, const Array& b) { copy(a, b); }));
   }
 }
 

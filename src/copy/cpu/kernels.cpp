@@ -2,11 +2,13 @@
 
 #include <algorithm>
 #include <cstring>
+#include <numeric>
 
 #include "cpu/targets.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "copy/cpu/kernels.cpp"
+#include <hwy/cache_control.h>
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
@@ -67,6 +69,10 @@ void transpose(const Transposition& block) {
   transpose_any(block);
 }
 
+template <class T>
+constexpr std::nullptr_t stream_transposed = nullptr;
+constexpr std::nullptr_t stream_cells = nullptr;
+
 HWY_INLINE void shuffle_step(const std::byte* src, const u8* picks, std::byte* out) {
   for (int i = 0; i < 16; ++i) out[i] = picks[i] < 16 ? src[picks[i]] : std::byte{0};
 }
@@ -106,10 +112,8 @@ HWY_INLINE hn::Vec<D> load_blocks(D d, const std::byte* src, const i64* row_offs
 /// Transposes one square in each 16-byte block, by interleaving once for each bit of its side.
 template <class D>
 HWY_INLINE void transpose_squares(D d, const std::byte* src, const i64* row_offsets,
-                                  std::byte* buffer, i64 pitch) {
-  using T = hn::TFromD<D>;
-  constexpr i64 n = side<T>;
-  hn::Vec<D> rows[n];
+                                  hn::Vec<D>* rows) {
+  constexpr i64 n = side<hn::TFromD<D> >;
 #pragma GCC unroll 16
   for (i64 i = 0; i < n; ++i) rows[i] = load_blocks(d, src, row_offsets + i);
 #pragma GCC unroll 4
@@ -123,8 +127,16 @@ HWY_INLINE void transpose_squares(D d, const std::byte* src, const i64* row_offs
 #pragma GCC unroll 16
     for (i64 i = 0; i < n; ++i) rows[i] = mixed[i];
   }
+}
+
+template <class D>
+HWY_INLINE void transpose_squares(D d, const std::byte* src, const i64* row_offsets,
+                                  std::byte* buffer, i64 pitch) {
+  using T = hn::TFromD<D>;
+  hn::Vec<D> rows[side<T>];
+  transpose_squares(d, src, row_offsets, rows);
 #pragma GCC unroll 16
-  for (i64 i = 0; i < n; ++i) hn::StoreU(rows[i], d, as<T>(buffer + i * pitch));
+  for (i64 i = 0; i < side<T>; ++i) hn::StoreU(rows[i], d, as<T>(buffer + i * pitch));
 }
 
 /// The block needs at least `side` columns. The last step each way overlaps the one before.
@@ -207,6 +219,91 @@ void transpose(const Transposition& block) {
   transpose_in_squares(d, block);
 }
 
+/// A square of elements with a cache line for each row.
+template <class T>
+struct LineSquare {
+  static constexpr i64 length = cpu::cache_line / sizeof(T);
+  static constexpr auto row_offsets = [] {
+    std::array<i64, length> offsets{};
+    for (i64 row = 0; row < length; ++row) offsets[row] = row * cpu::cache_line;
+    return offsets;
+  }();
+
+  /// Each source line is read once. Rows that are a power of two apart would evict each other
+  /// before a second reading.
+  HWY_INLINE void fill(const std::byte* src, const i64* src_offsets) {
+    for (i64 row = 0; row < length; ++row)
+      std::memcpy(bytes + row_offsets[row], src + src_offsets[row], cpu::cache_line);
+  }
+
+  /// Streams `side` columns, from `first` on, as one whole line each.
+  HWY_INLINE void stream(i64 first, std::byte* out, const i64* out_offsets) const {
+    using D = hn::CappedTag<T, length>;
+    constexpr i64 parts = length / lanes<D>;
+    hn::Vec<D> lines[parts][side<T>];
+#pragma GCC unroll 4
+    for (i64 part = 0; part < parts; ++part)
+      transpose_squares(D(), bytes + first * i64{sizeof(T)}, &row_offsets[part * lanes<D>],
+                        lines[part]);
+#pragma GCC unroll 16
+    for (i64 i = 0; i < side<T>; ++i) {
+#pragma GCC unroll 4
+      for (i64 part = 0; part < parts; ++part)
+        hn::Stream(lines[part][i], D(), as<T>(out + out_offsets[i]) + part * lanes<D>);
+    }
+  }
+
+  alignas(cpu::cache_line) std::byte bytes[length * cpu::cache_line];
+};
+
+/// The last square, and the last step within it, overlap those before.
+template <class T>
+void stream_transposed(const StreamedTransposition& block) {
+  constexpr i64 size = sizeof(T);
+  constexpr i64 length = LineSquare<T>::length;
+  auto [src, row_offsets, rows, columns, cell, out, column_offsets, upcoming] = block;
+  const i64 share = upcoming.share(rows / length * ceil_div(columns, side<T>));
+  LineSquare<T> square;
+  for (i64 first = 0; first < columns; first += length) {
+    const i64 end = std::min(first + length, columns);
+    for (i64 row = 0; row < rows; row += length) {
+      square.fill(src + (end - length) * size, row_offsets + row);
+      for (i64 next = first; next < end; next += side<T>) {
+        const i64 column = std::min(next, end - side<T>);
+        square.stream(column - (end - length), out + row * size, column_offsets + column);
+        upcoming.fetch(share);
+      }
+    }
+  }
+}
+
+template <class D>
+void stream_cells_by(D d, const StreamedTransposition& block) {
+  auto [src, row_offsets, rows, columns, cell, out, column_offsets, upcoming] = block;
+  // These many cells make whole lines. Small cells are taken in squares, as elements are.
+  const i64 group = cpu::cache_line / std::gcd(cell, cpu::cache_line);
+  const i64 share = upcoming.share(rows / group * columns);
+  for (i64 first = 0; first < columns; first += group) {
+    for (i64 top = 0; top < rows; top += group) {
+      for (i64 column = first; column < std::min(first + group, columns); ++column) {
+        u8* to = as<u8>(out + column_offsets[column] + top * cell);
+        for (i64 row = top; row < top + group; ++row) {
+          const u8* from = as<u8>(src + row_offsets[row] + column * cell);
+          for (i64 done = 0; done < cell; done += lanes<D>, to += lanes<D>)
+            hn::Stream(hn::LoadU(d, from + done), d, to);
+        }
+        upcoming.fetch(share);
+      }
+    }
+  }
+}
+
+void stream_cells(const StreamedTransposition& block) {
+  const hn::CappedTag<u8, cpu::cache_line> widest;
+  if (block.cell_bytes % lanes<decltype(widest)> == 0) return stream_cells_by(widest, block);
+  stream_cells_by(hn::Full128<u8>(), block);
+}
+
 HWY_INLINE void shuffle_step(const std::byte* src, const u8* picks, std::byte* out) {
   const hn::Full128<u8> d;
   hn::StoreU(hn::TableLookupBytesOr0(hn::LoadU(d, as<u8>(src)), hn::LoadU(d, picks)), d,
@@ -245,11 +342,11 @@ void pack_rows(const std::byte* src, i64 src_pitch, std::byte* buffer, i64 row_b
 
 const Kernels* select_kernels(i64 size) {
   static constexpr Kernels by_size[] = {
-      {copy_strided<1>, transpose<u8>, shuffle, pack_rows},
-      {copy_strided<2>, transpose<u16>, shuffle, pack_rows},
-      {copy_strided<4>, transpose<u32>, shuffle, pack_rows},
-      {copy_strided<8>, transpose<u64>, shuffle, pack_rows},
-      {copy_strided<16>, transpose_any, shuffle, pack_rows},
+      {copy_strided<1>, transpose<u8>, stream_transposed<u8>, shuffle, pack_rows},
+      {copy_strided<2>, transpose<u16>, stream_transposed<u16>, shuffle, pack_rows},
+      {copy_strided<4>, transpose<u32>, stream_transposed<u32>, shuffle, pack_rows},
+      {copy_strided<8>, transpose<u64>, stream_transposed<u64>, shuffle, pack_rows},
+      {copy_strided<16>, transpose_any, stream_cells, shuffle, pack_rows},
   };
   return &by_size[size == 1 ? 0 : size == 2 ? 1 : size == 4 ? 2 : size == 8 ? 3 : 4];
 }

@@ -5,7 +5,7 @@
 #include <cstddef>
 #include <span>
 
-#include "cpu/host.hpp"
+#include "copy/cpu/row_prefetcher.hpp"
 
 namespace sennit::copying {
 
@@ -34,10 +34,29 @@ struct Transposition {
   i64 pitch;
 };
 
+/// A block of cells that is transposed straight into the output, with streaming stores. Each column
+/// must become whole cache lines there.
+struct StreamedTransposition {
+  const std::byte* src;
+  const i64* row_offsets;
+  i64 rows;
+  /// There must be at least 16 bytes of columns, and a row's last 64 bytes must be readable.
+  i64 columns;
+  /// The size is a power of two, or a multiple of 16.
+  i64 cell_bytes;
+  std::byte* out;
+  /// The byte offset of each column's run from `out`.
+  const i64* column_offsets;
+  /// The next block, which is fetched meanwhile.
+  RowPrefetcher upcoming;
+};
+
 struct Kernels {
   /// The steps are in bytes.
   void (*copy_strided)(const std::byte* src, i64 src_step, std::byte* out, i64 out_step, i64 count);
   void (*transpose)(const Transposition& block);
+  /// This is null if the instruction set has no vectors.
+  void (*stream_transposed)(const StreamedTransposition& block);
   /// Runs all the steps `count` times, moving on by the pitches.
   void (*shuffle)(std::span<const ShuffleStep> steps, const std::byte* src, i64 src_pitch,
                   std::byte* buffer, i64 pitch, i64 count);

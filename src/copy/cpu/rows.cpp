@@ -7,7 +7,7 @@
 namespace sennit::copying {
 namespace {
 
-constexpr i64 buffer_bytes = 1024;
+constexpr i64 buffer_bytes = 512;
 constexpr i64 short_row_bytes = 4 * KiB;
 // The hardware's prefetcher takes over within a row of this size, but cannot guess the next one.
 constexpr i64 prefetched_row_bytes = 4 * KiB;
@@ -56,18 +56,24 @@ class RowCopier {
   }
 
   void copy_run(std::byte* out, const std::byte* src, i64 count) {
-    if (src_step_ == src_size_) return writer_.write(out, src, count);
+    if (src_step_ == src_size_) return writer_.write(out, src, count, true);
     const i64 most = buffer_bytes / src_size_;
     for (i64 done = 0; done < count; done += most) {
       const i64 now = std::min(most, count - done);
-      if (prefetches_) {
-        const i64 ahead =
-            src_step_ > 0 ? stream_prefetch_distance : now * src_step_ - stream_prefetch_distance;
-        cpu::prefetch(cpu::address_of(src, done * src_step_ + ahead), now * std::abs(src_step_));
-      }
+      if (prefetches_) prefetch_ahead(src, done, now, count);
       kernels_.copy_strided(src + done * src_step_, src_step_, buffer_, src_size_, now);
       writer_.write(out + done * out_step_, buffer_, now);
     }
+  }
+
+  /// Prefetches `now` elements from well after the `done`th, where the next row follows this one.
+  void prefetch_ahead(const std::byte* src, i64 done, i64 now, i64 count) const {
+    const i64 ahead = done + stream_prefetch_distance / std::abs(src_step_);
+    const i64 offset = ahead < count || inner_ == 0
+                           ? ahead * src_step_
+                           : (ahead - count) * src_step_ + move_.src.strides[inner_ - 1];
+    cpu::prefetch(cpu::address_of(src, offset + std::min<i64>(now * src_step_, 0)),
+                  now * std::abs(src_step_));
   }
 
   /// Assembles a short row in the buffer first, since three writes would cost more than the copy.

@@ -13,7 +13,7 @@ constexpr u8 pick_zero = 0x80;
 constexpr i64 longest_row = 192;
 // Rows are taken together until they fill a few shuffles, so that little of the last is wasted.
 constexpr i64 group_bytes = 96;
-constexpr i64 batch_bytes = 2 * KiB;
+constexpr i64 batch_bytes = KiB;
 
 /// Returns the source offset of each output element in `rows` rows, or nothing for the fill value.
 std::vector<std::optional<i64>> source_offsets(const Move& move, i64 rows) {
@@ -161,7 +161,7 @@ void copy_short_rows(const Move& move, const Shuffle& shuffle, bool streaming) {
       const i64 first = index * batch;
       const std::byte* src = at_address(move.src.offset + plane.src() + first * src_pitch);
       if (streaming && src_pitch > 0 && src_pitch <= 2 * longest_row) {
-        constexpr i64 batches_ahead = 6;
+        constexpr i64 batches_ahead = 12;
         cpu::prefetch(cpu::address_of(src, batches_ahead * batch * src_pitch), batch * src_pitch);
       }
       copier.copy(src,

@@ -1,6 +1,9 @@
-// Permutations. A tile is some rows of the source, each a run of adjacent cells. It is transposed a
-// strip at a time into a buffer whose rows are runs of the output, while the next tile is fetched.
+// Permutations. A tile is some rows of the source, each a run of adjacent cells. It is transposed
+// while the next tile is fetched: straight into the output if that is aligned, and otherwise a
+// strip at a time into a buffer whose rows are runs of the output.
+#include <bit>
 #include <bitset>
+#include <numeric>
 
 #include "copy/cpu/offsets.hpp"
 #include "copy/cpu/paths.hpp"
@@ -30,6 +33,30 @@ bool crowds_the_cache(i64 pitch) {
   return sets.count() <= 4;
 }
 
+/// Whether every run of the output starts a cache line.
+bool has_aligned_runs(const Move& move, const CpuTiles& tiles) {
+  i64 bits = move.out.offset;
+  for (const Dims* axes : {&tiles.src_axes, &tiles.other_axes}) {
+    for (const i64 axis : *axes) bits |= move.out.strides[axis];
+  }
+  return bits % cache_line == 0;
+}
+
+/// Whether tiles can go from registers straight to the output, in whole cache lines.
+bool can_stream_directly(const Move& move, const CpuTiles& tiles) {
+  const i64 cell_bytes = tiles.cell * move.src_size();
+  return move.conversion.is_identity() && has_aligned_runs(move, tiles) &&
+         cells_in(move, tiles.out_axes) * cell_bytes % cache_line == 0 &&
+         cells_in(move, tiles.src_axes) * cell_bytes >= cache_line &&
+         (cell_bytes % 16 == 0 || std::has_single_bit(static_cast<u64>(cell_bytes))) &&
+         kernels_for(cell_bytes).stream_transposed != nullptr;
+}
+
+/// Cuts `all` into equal parts of at most `most`, which are multiples of `step`.
+i64 even_part(i64 all, i64 most, i64 step) {
+  return all <= most ? all : round_up(ceil_div(all, ceil_div(all, round_down(most, step))), step);
+}
+
 /// The sizes of tiles, in cells. Rows run along `out_axes` and columns along `src_axes`.
 struct TileGrid {
   TileGrid(const Move& move, const CpuTiles& tiles, bool streaming)
@@ -37,29 +64,31 @@ struct TileGrid {
         out_cell_bytes(tiles.cell * move.out_size()),
         all_rows(cells_in(move, tiles.out_axes)),
         all_columns(cells_in(move, tiles.src_axes)),
-        fetches(cpu::outgrows_near_caches(move.traffic())) {
+        fetches(cpu::outgrows_near_caches(move.traffic())),
+        is_direct(streaming && can_stream_directly(move, tiles)) {
     const i64 line_cells = ceil_div(cache_line, cell_bytes);
-    const i64 out_line_cells = ceil_div(cache_line, out_cell_bytes);
-    const i64 narrowest_strip = std::min(all_columns, line_cells);
-    const auto even = [](i64 all, i64 most, i64 step) {
-      return all <= most ? all
-                         : round_up(ceil_div(all, ceil_div(all, round_down(most, step))), step);
-    };
+    const i64 row_step = is_direct ? cache_line / std::gcd(cell_bytes, cache_line)
+                                   : ceil_div(cache_line, out_cell_bytes);
+    const i64 src_pitch = std::abs(move.src.strides[tiles.out_axes[0]]);
+    const bool is_crowded = crowds_the_cache(src_pitch);
+    const bool is_aligned = has_aligned_runs(move, tiles);
+
     // A source with few columns is read in order, so its tiles can be as tall as the buffer allows.
-    const i64 run_bytes = all_columns < line_cells ? 4 * KiB : run_bytes_wanted;
-    const i64 tallest = std::min(
-        {ceil_div(run_bytes, out_cell_bytes), most_rows - cache_line,
-         (tile_buffer_bytes / narrowest_strip - 2 * cache_line) / cell_bytes - out_line_cells});
-    rows = even(all_rows, std::max(tallest, out_line_cells), out_line_cells);
+    // Crowded rows must be fewer to stay in the cache, and more rows make up for a halo.
+    const i64 run_bytes = all_columns < line_cells     ? 4 * KiB
+                          : is_crowded && is_direct    ? run_bytes_wanted / 2
+                          : !is_crowded && !is_aligned ? run_bytes_wanted * 2
+                                                       : run_bytes_wanted;
+    const i64 narrowest_strip = std::min(all_columns, line_cells);
+    const i64 tallest =
+        std::min({ceil_div(run_bytes, out_cell_bytes), most_rows - cache_line,
+                  (tile_buffer_bytes / narrowest_strip - 2 * cache_line) / cell_bytes - row_step});
+    rows = even_part(all_rows, std::max(tallest, row_step), row_step);
     const i64 tile_bytes = std::clamp(rows * run_bytes_wanted, 32 * KiB, 128 * KiB);
     const i64 widest = std::clamp(tile_bytes / (rows * cell_bytes), line_cells, most_columns);
-    columns = even(all_columns, widest, line_cells);
-
-    i64 misalignment = move.out.offset | rows * out_cell_bytes;
-    for (const Dims* axes : {&tiles.src_axes, &tiles.other_axes}) {
-      for (const i64 axis : *axes) misalignment |= move.out.strides[axis];
-    }
-    if (streaming && rows < all_rows && misalignment % cache_line != 0) halo = out_line_cells;
+    columns = even_part(all_columns, widest, line_cells);
+    if (streaming && rows < all_rows && !(is_aligned && rows * out_cell_bytes % cache_line == 0))
+      halo = row_step;
 
     const i64 gathered_bytes = (rows + halo) * cell_bytes;
     packed = rows == all_rows && gathered_bytes < run_bytes_wanted &&
@@ -68,11 +97,9 @@ struct TileGrid {
     strip = std::max(line_cells, round_down(4 * KiB / pitch, line_cells));
 
     const i64 run = columns * cell_bytes;
-    const i64 src_pitch = std::abs(move.src.strides[tiles.out_axes[0]]);
-    if (fetches && rows > 64 && run >= cache_line && src_pitch > 2 * run &&
-        crowds_the_cache(src_pitch)) {
+    if (fetches && is_crowded && !is_direct && rows > 64 && run >= cache_line &&
+        src_pitch > 2 * run)
       stage_pitch = round_to_odd_lines(run);
-    }
   }
 
   i64 row_blocks() const { return ceil_div(all_rows, rows); }
@@ -84,6 +111,8 @@ struct TileGrid {
   i64 all_columns;
   /// Whether the next tile is fetched while this one is written.
   bool fetches;
+  /// Whether tiles are streamed from registers, with no buffer.
+  bool is_direct;
   i64 rows;
   i64 columns;
   /// The columns that are transposed at a time.
@@ -129,14 +158,16 @@ class TileCopier {
     if (grid_.stage_pitch > 0) {
       give_stages(first, second);
       upcoming_ = current;
-      fetch_rows(current->gathered_rows);
+      stage_rows(current->gathered_rows);
     }
     for (i64 index = indices.begin; index < indices.end; ++index, std::swap(current, next)) {
       const bool more = index + 1 < indices.end;
       if (more) locate(*next, index + 1);
       upcoming_ = more && grid_.fetches ? next : nullptr;
-      fetched_rows_ = 0;
-      grid_.packed ? copy_packed(*current) : copy(*current);
+      rows_staged_ = 0;
+      prefetcher_ = upcoming_ != nullptr ? prefetcher_for(*next) : RowPrefetcher();
+      lines_for_each_column_ = prefetcher_.share(current->columns.size());
+      grid_.is_direct ? stream(*current) : grid_.packed ? copy_packed(*current) : copy(*current);
     }
   }
 
@@ -147,7 +178,7 @@ class TileCopier {
     stages.resize(std::max<std::size_t>(stages.size(), 2 * rows * grid_.stage_pitch + cache_line));
     first.stage = stages.data() + modulo(-reinterpret_cast<i64>(stages.data()), cache_line);
     second.stage = first.stage + rows * grid_.stage_pitch;
-    for (i64 row = 0; row < rows; ++row) staged_rows_[row] = row * grid_.stage_pitch;
+    for (i64 row = 0; row < rows; ++row) stage_offsets_[row] = row * grid_.stage_pitch;
   }
 
   void locate(Tile& tile, i64 index) const {
@@ -170,9 +201,28 @@ class TileCopier {
                           move_.src.strides[tiles_.out_axes[0]] == count * grid_.cell_bytes;
     const bool staged = tile.stage != nullptr;
     transpose_({(staged ? tile.stage : at_address(tile.src)) + first * grid_.cell_bytes,
-                staged ? staged_rows_ : tile.row_offsets.at, tile.gathered_rows, count,
+                staged ? stage_offsets_ : tile.row_offsets.at, tile.gathered_rows, count,
                 grid_.cell_bytes, adjacent, buffer_, grid_.pitch});
     return count;
+  }
+
+  void stream(const Tile& tile) {
+    // A narrow last tile also takes some columns of the one before, and writes them again.
+    const i64 extra = std::max<i64>(ceil_div(16, grid_.cell_bytes) - tile.columns.size(), 0);
+    column_offsets_.cover({tile.columns.begin - extra, tile.columns.end});
+    kernels_for(grid_.cell_bytes)
+        .stream_transposed({at_address(tile.src - extra * grid_.cell_bytes), tile.row_offsets.at,
+                            tile.rows.size(), tile.columns.size() + extra, grid_.cell_bytes,
+                            at_address(tile.out + column_offsets_.base), column_offsets_.at,
+                            prefetcher_});
+  }
+
+  RowPrefetcher prefetcher_for(const Tile& tile) const {
+    // Rows that share lines are fetched a line's worth at a time.
+    const i64 stride = std::abs(move_.src.strides[tiles_.out_axes[0]]);
+    const i64 step = stride > 0 && stride < cache_line ? cache_line / stride : 1;
+    return {tile.src, tile.row_offsets.at, tile.gathered_rows, step,
+            step > 1 ? 1 : tile.columns.size() * grid_.cell_bytes};
   }
 
   void copy(const Tile& tile) {
@@ -182,7 +232,7 @@ class TileCopier {
       for (i64 column = 0; column < count; ++column) {
         write_run(tile, tile.out + column_offsets_.base + column_offsets_.at[first + column],
                   buffer_ + column * grid_.pitch);
-        prefetch_in_step(tile, first + column + 1);
+        fetch_in_step(tile, first + column + 1, 1);
       }
     }
   }
@@ -208,7 +258,7 @@ class TileCopier {
           position = 0;
           outer.advance();
         }
-        prefetch_in_step(tile, first + column);
+        fetch_in_step(tile, first + column, together);
       }
     }
   }
@@ -222,9 +272,10 @@ class TileCopier {
   }
 
   /// Fetches the same share of the next tile as has been written of this one.
-  void prefetch_in_step(const Tile& tile, i64 columns_written) {
+  void fetch_in_step(const Tile& tile, i64 columns_written, i64 latest_columns) {
+    if (tile.stage == nullptr) return prefetcher_.fetch(latest_columns * lines_for_each_column_);
     if (upcoming_ != nullptr)
-      fetch_rows(upcoming_->gathered_rows * columns_written / tile.columns.size());
+      stage_rows(upcoming_->gathered_rows * columns_written / tile.columns.size());
   }
 
   void write_run(const Tile& tile, i64 out, const std::byte* run) {
@@ -241,30 +292,20 @@ class TileCopier {
     writer_.write(at_address(out + begin * size), run + begin * move_.src_size(), end - begin);
   }
 
-  void fetch_rows(i64 end) {
+  void stage_rows(i64 end) {
+    constexpr i64 ahead = 12;
+    const i64 rows = upcoming_->gathered_rows;
     const i64 bytes = upcoming_->columns.size() * grid_.cell_bytes;
-    const i64* offsets = upcoming_->row_offsets.at;
-    const auto fetch = [&](i64 row, i64 count, i64 shift = 0) {
-      const i64 start = upcoming_->src + offsets[row] + shift;
-      cpu::prefetch(start - start % cache_line, count + start % cache_line);
-    };
-    if (upcoming_->stage != nullptr) {
-      constexpr i64 ahead = 12;
-      for (; fetched_rows_ < end; ++fetched_rows_) {
-        // After the last row come the first ones of the tile beside this one.
-        const i64 row = fetched_rows_ + ahead;
-        const i64 rows = upcoming_->gathered_rows;
-        if (row < 2 * rows) row < rows ? fetch(row, bytes) : fetch(row - rows, bytes, bytes);
-        std::memcpy(upcoming_->stage + staged_rows_[fetched_rows_],
-                    at_address(upcoming_->src + offsets[fetched_rows_]),
-                    static_cast<std::size_t>(bytes));
+    const auto address = [&](i64 row) { return upcoming_->src + upcoming_->row_offsets.at[row]; };
+    for (; rows_staged_ < end; ++rows_staged_) {
+      // After the last row come the first ones of the tile beside this one.
+      if (const i64 row = rows_staged_ + ahead; row < 2 * rows) {
+        const i64 start = row < rows ? address(row) : address(row - rows) + bytes;
+        cpu::prefetch(start - start % cache_line, bytes + start % cache_line);
       }
-      return;
+      std::memcpy(upcoming_->stage + stage_offsets_[rows_staged_],
+                  at_address(address(rows_staged_)), static_cast<std::size_t>(bytes));
     }
-    // Rows that share lines are fetched a line's worth at a time.
-    const i64 stride = std::abs(move_.src.strides[tiles_.out_axes[0]]);
-    const i64 step = stride > 0 && stride < cache_line ? cache_line / stride : 1;
-    for (; fetched_rows_ < end; fetched_rows_ += step) fetch(fetched_rows_, step > 1 ? 1 : bytes);
   }
 
   const Move& move_;
@@ -273,8 +314,10 @@ class TileCopier {
   Writer writer_;
   void (*transpose_)(const Transposition&);
   const Tile* upcoming_ = nullptr;
-  i64 fetched_rows_ = 0;
-  i64 staged_rows_[most_rows];
+  i64 rows_staged_ = 0;
+  RowPrefetcher prefetcher_;
+  i64 lines_for_each_column_ = 0;
+  i64 stage_offsets_[most_rows];
   Offsets<most_columns> column_offsets_;
   alignas(cache_line) std::byte buffer_[tile_buffer_bytes + overshoot];
   alignas(cache_line) std::byte reversed_[cache_line * run_bytes_wanted];

@@ -7,6 +7,9 @@ namespace {
 
 // Blocks are short enough that the processor overlaps one's loads with the last one's stores.
 constexpr i64 block_bytes = 1024;
+// A narrowing conversion reads no more than this for a block. Longer bursts of prefetches cost Zen
+// 5 a tenth of its speed.
+constexpr i64 block_source_bytes = 512;
 
 }  // namespace
 
@@ -15,19 +18,22 @@ Writer::Writer(const Move& move, bool streaming)
       converts_(!move.conversion.is_identity()),
       src_size_(move.src_size()),
       out_size_(move.out_size()),
+      converted_bytes_(
+          std::clamp(block_source_bytes * out_size_ / src_size_, cpu::cache_line, block_bytes)),
       step_(move.out.strides.back()),
       kernels_(kernels_for(out_size_)) {
   if (streaming && step_ == out_size_) streamer_.emplace();
 }
 
-void Writer::write_converted(std::byte* out, const std::byte* src, i64 count) {
+void Writer::write_converted(std::byte* out, const std::byte* src, i64 count, bool prefetches) {
   if (!streamer_ && step_ == out_size_) return converter_(src, out, count);
   alignas(cpu::cache_line) std::byte block[block_bytes];
   while (count > 0) {
     // Blocks end on the output's cache lines, so that none has to be held back.
-    const i64 room = block_bytes - reinterpret_cast<i64>(out) % cpu::cache_line;
+    const i64 room = converted_bytes_ - reinterpret_cast<i64>(out) % cpu::cache_line;
     const i64 now = std::min(count, room / out_size_);
-    if (streamer_) cpu::prefetch(cpu::address_of(src, stream_prefetch_distance), now * src_size_);
+    if (streamer_ && prefetches)
+      cpu::prefetch(cpu::address_of(src, stream_prefetch_distance), now * src_size_);
     converter_(src, block, now);
     store(out, block, now);
     src += now * src_size_;

@@ -18,9 +18,10 @@ class Writer {
  public:
   Writer(const Move& move, bool streaming);
 
-  /// Converts adjacent source elements into the row that starts at `out`.
-  void write(std::byte* out, const std::byte* src, i64 count) {
-    if (converts_) return write_converted(out, src, count);
+  /// Converts adjacent source elements into the row that starts at `out`. If they are the source's
+  /// own, and not in a buffer, those that follow them are worth prefetching.
+  void write(std::byte* out, const std::byte* src, i64 count, bool prefetches = false) {
+    if (converts_) return write_converted(out, src, count, prefetches);
     store(out, src, count);
   }
 
@@ -41,12 +42,14 @@ class Writer {
   const cpu::Converter& converter() const { return converter_; }
 
  private:
-  void write_converted(std::byte* out, const std::byte* src, i64 count);
+  void write_converted(std::byte* out, const std::byte* src, i64 count, bool prefetches);
 
   cpu::Converter converter_;
   bool converts_;
   i64 src_size_;
   i64 out_size_;
+  /// How much output is converted at a time.
+  i64 converted_bytes_;
   i64 step_;
   const Kernels& kernels_;
   std::optional<cpu::Streamer> streamer_;

@@ -1,0 +1,55 @@
+// Prefetching a tile's rows a few cache lines at a time.
+#pragma once
+
+#include "cpu/addresses.hpp"
+
+namespace sennit::copying {
+
+/// Copies spread their prefetches among their stores. A burst of them stalls the core, and leaves
+/// memory idle between bursts.
+class RowPrefetcher {
+ public:
+  /// This one fetches nothing.
+  RowPrefetcher() = default;
+  /// Fetches `bytes` from `base + row_offsets[i]`, for every `step`th of `rows` rows.
+  RowPrefetcher(i64 base, const i64* row_offsets, i64 rows, i64 step, i64 bytes)
+      : base_(base), row_offsets_(row_offsets), rows_(rows), step_(step), bytes_(bytes) {}
+
+  /// How many lines to fetch each time, to have fetched them all after `calls` calls.
+  i64 share(i64 calls) const {
+    const bool is_aligned =
+        rows_ == 0 || ((base_ + row_offsets_[0]) | (base_ + row_offsets_[rows_ / 2]) |
+                       (base_ + row_offsets_[rows_ - 1])) %
+                              cpu::cache_line ==
+                          0;
+    const i64 row_lines =
+        ceil_div(bytes_ + (is_aligned ? 0 : cpu::cache_line - 1), cpu::cache_line);
+    return ceil_div(ceil_div(rows_, step_) * row_lines, calls);
+  }
+
+  void fetch(i64 lines) {
+    for (; lines > 0; --lines, next_ += cpu::cache_line) {
+      if (next_ >= end_) {
+        if (row_ >= rows_) return;
+        const i64 start = base_ + row_offsets_[row_];
+        row_ += step_;
+        next_ = start & -cpu::cache_line;
+        end_ = start + bytes_;
+      }
+      cpu::prefetch_line(next_);
+    }
+  }
+
+ private:
+  i64 base_ = 0;
+  const i64* row_offsets_ = nullptr;
+  i64 rows_ = 0;
+  i64 step_ = 1;
+  i64 bytes_ = 0;
+  i64 row_ = 0;
+  /// What is left of the current row.
+  i64 next_ = 0;
+  i64 end_ = 0;
+};
+
+}  // namespace sennit::copying
