@@ -120,10 +120,12 @@ void run_block(const IndexedBlock& given) {
     }
     constexpr i64 group = cpu::cache_line / sizeof(i64);
     i64 k = 0;
+    i64 indices_fetched = 0;
     for (; k + group <= count; k += group) {
       // Prefetch the next block's indices, since memory would otherwise be idle until they are
       // checked.
-      cpu::prefetch_line(block.next_indices + item(k) * block.index_step);
+      for (; indices_fetched <= item(k); indices_fetched += group)
+        cpu::prefetch_line(block.next_indices + indices_fetched * block.index_step);
       if (block.prefetches && k + elements_ahead + group <= count) {
         for (i64 i = 0; i < group; ++i) prefetch(k + elements_ahead + i);
       }
@@ -165,15 +167,8 @@ const i64* IndexReader::widened(const std::byte* first, i64 step, i64 count) {
 
 Positions IndexReader::read(const std::byte* first, i64 step, i64 count) {
   const i64* indices = widened(first, step, count);
-  // The sign of `index | (last - index)` says whether it is outside [0, last]. Unlike a comparison
-  // of 64 bits, that is vectorised on every instruction set.
   const auto is_any_outside = [&](Range range) {
-    u64 signs = 0;
-    for (i64 i = 0; i < count; ++i) {
-      const u64 index = static_cast<u64>(indices[i]) - range.begin;
-      signs |= index | (range.size() - 1 - index);
-    }
-    return static_cast<i64>(signs) < 0;
+    return primitives::is_any_outside({indices, indices + count}, range);
   };
   const auto is_owned = [owned = owned_](i64 index) {
     return static_cast<u64>(index) - owned.begin < static_cast<u64>(owned.size());
@@ -202,11 +197,7 @@ Positions IndexReader::read(const std::byte* first, i64 step, i64 count) {
     met_outside_ |= met_outside && !clips_;
     indices = buffer_;
   }
-  i64 used = 0;
-  for (i64 i = 0; i < count; ++i) {
-    chosen_[used] = static_cast<u16>(i);
-    used += is_owned(indices[i]) ? 1 : 0;
-  }
+  const i64 used = list_inside({indices, indices + count}, owned_, chosen_);
   return {indices, used == count ? nullptr : chosen_, used, false};
 }
 

@@ -1,6 +1,7 @@
 // The CPU's innermost loops of gathers and scatters, which take a block of indices at a time.
 #pragma once
 
+#include "primitives/indexed/cpu_ranges.hpp"
 #include "primitives/indexed/walk.hpp"
 
 namespace sennit::primitives {
@@ -39,7 +40,7 @@ class IndexReader {
   Range owned_;
   bool met_outside_ = false;
   i64 buffer_[block_length];
-  u16 chosen_[block_length];
+  u16 chosen_[block_length + list_overshoot];
 };
 
 /// Item `i` is at `indexed + i * indexed_step + position * stride` and `dense + i * dense_step`.
