@@ -47,6 +47,22 @@ int Listing::add_slot(Slot slot) {
   return static_cast<int>(slots.size()) - 1;
 }
 
+// Equal reductions share a slot, as do the means in `(x - mean(x)) / std(x)`.
+int Listing::slot_of_stage(const Stage& stage, const Sink& sink, const Guard& guard) {
+  const bool can_be_shared = stage.fold && guard.slot == none;
+  for (auto [entry, end] = reductions_.equal_range(sink.value); can_be_shared && entry != end; ++entry) {
+    const Task& known = tasks[entry->second];
+    if (known.sink.fold == sink.fold && known.shape == stage.shape &&
+        slots[known.slot].shape == stage.result_shape)
+      return known.slot;
+  }
+  if (can_be_shared) reductions_.emplace(sink.value, tasks.size());
+  const int slot = add_slot(
+      {.kind = Slot::Kind::temporary, .type = stage.value->type, .shape = stage.result_shape});
+  tasks.push_back({stage.shape, sink, slot, guard});
+  return slot;
+}
+
 int Listing::slot_for(const Array& array) {
   const Storage& storage = ArrayAccess::storage(array);
   if (const auto known = visited_.find(&storage); known != visited_.end()) return known->second;
@@ -62,9 +78,7 @@ int Listing::slot_for(const Array& array) {
     Guard guard;
     if (stage->primary && guards_fallbacks_)
       guard = {slot_for(*stage->primary->array), stage->least_primary};
-    slot = add_slot(
-        {.kind = Slot::Kind::temporary, .type = stage->value->type, .shape = stage->result_shape});
-    tasks.push_back({stage->shape, sink, slot, guard});
+    slot = slot_of_stage(*stage, sink, guard);
   } else if (const auto& call = placeholder->call) {
     Task task{call->shape, {}, none, {}, &*call};
     for (const auto& [input, shape] : call->inputs)

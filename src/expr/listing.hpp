@@ -58,6 +58,7 @@ class Listing {
 
  private:
   Instruction describe(const Node& node, const std::array<i32, 3>& args);
+  int slot_of_stage(const Stage& stage, const Sink& sink, const Guard& guard);
   int operand_for(const Array& array, Range reach = {});
   int scalar_for(const Node& node);
   Subgraph subgraph_of(int instruction) const;
@@ -69,6 +70,8 @@ class Listing {
   /// These index `operands` by hashed slot and layout, and `scalars` by parameter, type and part.
   std::unordered_multimap<u64, int> operands_by_hash_;
   std::map<std::tuple<int, DType, u16>, int> parameter_scalars_;
+  /// This indexes the tasks that reduce, by the instruction that gives their terms.
+  std::unordered_multimap<int, std::size_t> reductions_;
   /// For each instruction and operand, the last call of `subgraph_for` that reached it.
   mutable std::vector<int> instruction_marks_;
   mutable std::vector<int> operand_marks_;

@@ -63,27 +63,31 @@ class TiledChain {
     locals_.emplace(step.local_slots[operand], local);
   }
 
-  /// The last step that reads an input prefetches its next tile, while there is arithmetic or
-  /// writing to overlap with.
+  /// The last step that reads an input prefetches its next tile, while there is arithmetic to overlap
+  /// with. If that step streams an output, memory is busy then, so the step before prefetches too.
   void find_hints() {
     const i64 next_axis =
         *std::ranges::find_if(order_, [&](i64 axis) { return counts_[axis] > 1; });
     const i64 elements = product(shape_);
     std::vector<i64> read_later;
+    std::vector<i64> prefetched;
     for (i64 i = std::ssize(steps_) - 1; i >= 0; --i) {
       const Pass& pass = steps_[i].pass;
       hints_[i].ahead.emplace();
-      if (steps_[i].guard.slot != none) continue;
-      for (int k = 0; k < pass.program.operands(); ++k) {
-        if (pass.arrays[k] == nullptr || pass.shape != shape_) continue;
+      if (steps_[i].guard.slot != none || pass.shape != shape_) continue;
+      bool streams = false;
+      for (int k = pass.program.operands() - 1; k >= 0; --k) {
+        if (pass.arrays[k] == nullptr) continue;
         const i64 address = address_of(*pass.arrays[k]);
-        const bool is_read_later = std::ranges::count(read_later, address) > 0;
         if (k >= pass.program.inputs()) {
-          hints_[i].streams[k] =
-              !is_read_later && 2 * elements * pass.size(k) > cpu::limits().cache_bytes;
-        } else if (!is_read_later && pass.at[k].strides[order_[0]] == pass.size(k)) {
-          (*hints_[i].ahead)[k] = tile_[next_axis] * pass.at[k].strides[next_axis];
+          hints_[i].streams[k] = std::ranges::count(read_later, address) == 0 &&
+                                 2 * elements * pass.size(k) > cpu::limits().cache_bytes;
+          streams = streams || (hints_[i].streams[k] && !pass.program.is_reduction(k));
+        } else if (pass.at[k].strides[order_[0]] == pass.size(k)) {
           read_later.push_back(address);
+          if (std::ranges::count(prefetched, address) > 0) continue;
+          (*hints_[i].ahead)[k] = tile_[next_axis] * pass.at[k].strides[next_axis];
+          if (!streams) prefetched.push_back(address);
         }
       }
     }
