@@ -64,7 +64,7 @@ def test_a_wheel_built_from_an_sdist(source, tmp_path):
         if "=>" in line and str(target) not in line
     }
     # libzip needs the last two, as Python's own ssl and bz2 modules do.
-    system = {"libc", "libm", "libmvec", "libz", "libstdc++", "libgcc_s", "libcrypto", "libbz2"}
+    system = {"libc", "libm", "libz", "libstdc++", "libgcc_s", "libcrypto", "libbz2"}
     assert outside <= system
 
 

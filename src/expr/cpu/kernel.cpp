@@ -3,6 +3,7 @@
 
 #if defined(__x86_64__)
 #include <algorithm>
+#include <bit>
 #include <optional>
 
 #include "core/settings.hpp"
@@ -30,6 +31,8 @@ struct LoweredInstruction {
   /// The value is in the register `index`, or else in the stack slot `slot`.
   int index = none;
   int slot = none;
+  /// Which of an unrolled iteration's vectors it computes.
+  int vector = 0;
 };
 
 /// Skips the conversions that change no register's bits, and finds each value's last use.
@@ -69,6 +72,20 @@ std::vector<LoweredInstruction> prepare(const Kernel& kernel) {
   return code;
 }
 
+/// A processor looks only about a hundred instructions ahead. To keep it busy, a long chain of them
+/// must be interleaved with the same chain for other vectors. On Zen 5 that speeds up a softmax in
+/// bfloat16 by a fifth, and does nothing for shorter chains.
+int vectors_wanted(std::span<const LoweredInstruction> code) {
+  constexpr i64 shortest_chain = 20;
+  constexpr u64 most_vectors = 4;
+  constexpr i64 most_instructions = 256;
+  i64 length = 0;
+  for (const LoweredInstruction& each : code)
+    length += each.last_use == none || each.op == Op::load ? 0 : each.op == Op::convert ? 3 : cost_of(each.op);
+  if (length < shortest_chain) return 1;
+  return static_cast<int>(std::bit_floor(std::clamp<u64>(most_instructions / code.size(), 1, most_vectors)));
+}
+
 class KernelAssembler : public VectorAssembler {
  public:
   using VectorAssembler::VectorAssembler;
@@ -76,13 +93,18 @@ class KernelAssembler : public VectorAssembler {
 
   KernelFunction add(const Kernel& kernel) {
     kernel_ = &kernel;
-    code_ = prepare(kernel);
-    const bool is_wide = std::ranges::any_of(code_, [](const LoweredInstruction& each) {
+    const std::vector<LoweredInstruction> code = prepare(kernel);
+    const bool is_wide = std::ranges::any_of(code, [](const LoweredInstruction& each) {
       return each.last_use != none && size_of(each.type) == 8;
     });
     lanes_ = (has_masks_ ? 64 : 32) / (is_wide ? 8 : 4);
-    if (!assign_registers(scratch_registers))
+    for (vectors_ = vectors_wanted(code);; vectors_ /= 2) {
+      unroll(code);
+      if (assign_registers(scratch_registers)) break;
+      if (vectors_ > 1) continue;
       assign_registers(scratch_registers + reload_registers);
+      break;
+    }
 
     // Sanitizers read the bytes just before a function that they call, so there must be some.
     int3();
@@ -95,9 +117,9 @@ class KernelAssembler : public VectorAssembler {
   }
 
  private:
-  /// How much of a vector one iteration of the loop handles. AVX2 has no masks for narrow types, so
-  /// it does the tail one element at a time.
-  enum class Iteration : u8 { whole, masked, single };
+  /// How much one iteration of a loop handles: several vectors, one, or a part of one. AVX2 has no
+  /// masks for narrow types, so it does the tail one element at a time.
+  enum class Iteration : u8 { unrolled, whole, masked, single };
 
   /// These registers hold an instruction's arguments and result, if those are spilled to the stack.
   static constexpr int reload_registers = 5;
@@ -106,6 +128,22 @@ class KernelAssembler : public VectorAssembler {
 
   bool repeats(const LoweredInstruction& each) const {
     return each.op == Op::load && kernel_->inputs[each.input].repeats;
+  }
+
+  /// Repeats each instruction for each of `vectors_` vectors. The loop's invariants are shared.
+  void unroll(std::span<const LoweredInstruction> code) {
+    code_.clear();
+    for (const LoweredInstruction& each : code) {
+      for (int vector = 0; vector < vectors_; ++vector) {
+        LoweredInstruction& copy = code_.emplace_back(each);
+        copy.vector = vector;
+        for (i32& arg : copy.args) {
+          if (arg != none) arg = arg * vectors_ + (repeats(code[arg]) ? 0 : vector);
+        }
+        if (each.last_use != none) copy.last_use = each.last_use * vectors_ + vector;
+        if (vector > 0 && repeats(each)) copy.last_use = none;
+      }
+    }
   }
 
   /// Returns whether every value got a register. Loop invariants get only those that are left over.
@@ -168,19 +206,11 @@ class KernelAssembler : public VectorAssembler {
   }
 
   void emit_loops() {
-    Label whole;
     Label rest;
     Label done;
     xor_(index_, index_);
-    mov(whole_count_, count_);
-    and_(whole_count_, -lanes_);
-    jz(rest, T_NEAR);
-    align(16);
-    L(whole);
-    emit_iteration(Iteration::whole);
-    CodeGenerator::add(index_, lanes_);
-    cmp(index_, whole_count_);
-    jl(whole, T_NEAR);
+    if (vectors_ > 1) emit_loop(Iteration::unrolled, lanes_ * vectors_);
+    emit_loop(Iteration::whole, lanes_);
     cmp(index_, count_);
     je(done, T_NEAR);
 
@@ -200,16 +230,42 @@ class KernelAssembler : public VectorAssembler {
     L(done);
   }
 
+  /// Goes on from `index_` for as long as whole steps are left.
+  void emit_loop(Iteration iteration, i64 step) {
+    Label again;
+    Label done;
+    mov(whole_count_, count_);
+    and_(whole_count_, -step);
+    cmp(index_, whole_count_);
+    je(done, T_NEAR);
+    align(16);
+    L(again);
+    emit_iteration(iteration);
+    CodeGenerator::add(index_, step);
+    cmp(index_, whole_count_);
+    jl(again, T_NEAR);
+    L(done);
+  }
+
   void emit_iteration(Iteration iteration) {
+    const int vectors = iteration == Iteration::unrolled ? vectors_ : 1;
     for (const LoweredInstruction& each : code_) {
-      if (each.last_use != none && !repeats(each)) emit(each, iteration);
+      if (each.last_use != none && !repeats(each) && each.vector < vectors) emit(each, iteration);
     }
     for (const auto& [value, port] : kernel_->stores) {
-      // A conversion that was skipped has its argument's register.
-      const LoweredInstruction& each = code_[value];
-      store(each.type, register_of(each.last_use == none ? each.args[0] : value, 0), port,
-            iteration);
+      for (int vector = 0; vector < vectors; ++vector) {
+        const i32 own = value * vectors_ + (repeats(code_[value * vectors_]) ? 0 : vector);
+        // A conversion that was skipped has its argument's register.
+        const LoweredInstruction& each = code_[own];
+        store(each.type, register_of(each.last_use == none ? each.args[0] : own, 0),
+              advanced(port, each.type, vector), iteration);
+      }
     }
+  }
+
+  Port advanced(Port port, DType type, int vectors) const {
+    port.offset += static_cast<i32>(vectors * lanes_ * size_of(type));
+    return port;
   }
 
   Xbyak::Address slot_of(const LoweredInstruction& each) {
@@ -231,7 +287,7 @@ class KernelAssembler : public VectorAssembler {
     const int result = each.index != none ? each.index : scratch_registers + reload_registers - 1;
     const Xmm out = vector(result, lane_size(each.type));
     if (each.op == Op::load) {
-      load(each.type, result, kernel_->inputs[each.input], iteration);
+      load(each.type, result, advanced(kernel_->inputs[each.input], each.type, each.vector), iteration);
     } else if (each.op == Op::convert) {
       convert(each.from, each.type, result, a);
     } else if (each.op == Op::reinterpret) {
@@ -261,10 +317,10 @@ class KernelAssembler : public VectorAssembler {
 
   void load(DType type, int result, const Port& port, Iteration iteration) {
     const i64 size = size_of(type);
-    if (port.is_far && iteration == Iteration::whole) {
+    if (port.is_far && iteration <= Iteration::whole) {
       mov(spare_, field(port.place, offsetof(Place, ahead)));
       CodeGenerator::add(spare_, field(port.place, offsetof(Place, address)));
-      prefetcht1(ptr[spare_ + index_ * static_cast<int>(size)]);
+      prefetcht1(ptr[spare_ + index_ * static_cast<int>(size) + port.offset]);
     }
     const Xbyak::RegExp at = locate(port, size);
     if (port.repeats || iteration == Iteration::single) return broadcast(type, result, at);
@@ -340,6 +396,8 @@ class KernelAssembler : public VectorAssembler {
   /// The places whose addresses are in `pointers_`.
   std::vector<i32> places_;
   int slots_ = 0;
+  /// The vectors in an unrolled iteration.
+  int vectors_ = 1;
 };
 
 }  // namespace
@@ -350,8 +408,8 @@ bool can_generate(cpu::InstructionSet set, Op op, DType from, DType to) {
 
 MachineCode generate(cpu::InstructionSet set, std::span<const Kernel> kernels) {
   // Only the pages that are written take memory, so these bounds are generous.
-  constexpr std::size_t bytes_for_constants = 2048;
-  constexpr std::size_t bytes_for_instruction = 384;
+  constexpr std::size_t bytes_for_constants = 6144;
+  constexpr std::size_t bytes_for_instruction = 2048;
   std::size_t capacity = bytes_for_constants;
   for (const Kernel& kernel : kernels)
     capacity += (kernel.code.size() + kernel.stores.size() + 1) * bytes_for_instruction;

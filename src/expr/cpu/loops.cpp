@@ -199,7 +199,10 @@ namespace sennit::expr::host {
 HWY_EXPORT(select_loop);
 HWY_EXPORT(select_paired_loop);
 
-Loop loop_for(Op op, DType type) { return HWY_DYNAMIC_DISPATCH(select_loop)(op, type); }
+Loop loop_for(Op op, DType type) {
+  const Loop vectorised = vector_maths_loop_for(op, type);
+  return vectorised != nullptr ? vectorised : HWY_DYNAMIC_DISPATCH(select_loop)(op, type);
+}
 
 Loop paired_loop_for(Pairing pairing, DType type) {
   return HWY_DYNAMIC_DISPATCH(select_paired_loop)(pairing, type);

@@ -1,28 +1,11 @@
-// Tells GCC of glibc's SIMD maths functions, which glibc's own headers declare only for
-// -ffast-math. They are within 4 ulps, and keep every special value. Elsewhere, loops call the
-// scalar ones.
+// SIMD loops for the slow functions of floats.
 #pragma once
 
-#include <cmath>
+#include "expr/cpu/loops.hpp"
 
-#if defined(__x86_64__) && !defined(__clang__) && defined(__GLIBC__)
-#if __GLIBC_PREREQ(2, 35)
+namespace sennit::expr::host {
 
-#define SENNIT_SIMD __attribute__((simd("notinbranch")))
-#define SENNIT_UNARY(name)                             \
-  extern "C" SENNIT_SIMD double name(double) noexcept; \
-  extern "C" SENNIT_SIMD float name##f(float) noexcept;
-#define SENNIT_BINARY(name)                                    \
-  extern "C" SENNIT_SIMD double name(double, double) noexcept; \
-  extern "C" SENNIT_SIMD float name##f(float, float) noexcept;
+/// Returns null if the function has only a scalar form on this system.
+Loop vector_maths_loop_for(Op op, DType type);
 
-// clang-format off
-SENNIT_UNARY(acos) SENNIT_UNARY(acosh) SENNIT_UNARY(asin) SENNIT_UNARY(asinh) SENNIT_UNARY(atan)
-SENNIT_UNARY(atanh) SENNIT_UNARY(cos) SENNIT_UNARY(cosh) SENNIT_UNARY(erf) SENNIT_UNARY(exp)
-SENNIT_UNARY(expm1) SENNIT_UNARY(log) SENNIT_UNARY(log10) SENNIT_UNARY(log1p) SENNIT_UNARY(log2)
-SENNIT_UNARY(sin) SENNIT_UNARY(sinh) SENNIT_UNARY(tan) SENNIT_UNARY(tanh)
-SENNIT_BINARY(atan2) SENNIT_BINARY(hypot) SENNIT_BINARY(pow)
-// clang-format on
-
-#endif
-#endif
+}  // namespace sennit::expr::host

@@ -1,7 +1,10 @@
 #if defined(__x86_64__)
 #include "expr/cpu/x86_vectors.hpp"
 
+#include <bit>
+
 #include "cpu/host.hpp"
+#include "expr/cpu/exponential.hpp"
 
 namespace sennit::expr::host {
 namespace {
@@ -44,6 +47,7 @@ bool VectorAssembler::supports(cpu::InstructionSet set, Op op, DType from, DType
   const bool has_avx512 = set == cpu::InstructionSet::avx512;
   if (op == Op::convert) return supports_conversion(has_avx512, from, to);
   if (op == Op::reinterpret) return size_of(to) >= 4;
+  if (op == Op::exp) return true;
   if (op < Op::less || is_slow(op)) return false;
   if (op == Op::divide) return is_floating(from);
   return has_avx512 || from != DType::int64 || (op != Op::abs && op != Op::shift_right);
@@ -151,6 +155,39 @@ void VectorAssembler::calculate(Op op, DType type, int result, int a, int b) {
                     : calculate_integers(op, type, result, a, b);
 }
 
+template <class T>
+void VectorAssembler::exponentiate(int result, int a) {
+  using Constants = Exponential<T>;
+  constexpr i64 size = sizeof(T);
+  const auto number = [&](T value) {
+    return constant(std::bit_cast<std::conditional_t<size == 8, u64, u32>>(value), size);
+  };
+  const Xmm out = vector(result, size);
+  const Xmm r = vector(mask_register, size);
+  const Xmm rounded = vector(first_scratch, size);
+  const Xmm n = vector(second_scratch, size);
+  // A NaN passes through these as their last operand.
+  vmovaps(r, number(Constants::lowest));
+  BY_SIZE(vmaxps, vmaxpd, r, r, vector(a, size));
+  vmovaps(n, number(Constants::highest));
+  BY_SIZE(vminps, vminpd, r, n, r);
+  vmovaps(rounded, number(Constants::rounder));
+  BY_SIZE(vfmadd231ps, vfmadd231pd, rounded, r, number(Constants::log2_e));
+  BY_SIZE(vsubps, vsubpd, n, rounded, number(Constants::rounder));
+  for (const T part : {Constants::ln2_high, Constants::ln2_low})
+    BY_SIZE(vfnmadd231ps, vfnmadd231pd, r, n, number(part));
+  vmovaps(out, number(Constants::series[0]));
+  for (const T coefficient : std::span(Constants::series).subspan(1))
+    BY_SIZE(vfmadd213ps, vfmadd213pd, out, r, number(coefficient));
+  if (has_masks_) return BY_SIZE(vscalefps, vscalefpd, out, out, n);
+  BY_SIZE(vpsrld, vpsrlq, n, rounded, 1);
+  BY_SIZE(vpsubd, vpsubq, rounded, rounded, n);
+  for (const Xmm& half : {n, rounded}) {
+    BY_SIZE(vpslld, vpsllq, half, half, Constants::fraction_bits);
+    BY_SIZE(vmulps, vmulpd, out, out, half);
+  }
+}
+
 void VectorAssembler::calculate_floats(Op op, DType type, int result, int first, int second) {
   const i64 size = size_of(type);
   const Xmm out = vector(result, size);
@@ -163,6 +200,7 @@ void VectorAssembler::calculate_floats(Op op, DType type, int result, int first,
     case Op::multiply: return BY_SIZE(vmulps, vmulpd, out, a, b);
     case Op::divide: return BY_SIZE(vdivps, vdivpd, out, a, b);
     case Op::sqrt: return BY_SIZE(vsqrtps, vsqrtpd, out, a);
+    case Op::exp: return size == 8 ? exponentiate<double>(result, first) : exponentiate<float>(result, first);
     case Op::negative: return vxorps(out, a, sign_bits(size));
     case Op::abs: return vandps(out, a, magnitude_bits());
     case Op::copysign:

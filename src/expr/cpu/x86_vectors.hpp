@@ -77,6 +77,8 @@ class VectorAssembler : public Xbyak::CodeGenerator {
   Mask find_nans(DType type, int a);
   void resize(Mask& mask, i64 size);
   void blend(Mask mask, i64 size, int result, const Xbyak::Operand& if_true, int if_false);
+  template <class T>
+  void exponentiate(int result, int a);
   void calculate_floats(Op op, DType type, int result, int a, int b);
   void calculate_integers(Op op, DType type, int result, int a, int b);
   void multiply_in_halves(int result, int a, int b);

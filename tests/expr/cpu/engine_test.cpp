@@ -90,6 +90,14 @@ TEST_P(GeneratedCode, CalculatesAsTheLoopsDo) {
   }
 }
 
+TEST_P(GeneratedCode, ExponentiatesAsTheLoopsDo) {
+  for (const auto& [type, limit] : {std::pair(float32, 180.0), {float64, 1500.0}}) {
+    const Array x = linspace(-limit, limit, 100'003, type, Device());
+    expect_same_bits({exp(x), exp(astype(astype(x, bfloat16), type)) / (x - x[5])});
+    expect_same_bits({exp(telling_values(type))});
+  }
+}
+
 TEST_P(GeneratedCode, HoldsMoreValuesThanItHasRegisters) {
   Random random = seeded(2);
   const Array x = random_values(random, {14, 77}, float32);
