@@ -32,6 +32,7 @@ def median_seconds(call: Callable[[], object], rounds: int, calls: int = 1) -> f
         sn.synchronize(sn.default_device())
         return float(comm.max(time.perf_counter() - start)) / calls
 
+    call()
     return statistics.median(seconds() for _ in range(rounds))
 
 

@@ -20,6 +20,17 @@ Compaction outside(const Array& positions, Range range) {
   return Compaction::of_nonzero((wide < range.begin) | (wide >= range.end));
 }
 
+std::optional<std::vector<Parcel>> as_ranges(const Array& positions, std::vector<Parcel> parcels) {
+  const std::vector<i64> listed = positions.to_vector<i64>();
+  for (Parcel& parcel : parcels) {
+    const auto own = std::span(listed).subspan(parcel.rows.begin, parcel.rows.size());
+    if (std::ranges::adjacent_find(own, [](i64 a, i64 b) { return b != a + 1; }) != own.end())
+      return std::nullopt;
+    parcel.rows = {own.front(), own.back() + 1};
+  }
+  return parcels;
+}
+
 }  // namespace
 
 Array Ghosts::to_local(const Array& global) const {
@@ -55,6 +66,7 @@ const Ghosts::Routes& Ghosts::routes() {
   found.offered = announce(*ranks, found.wanted);
   found.shared = astype(exchange(*ranks, positions, found.wanted, found.offered) - own().begin,
                         primitives::index_type(own().size()));
+  if (on_cpu(positions)) found.in_place = as_ranges(found.shared, found.offered);
   return routes_.emplace(std::move(found));
 }
 
@@ -67,6 +79,8 @@ Array Ghosts::to_owners(const Array& rows) {
 }
 
 Array Ghosts::fetch(const Array& own_rows, FunctionRef<void()> meanwhile) {
+  if (routes().in_place && on_cpu(own_rows) && own_rows.is_contiguous())
+    return exchange(*ranks, own_rows, *routes().in_place, routes().wanted, meanwhile);
   return from_owners(primitives::gather(own_rows, routes().shared), meanwhile);
 }
 

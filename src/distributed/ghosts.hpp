@@ -29,6 +29,9 @@ class Ghosts {
     /// Each parcel of `offered` is one rank's run of that list.
     Array shared;
     std::vector<Parcel> offered;
+    /// If each rank needs consecutive positions, as the slabs of a grid do, these parcels have the
+    /// positions themselves. The CPU then sends them with no gather.
+    std::optional<std::vector<Parcel>> in_place;
   };
   const Routes& routes();
 

@@ -49,8 +49,8 @@ SplitMatrix SplitMatrix::split(const CsrArrays& a, Range own,
   Array ghost_columns = outside.select(a.indices);
   const GhostsPtr ghosts = find_ghosts(ghost_columns);
   ghosts->routes();
-  const Array rows =
-      Compaction::of_nonzero(sparse::row_lengths(outside_before)).positions(index_type(a.rows()));
+  const Array rows = Compaction::of_nonzero(sparse::row_lengths(outside_before))
+                         .positions(on_cpu(a.indices) ? DType::int64 : index_type(a.rows()));
   const Array indptr = concat({gather(outside_before, rows), outside_before[Slice{-1}]});
   const SparseMatrix matrix = sparse::make_canonical(
       {{as_plain(indptr, index_type(outside.count())),
@@ -150,6 +150,17 @@ void SplitMatrix::multiply(const sparse::Product& product, Array* boundary_terms
   const auto& [ghosts, rows, matrix, of_block, of_matrix] = *boundary_;
   const Array x = ghosts->fetch(product.x, [&] { multiply_locally(block_, product); });
   if (rows.size() == 0) return;
+  if (on_cpu(x)) {
+    return multiply_locally(matrix, {.x = x,
+                                     .out = product.out,
+                                     .working = product.working,
+                                     .alpha = product.alpha,
+                                     .beta = 1,
+                                     .conjugate = false,
+                                     .dot_with = product.dot_with,
+                                     .dot_terms = boundary_terms,
+                                     .out_rows = &rows});
+  }
   const Array sums = gather(product.out, rows);
   multiply_locally(matrix, {x, sums, product.working, product.alpha, 1, false});
   primitives::scatter(product.out, rows, sums, {.distinct = true});

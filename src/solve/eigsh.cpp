@@ -36,7 +36,7 @@ std::optional<SplitMatrix> mass_matrix(const EigshOptions& options, const Space&
   if (const auto* matrix = std::get_if<SparseMatrix>(&options.M)) mass = *matrix;
   if (const auto* matrix = std::get_if<distributed::Matrix>(&options.M)) {
     if (detail::DistributedAccess::ranks(*matrix) == space.ranks)
-      mass = detail::DistributedAccess::split(*matrix);
+      mass = detail::DistributedAccess::agreed_split("eigsh", *matrix);
   }
   const bool is_matrix = mass || std::holds_alternative<distributed::Matrix>(options.M);
   if (!is_matrix) return std::nullopt;

@@ -17,12 +17,6 @@ using distributed::together;
 using solving::Space;
 using solving::SplitMatrix;
 
-bool is_multigrid(const PreconditionerChoice& choice) {
-  const auto* name = std::get_if<Preconditioner>(&choice);
-  return name != nullptr ? *name == Preconditioner::multigrid
-                         : std::holds_alternative<Multigrid>(choice);
-}
-
 SolveOptions checked(SolveOptions options, Preconditioner by_default) {
   if (options.preconditioner.index() == 0) options.preconditioner = by_default;
   if (const auto* name = std::get_if<Preconditioner>(&options.preconditioner)) {
@@ -32,7 +26,8 @@ SolveOptions checked(SolveOptions options, Preconditioner by_default) {
       options.preconditioner = Chebyshev{options.degree};
     }
   }
-  if (is_multigrid(options.preconditioner) && options.block_size != BlockJacobi().block_size) {
+  if (solving::name_of(options.preconditioner) == Preconditioner::multigrid &&
+      options.block_size != BlockJacobi().block_size) {
     fail(
         "solve: block_size is an option of block_jacobi; for multigrid, pass Multigrid with a "
         "block_size of {} as the preconditioner",

@@ -30,6 +30,10 @@ struct Product {
   /// which it reallocates if the size is wrong.
   const Array* dot_with = nullptr;
   Array* dot_terms = nullptr;
+  /// If this is set, the matrix's row i stands for row `out_rows[i]` of `out` and of `dot_with`,
+  /// and `beta` must be 1. They are distinct int64 numbers. Only the CPU's plain product takes
+  /// them.
+  const Array* out_rows = nullptr;
 
   i64 columns() const { return out.shape()[1]; }
   bool reads_out() const { return beta != 0.0; }

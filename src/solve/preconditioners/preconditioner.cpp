@@ -33,14 +33,6 @@ class FunctionPreconditioner final : public Preconditioner {
   Array z_;
 };
 
-Name name_of(const PreconditionerChoice& choice) {
-  if (std::holds_alternative<Multigrid>(choice)) return Name::multigrid;
-  if (std::holds_alternative<Ilu>(choice)) return Name::ilu;
-  if (std::holds_alternative<BlockJacobi>(choice)) return Name::block_jacobi;
-  if (std::holds_alternative<Chebyshev>(choice)) return Name::chebyshev;
-  return std::holds_alternative<Name>(choice) ? std::get<Name>(choice) : Name::none;
-}
-
 template <class Options>
 Options options_in(const PreconditionerChoice& choice) {
   return std::holds_alternative<Options>(choice) ? std::get<Options>(choice) : Options{};
@@ -77,6 +69,14 @@ std::unique_ptr<Preconditioner> make_for_matrix(const PreconditionerChoice& choi
 }
 
 }  // namespace
+
+Name name_of(const PreconditionerChoice& choice) {
+  if (std::holds_alternative<Multigrid>(choice)) return Name::multigrid;
+  if (std::holds_alternative<Ilu>(choice)) return Name::ilu;
+  if (std::holds_alternative<BlockJacobi>(choice)) return Name::block_jacobi;
+  if (std::holds_alternative<Chebyshev>(choice)) return Name::chebyshev;
+  return std::holds_alternative<Name>(choice) ? std::get<Name>(choice) : Name::none;
+}
 
 void Preconditioner::adapt(const Space& space) {
   Operator::adapt(space);

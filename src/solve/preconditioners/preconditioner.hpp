@@ -45,6 +45,9 @@ class Preconditioner : public Operator {
   Step store_;
 };
 
+/// Returns the name of a choice, which is `none` for a function.
+sennit::Preconditioner name_of(const PreconditionerChoice& choice);
+
 /// Makes a preconditioner and sets it up. `a` is null if the matrix is a function, and otherwise
 /// must outlive the result. If the matrix has no such preconditioner, it throws with advice.
 std::unique_ptr<Preconditioner> make_preconditioner(std::string_view operation,

@@ -38,7 +38,7 @@ void with_working_operands(const Product& product, FunctionRef<void(const Produc
   const Array out = in_place ? product.out : empty(product.out.shape(), type, Device());
   if (!in_place && product.reads_out()) copy(product.out, out);
   run({x, out, type, product.alpha, product.beta, product.conjugate, product.addend, product.gamma,
-       product.dot_with, product.dot_terms});
+       product.dot_with, product.dot_terms, product.out_rows});
   if (!in_place) copy(out, product.out);
 }
 

@@ -37,7 +37,7 @@ Results::Results(const Product& product, i64 blocks, i64 pieces)
       element_size_(size_of(product.working)),
       out_(bytes_of(product.out)),
       has_runs_(
-          product.alpha.imag() == 0 && product.beta.imag() == 0 &&
+          product.out_rows == nullptr && product.alpha.imag() == 0 && product.beta.imag() == 0 &&
           (product.columns() == 1 ? product.out.is_contiguous() : product.out.strides()[1] == 1)),
       is_dense_(has_runs_ && product.out.is_contiguous()),
       streams_(is_dense_ && !product.reads_out() &&
@@ -49,8 +49,8 @@ Results::Results(const Product& product, i64 blocks, i64 pieces)
 }
 
 i64 Results::work(i64 entries) const {
-  return (entries + product_.out.shape()[0]) *
-         (element_size_ * product_.columns() + i64{sizeof(u32)}) / 2;
+  const i64 rows = (product_.out_rows != nullptr ? *product_.out_rows : product_.out).shape()[0];
+  return (entries + rows) * (element_size_ * product_.columns() + i64{sizeof(u32)}) / 2;
 }
 
 void Results::write(const RowBlock& block, i64 index,
@@ -65,12 +65,24 @@ void Results::write(const RowBlock& block, i64 index,
                       : is_final ? out_ + rows.begin * columns * element_size_
                                  : thread_sums(rows.size() * width * element_size_);
     sum(first, {width, columns}, sums);
-    if (product_.dot_with != nullptr) {
-      kernels_.dot(bytes_of(*product_.dot_with) + rows.begin * element_size_, sums, rows.size(),
-                   bytes_of(*product_.dot_terms) + index * element_size_);
-    }
+    if (product_.dot_with != nullptr) dot(rows, sums, index);
     if (!is_final) finish(rows, {first, first + width}, sums);
   }
+}
+
+void Results::dot(Range rows, const std::byte* sums, i64 index) const {
+  if (product_.out_rows == nullptr) {
+    return kernels_.dot(bytes_of(*product_.dot_with) + rows.begin * element_size_, sums,
+                        rows.size(), bytes_of(*product_.dot_terms) + index * element_size_);
+  }
+  const i64* places = elements_of<i64>(*product_.out_rows) + rows.begin;
+  visit_working_type(product_.working, [&]<class T>(T) {
+    const T* with = elements_of<T>(*product_.dot_with);
+    T total{};
+    for (i64 i = 0; i < rows.size(); ++i)
+      total += conjugate(with[places[i]]) * reinterpret_cast<const T*>(sums)[i];
+    reinterpret_cast<T*>(bytes_of(*product_.dot_terms))[index] = total;
+  });
 }
 
 void Results::finish(Range rows, Range columns, std::byte* sums) const {
@@ -106,6 +118,15 @@ void Results::finish_each(Range rows, Range columns, const T* sums) const {
   T* const out = reinterpret_cast<T*>(out_);
   const T* addend = product_.addend != nullptr ? elements_of<T>(*product_.addend) : nullptr;
   const T alpha = factor_of<T>(product_.alpha);
+  if (product_.out_rows != nullptr) {
+    const i64* places = elements_of<i64>(*product_.out_rows) + rows.begin;
+    for (i64 column = columns.begin; column < columns.end; ++column, ++sums) {
+      T* const first = out + column * strides[1];
+      for (i64 i = 0; i < rows.size(); ++i)
+        first[places[i] * strides[0]] += scaled(alpha, sums[i * columns.size()]);
+    }
+    return;
+  }
   const T beta = factor_of<T>(product_.beta);
   const T gamma = factor_of<T>(product_.gamma);
   for (i64 row = rows.begin; row < rows.end; ++row) {

@@ -28,6 +28,8 @@ class Results {
   i64 work(i64 entries) const;
 
  private:
+  /// Leaves the term of block `index` of the dot product.
+  void dot(Range rows, const std::byte* sums, i64 index) const;
   void finish(Range rows, Range columns, std::byte* sums) const;
   void finish_run(i64 place, i64 count, std::byte* sums) const;
   template <class T>
