@@ -11,7 +11,8 @@ namespace sennit {
 /// Throws FileError for `errno`: "cannot open a.npy: No such file or directory".
 [[noreturn]] void fail_file(std::string_view action, const std::filesystem::path& path);
 
-/// Writes beside the target, and renames over it on `commit`.
+/// Writes to a temporary file in the target's folder, and renames it to the target on `commit`.
+/// Without a commit, the target is left as it was.
 class AtomicFile {
  public:
   explicit AtomicFile(const std::filesystem::path& path);

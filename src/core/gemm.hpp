@@ -1,4 +1,4 @@
-// A dense product in the terms of a BLAS.
+// The arguments of a dense matrix product, in the form that a BLAS takes them.
 #pragma once
 
 #include <complex>
@@ -14,7 +14,8 @@ struct Gemm {
     void* data;
     DType type;
     bool transposed;
-    /// The distance between columns, and between the batch's matrices, in elements.
+    /// `leading` is the distance between columns, and `batch_stride` that between the batch's
+    /// matrices. Both count elements.
     i64 leading;
     i64 batch_stride;
   };

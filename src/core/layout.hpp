@@ -27,7 +27,7 @@ int checked_axis(std::string_view operation, i64 axis, int rank);
 
 Dims row_major_strides(const Dims& shape);
 Dims reversed(Dims dims);
-/// `dims[order[0]], dims[order[1]], ...`
+/// Returns `dims[order[0]], dims[order[1]], ...`.
 Dims permuted(const Dims& dims, const Dims& order);
 /// Returns the axes, sorted from the largest absolute stride to the smallest.
 Dims memory_order(const Dims& strides);

@@ -1,5 +1,6 @@
 // Two views overlap when a sum of strides, each taken a bounded number of times, hits a target.
-// That is NP-hard in general, but the strides of real arrays nest, and nested strides split it.
+// That is NP-hard in general. But in real arrays each stride tends to exceed the span of the
+// smaller ones, which splits the search into small, independent parts.
 #include "core/overlap.hpp"
 
 #include <algorithm>

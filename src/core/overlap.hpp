@@ -32,7 +32,8 @@ class OverlapIndex {
   using Address = std::pair<std::uintptr_t, std::int64_t>;
   struct Entry {
     Address begin;
-    /// The furthest end of this array and of all those before it.
+    /// The highest end address among this array and all those sorted before it. A backward search
+    /// can stop once this is below the range that it looks for.
     Address reach;
     std::size_t position;
   };

@@ -52,7 +52,7 @@ class DeviceState {
 
   DeviceInfo info;
   int index;
-  /// How many arrays have been given new storage.
+  /// This counts the arrays that have been given new storage on the device.
   std::atomic<i64> allocations = 0;
   /// Tests set this to make the allocation with that number fail.
   i64 failing_allocation = -1;

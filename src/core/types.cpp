@@ -44,8 +44,8 @@ DType result_type(DType a, DType b) {
   return single ? DType::float32 : DType::float64;
 }
 
-// It starts from the highest kind of type. Two integers that were promoted together first could
-// widen past a float that holds each of them.
+// Promotion starts from a type of the highest kind. If two integers were promoted together first,
+// they could widen past a float that holds each of them.
 DType result_type(const std::vector<DType>& types) {
   if (types.empty()) fail("result_type: there must be one type at least");
   DType result = std::ranges::max(types, {}, kind_of);

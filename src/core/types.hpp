@@ -48,12 +48,12 @@ constexpr const TypeInfo& info(DType type) { return type_table[static_cast<std::
 constexpr i64 size_of(DType type) { return info(type).size; }
 constexpr Kind kind_of(DType type) { return info(type).kind; }
 constexpr bool is_complex(DType type) { return kind_of(type) == Kind::complex; }
-/// Real or complex floating point.
+/// Whether the type is a floating-point one, real or complex.
 constexpr bool is_floating(DType type) { return kind_of(type) >= Kind::real; }
 constexpr bool is_integer(DType type) { return !is_floating(type) && type != DType::bool_; }
 constexpr bool is_narrow_float(DType type) { return is_floating(type) && size_of(type) < 4; }
 
-/// The type of a complex number's parts; any other type is its own.
+/// Returns the type of a complex number's parts. Any other type is returned unchanged.
 constexpr DType part_of(DType type) {
   if (!is_complex(type)) return type;
   return type == DType::complex64 ? DType::float32 : DType::float64;

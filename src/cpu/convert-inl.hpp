@@ -1,5 +1,5 @@
 // The conversion loops, compiled once for each instruction set. They are scalar and free of
-// branches, so that the compiler vectorises them; only float16 needs instructions by name.
+// branches, so that the compiler vectorises them. Only float16 needs explicit SIMD instructions.
 
 HWY_BEFORE_NAMESPACE();
 namespace sennit::cpu::HWY_NAMESPACE {

@@ -19,7 +19,7 @@ class Converter {
 
   using Step = void (*)(const std::byte* src, std::byte* out, i64 count, double scale);
 
-  /// A null step has nothing to do.
+  /// These are the loops into and out of the carrier type. One that is not needed is null.
   struct Steps {
     Step into_carrier = nullptr;
     Step from_carrier = nullptr;
@@ -30,7 +30,7 @@ class Converter {
   Steps steps_;
 };
 
-/// One element of any type.
+/// This has room for the bytes of one element of any type.
 using Element = std::array<std::byte, 16>;
 
 /// Converts a scalar to an element of `type`. Throws if it is outside an integer type's range.

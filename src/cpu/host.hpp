@@ -23,8 +23,9 @@ Limits& limits();
 /// of its memory between them.
 void share_memory(int processes);
 
-/// Work is counted in bytes that come from memory. Arrays near `task_bytes` are in the cache, where
-/// a plain loop over them is this many times as fast, and a second thread would only slow it down.
+/// Work is measured in bytes read from main memory. A plain loop over arrays that are small enough
+/// to be in the cache is this many times as fast, so its bytes are divided by this. Otherwise it
+/// would be given a second thread, which would only slow it down.
 inline constexpr i64 cached_speedup = 4;
 
 /// Whether this many bytes outgrow the L1 and L2 caches, so that prefetching pays.

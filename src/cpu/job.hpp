@@ -12,9 +12,9 @@
 
 namespace sennit::cpu {
 
-/// The tasks are cut into shares of consecutive ones. A thread starts on the share of its own
-/// number and then helps with the others. So from one call to the next it meets the same part of an
-/// array, which is in its cache, or in the memory node where it first touched it.
+/// The tasks are cut into shares of consecutive ones. Thread i starts on share i and then helps
+/// with the others. So from one call to the next it meets the same part of an array, which is in
+/// its cache, or in the NUMA node where it first touched it.
 class Job {
  public:
   struct alignas(cache_line) Share {

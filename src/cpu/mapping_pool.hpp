@@ -29,7 +29,8 @@ class MappingPool {
   Mapping take(i64 bytes);
   void give_back(Mapping mapping);
   void clear();
-  /// Takes effect when the next mapping is given back.
+  /// Lowers the number of idle bytes that the pool may keep. Any excess is unmapped when the next
+  /// mapping is given back.
   void limit_capacity(i64 bytes) { capacity_ = std::min(capacity_.load(), bytes); }
 
  private:

@@ -24,7 +24,8 @@ class Streamer {
   void flush();
 
   void (*stream_lines_)(std::byte* out, const std::byte* src, i64 lines);
-  /// The held bytes belong at [held_begin_, held_end_), and sit at the same place in `line_`.
+  /// The held bytes are destined for [held_begin_, held_end_). They wait in `line_`, at the offsets
+  /// that they will have in their cache line.
   std::byte* held_begin_ = nullptr;
   std::byte* held_end_ = nullptr;
   alignas(cache_line) std::byte line_[cache_line];

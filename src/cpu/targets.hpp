@@ -6,7 +6,8 @@
 #define SENNIT_SKIPPED_TARGETS 0
 #endif
 
-// Kernels keep vectors in arrays, which SVE forbids, and gain nothing from AVX-512's later parts.
+// SVE is left out because it forbids arrays of vectors, which kernels use. AVX-512's later
+// extensions are left out because kernels gain nothing from them.
 #define HWY_DISABLED_TARGETS                                                                     \
   ((HWY_AVX3 - 1) | SENNIT_SKIPPED_TARGETS | HWY_SSSE3 | HWY_SVE2_128 | HWY_SVE_256 | HWY_SVE2 | \
    HWY_SVE)

@@ -78,7 +78,8 @@ class Pool {
 
   int threads() const { return std::min<int>(threads_, thread_limit); }
 
-  /// With one share, the tasks start in order. A brief job is not worth waking a thread for.
+  /// Runs the tasks on up to `threads` threads, cut into `shares` shares (see Job). With one share,
+  /// they start in order. A brief job runs on the caller alone if the workers are asleep.
   void run(i64 count, int threads, int shares, bool is_brief, FunctionRef<void(i64)> task) {
     if (threads == 1 || is_busy_.exchange(true)) return run_alone(count, task);
     const std::unique_ptr<Pool, decltype([](Pool* pool) { pool->is_busy_ = false; })> held(this);
@@ -93,14 +94,15 @@ class Pool {
     callers_core_ = ::sched_getcpu();
     announce(threads);
     job.work(0);
-    // A worker that comes later finds no job, so a sleeping one delays nothing.
+    // A worker that wakes after this finds no job, so the caller never waits for a sleeping one.
     job_ = nullptr;
     while (!spin_until([&] { return workers_in_job_ == 0; })) std::this_thread::yield();
     job.rethrow_failure();
   }
 
  private:
-  /// The low bits of an announcement say how many threads the job has a use for.
+  /// `announcement_` tells the workers of each new job. It is the job's number times this, plus the
+  /// number of threads that the job can use.
   static constexpr u64 announcement_step = 2 * max_threads;
 
   static void run_alone(i64 count, FunctionRef<void(i64)> task) {
@@ -119,7 +121,7 @@ class Pool {
     // A thread inherits its parent's cores, of which OpenMP may have left only one.
     const std::vector<cpu_set_t> cores =
         cores_for_threads(threads(), allowed_cores(), ::sched_getcpu());
-    // Signals are for the program's own threads.
+    // The workers inherit a mask that blocks every signal, so signals go to the program's threads.
     sigset_t all;
     sigset_t previous;
     sigfillset(&all);

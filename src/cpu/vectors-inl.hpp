@@ -45,8 +45,8 @@ struct Add {
   }
 };
 
-/// `a` and `b` hold rows of `width` lanes. The result holds the rows of both, each folded to half
-/// its width.
+/// Treats `a` and `b` as rows of `width` lanes, and folds the two halves of each row together. The
+/// result holds the rows of both, at half the width.
 template <std::size_t width, class V, class Fold, std::size_t... lane>
 HWY_INLINE V merge_rows(V a, V b, Fold fold, std::index_sequence<lane...> /*lanes*/) {
   constexpr std::size_t half = width / 2;
@@ -54,7 +54,7 @@ HWY_INLINE V merge_rows(V a, V b, Fold fold, std::index_sequence<lane...> /*lane
               __builtin_shufflevector(a, b, lane / half * width + lane % half + half...));
 }
 
-/// Folds a vector's lanes, by halves.
+/// Folds a vector's lanes into one value, by repeatedly combining its two halves.
 template <class T, i64 lanes, i64 width = lanes, class Fold>
 HWY_INLINE T fold_lanes(Vector<T, lanes> row, Fold fold) {
   if constexpr (width == 1) {

@@ -32,7 +32,7 @@ Expr round(const Expr& x, int decimals) {
   if (!is_floating(x.dtype()) || decimals == 0) return round(x);
   const double power = std::pow(10, std::abs(static_cast<double>(decimals)));
   const Expr units = round(decimals > 0 ? x * power : x / power);
-  // Where the scaling overflows, the value has no digit that far down.
+  // If the scaling overflows, the value is too large to have a digit at that place, so it is kept.
   if (decimals > 0) return where(isfinite(units), units / power, x);
   return where(units == 0, units, where(isinf(x), x, units * power));
 }

@@ -9,7 +9,7 @@
 namespace sennit::expr::complex {
 namespace {
 
-// This namespace's own functions hide the real ones.
+// The complex functions here hide the real ones of the same names, so those are called as `re::`.
 namespace re = sennit;
 
 constexpr double infinity = std::numeric_limits<double>::infinity();
@@ -22,7 +22,7 @@ bool is_single(const Expr& z) { return part_of(z.dtype()) == DType::float32; }
 /// Returns a number whose square is still finite, but so large that adding 1 does not change it.
 double large(const Expr& z) { return is_single(z) ? 0x1p60 : 0x1p500; }
 
-/// A product in which an exact zero wins over infinity and NaN.
+/// Returns `a * b`, except that an exact zero times infinity or NaN is zero.
 Expr strict_times(const Expr& a, const Expr& b) {
   return where((a == 0) | (b == 0), copysign(0, a) * copysign(0, b), a * b);
 }
@@ -54,7 +54,7 @@ struct Roots {
     return where(isinf(part), copysign(large(part), part), where(isinf(other), part * 0, part));
   }
 
-  /// The imaginary part of asin.
+  /// Returns the imaginary part of asin(z), which is also minus that of acos(z).
   Expr asin_imag(const Expr& z) const {
     const Expr product = real(below) * imag(above) - imag(below) * real(above);
     return where(isinf(z), copysign(infinity, imag(z)), re::asinh(product));

@@ -11,7 +11,8 @@
 namespace sennit::expr {
 namespace {
 
-/// Maps real values of up to 32 bits to int32 keys, which are least for a NaN or the extreme.
+/// Maps real values of up to 32 bits to int32 keys, so that the least key belongs to a NaN if there
+/// is one, and otherwise to the extreme that `op` looks for.
 Expr rank_toward(Op op, const Expr& x) {
   constexpr i32 sign_bit = std::numeric_limits<i32>::min();
   Expr rank = promoted(x, working_type(x.dtype()));
@@ -41,7 +42,8 @@ Expr by_comparing(const Expr& x, Op op, const Dims& result_shape) {
                 result_shape);
 }
 
-/// A view with a row for each result, if `x` is an array in memory whose layout allows one.
+/// Returns a view of `x` with one row for each result, if `x` is an array in memory whose layout
+/// allows that.
 std::optional<Array> as_rows(const Expr& x, const Dims& result_shape) {
   const Node& node = *x.value().real;
   const Stage* stage = stage_read_by(node);
@@ -64,8 +66,9 @@ std::optional<Array> as_rows(const Expr& x, const Dims& result_shape) {
   return restride(array, array.dtype(), shape, *strides);
 }
 
-/// Finds the extreme of each window along a row, and searches only the first window that has the
-/// row's. The windows overlap a little, so that all have one length.
+/// Cuts each row into windows and finds each window's extreme. Only the first window that holds the
+/// row's extreme is then read again, to find its place. The windows overlap a little, so that all
+/// have the same length.
 Expr by_windows(const Expr& x, const Array& rows, Op op) {
   const auto reading = [&](const Array& view) {
     return with_operands_changed(x, view.shape(), [&](Node& load) { load.array = view; });
@@ -106,7 +109,8 @@ Expr by_windows(const Expr& x, const Array& rows, Op op) {
 }  // namespace
 
 Expr first_extreme(const Expr& x, Op op, const Dims& result_shape) {
-  // One fold finds the value and its place, with each in half of a word.
+  // The key goes in the high half of an int64 and the place in the low half, so that a single
+  // minimum finds the first extreme.
   constexpr i64 places = i64{1} << 32;
   if (size_of(x.dtype()) <= 4 && folded_count(x.shape(), result_shape) <= places) {
     const Expr both =

@@ -5,8 +5,9 @@
 
 namespace sennit::expr {
 
-/// The row-major place of the first extreme or NaN, along the axes on which `result_shape` is 1.
-/// `op` is `minimum` or `maximum`, and `x` is real and has elements along those axes.
+/// Returns the row-major position of the first extreme or NaN, along the axes on which
+/// `result_shape` is 1. `op` is `minimum` or `maximum`, and `x` is real and has elements along
+/// those axes.
 Expr first_extreme(const Expr& x, Op op, const Dims& result_shape);
 
 }  // namespace sennit::expr

@@ -28,8 +28,8 @@ Expr draw_at(Op op, const Expr& places, const RandomStream& stream) {
   return apply("random", op, DType::uint64, {word(places), word(stream.number), word(stream.seed)});
 }
 
-/// The cosine of an int32 that counts 2^32 to a whole turn. It is the sine of what is left to a
-/// quarter turn, which a short polynomial gives, with none of a general cosine's range reduction.
+/// Returns the cosine of an int32 angle, in which 2^32 is a whole turn. That equals the sine of a
+/// quarter turn minus |angle|, so a short polynomial gives it with no range reduction.
 Expr cosine_of_turn(const Expr& angle) {
   // A least-squares fit to sin(pi x / 2) / x on [-1, 1], highest power first. It is within 1e-8.
   constexpr std::array coefficients{0.0001516751178, -0.004674150669, 0.0796899226, -0.6459637604,
@@ -66,7 +66,7 @@ Expr random_exponentials(const Dims& shape, const RandomStream& stream, DType ty
   return -log(1 - random_fractions(shape, stream, working_type(type)));
 }
 
-// The Box-Muller transform.
+// This is the Box-Muller transform.
 Expr random_normals(const Dims& shape, const RandomStream& stream, DType type) {
   const Expr radius = sqrt(2 * random_exponentials(shape, stream, type));
   const Expr turns = random_fractions(shape, stream.next(), working_type(type));

@@ -23,7 +23,8 @@ Array stand_in(std::shared_ptr<Placeholder> storage, DType type, const Dims& sha
   return ArrayAccess::make(std::move(storage), type, shape, strides);
 }
 
-/// Returns a value of `type` whose parts `leaf` reads. In memory, they have the type `stored`.
+/// Returns a value of `type` that `leaf`, a load or a scalar, reads. In memory it has the type
+/// `stored`. A complex value gets one copy of the leaf for each part.
 Value from_leaf(Node leaf, DType type, DType stored) {
   leaf.type = part_of(stored);
   Value value{type, {}, std::nullopt, converted(make_node(leaf), working_type(type)), nullptr};

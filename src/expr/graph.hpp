@@ -26,7 +26,7 @@ struct Node {
   Op op;
   DType type;
   std::array<NodePtr, 3> args{};
-  // 1 for the imaginary part of a complex operand.
+  // This is 1 if the node reads the imaginary part of a complex operand.
   u16 part = 0;
   std::optional<Array> array{};
   Number number{};
@@ -52,7 +52,8 @@ struct Stage {
   std::optional<Op> fold{};
   /// This is `shape`, with length 1 on the reduced axes.
   Dims result_shape;
-  /// The stage only gives a view something to refer to, so it need not be stored after all.
+  /// An optional stage exists only so that a view of a computed value has an array to refer to. A
+  /// schedule may apply the view to the value's operands instead, and store nothing.
   bool is_optional = false;
   /// If set, this stage is a fallback. It is needed only where the result that `primary` loads is
   /// not finite, or is smaller in magnitude than `least_primary`.

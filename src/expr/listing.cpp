@@ -32,7 +32,8 @@ int Listing::add(const NodePtr& node) {
 
 int Listing::scalar_for(const Node& node) {
   const int fresh = static_cast<int>(scalars.size());
-  // Equal constants are not merged, or a program would change whenever two happened to be equal.
+  // Only uses of the same parameter share a scalar. If equal constants did too, the program would
+  // change, and be compiled again, whenever two happened to be equal.
   if (const Number& number = node.number; number.parameter != none) {
     const auto [entry, is_new] =
         parameter_scalars_.try_emplace({number.parameter, number.type, node.part}, fresh);
@@ -50,7 +51,8 @@ int Listing::add_slot(Slot slot) {
 // Equal reductions share a slot, as do the means in `(x - mean(x)) / std(x)`.
 int Listing::slot_of_stage(const Stage& stage, const Sink& sink, const Guard& guard) {
   const bool can_be_shared = stage.fold && guard.slot == none;
-  for (auto [entry, end] = reductions_.equal_range(sink.value); can_be_shared && entry != end; ++entry) {
+  for (auto [entry, end] = reductions_.equal_range(sink.value); can_be_shared && entry != end;
+       ++entry) {
     const Task& known = tasks[entry->second];
     if (known.sink.fold == sink.fold && known.shape == stage.shape &&
         slots[known.slot].shape == stage.result_shape)

@@ -19,7 +19,8 @@ struct Task {
   std::vector<int> inputs{};
 };
 
-/// The instructions that some values depend on, in order, and their counts of operands and scalars.
+/// A subgraph lists the instructions that some values depend on, in order, and counts the operands
+/// and scalars that they read.
 struct Subgraph {
   std::vector<int> instructions;
   int operands = 0;

@@ -13,7 +13,8 @@ namespace {
 
 using namespace expr;
 
-/// Each rolled axis doubles the blocks that are copied, so any further ones take another pass.
+/// Each rolled axis doubles the number of blocks to copy, so axes beyond this many take another
+/// pass.
 constexpr std::size_t most_axes_rolled_at_once = 3;
 
 struct Rotation {

@@ -1,4 +1,5 @@
-// The element-wise functions: their types, and those that are made of others.
+// The element-wise functions. This file sets their result types, and builds those that the back
+// ends lack out of those that they have.
 #include "sennit/maths.hpp"
 
 #include <limits>
@@ -333,7 +334,7 @@ Expr where(const Expr& condition, const Expr& x1, const Expr& x2) {
 
 Expr clip(const Expr& x, const std::optional<Expr>& min, const std::optional<Expr>& max) {
   const DType type = real_type("clip", x.dtype());
-  // A number outside a narrow type's range is still a bound.
+  // Small integers are clipped in their working type, so that a bound may lie outside their range.
   Expr result = promoted(x, is_integer(type) ? working_type(type) : type);
   if (min) result = maximum(result, *min);
   if (max) result = minimum(result, *max);

@@ -18,7 +18,8 @@ constexpr double infinity = std::numeric_limits<double>::infinity();
 struct Scaling {
   /// A sum of squares below this may have lost its digits to underflow.
   double least_sum_of_squares;
-  /// Brings the squares of the least values into range, and its inverse those of the greatest.
+  /// Multiplying by this brings the squares of tiny values into range. Dividing by it does the same
+  /// for huge values.
   double scale;
   double greatest;
 };
@@ -36,7 +37,7 @@ Expr squared_size(const Expr& x) {
   return is_complex(x.dtype()) ? square(real(x)) + square(imag(x)) : square(x);
 }
 
-/// Unlike a complex product, this makes no NaN of an infinite part.
+/// Scales each part separately, since a complex product would turn an infinite part into a NaN.
 Expr scaled(const Expr& x, double factor) {
   return is_complex(x.dtype()) ? from_parts(real(x) * factor, imag(x) * factor) : x * factor;
 }
@@ -52,7 +53,7 @@ bool is_made_of_short_rows(const Expr& x, const Dims& result_shape) {
          array->size() >= least_elements && result_shape.back() < x.shape().back();
 }
 
-/// Sums of functions of one operand's elements.
+/// This builds sums of functions of one operand's elements, all along the same axes.
 class Sums {
  public:
   using Term = FunctionRef<Expr(const Expr&)>;
@@ -77,7 +78,8 @@ class Sums {
     return total;
   }
 
-  /// A sum that matters only where the plain sum `primary` is not finite, or is under `least`.
+  /// Returns a sum that is needed only where the plain sum `primary` is not finite, or is under
+  /// `least`. Elsewhere a run may skip it.
   Expr fallback(Term term, const Expr& primary, double least) const {
     if (!elements_.empty()) return plain(term);
     Value value = term(x_).value();
@@ -94,10 +96,11 @@ class Sums {
     return make(std::move(value));
   }
 
-  /// A mean, ready to be subtracted from each element. All means take the same number of passes,
-  /// so that the sums which use them share one.
+  /// Prepares a mean to be subtracted from each element, by storing it if that pays. The choice is
+  /// the same for every mean, so that the sums which use them can share a pass.
   Expr as_centre(const Expr& mean) const {
-    // A division for each element would take an H100 longer than reading float64 does.
+    // A mean that is not stored is divided out again for each element, which takes an H100 longer
+    // than reading float64 does.
     constexpr i64 least_terms = 32;
     constexpr i64 least_elements = i64{1} << 21;
     const bool is_worth_a_pass = count_ >= least_terms && product(x_.shape()) >= least_elements;
@@ -119,7 +122,8 @@ bool suits_float64(const Expr& x, const Dims& result_shape) {
          part_of(x.dtype()) != DType::float64 && count > 8 && count <= most_terms;
 }
 
-/// For short rows, which stay in the CPU's cache, two passes in float32 are faster.
+/// Whether to use `spread_in_one_pass`. For short rows, which stay in the CPU's cache, two passes
+/// in float32 are faster.
 bool suits_one_pass(const Expr& x, const Dims& result_shape) {
   constexpr i64 longest_cached_row = i64{1} << 14;
   const bool stays_in_cache = !is_for_gpu(x) && !would_be_read_again(x, result_shape) &&
@@ -127,8 +131,9 @@ bool suits_one_pass(const Expr& x, const Dims& result_shape) {
   return suits_float64(x, result_shape) && !stays_in_cache;
 }
 
-// The sums are of deviations from the first element. That is one of the n terms, so at worst they
-// are n times the sum about the mean, and float64 has 29 bits more than the result needs.
+// Finds a variance or its root in one pass, from float64 sums of deviations from the first element.
+// That element is one of the n terms, so the squares about it sum to at most about n times those
+// about the mean. Float64 has 29 more bits than the result, which covers that cancellation.
 Expr spread_in_one_pass(const Expr& x, const Dims& result_shape, const Squares& wanted) {
   const Expr first = viewed(x, [&](Array array) {
     for (int axis = 0; axis < x.ndim(); ++axis) array = array.slice(axis, {0, result_shape[axis]});
@@ -147,9 +152,9 @@ Expr spread_in_one_pass(const Expr& x, const Dims& result_shape, const Squares& 
   return make(std::move(narrow));
 }
 
-/// The middle sixteenth of the terms, if their mean should stand in for that of them all. The
-/// squares about it are at most 17 times those about the true mean, so correcting for it loses four
-/// bits at the very worst.
+/// Returns the middle sixteenth of the terms, if centring on their mean would save reading all of
+/// `x` twice. The squares about that mean are at most 17 times those about the true one, so
+/// correcting for it loses four bits at the very worst.
 std::optional<Expr> sample_for_centre(const Expr& x, const Dims& result_shape) {
   constexpr i64 share = 16;
   if (!would_be_read_again(x, result_shape)) return std::nullopt;

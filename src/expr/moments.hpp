@@ -11,7 +11,8 @@ Expr floating(const Expr& x);
 
 Expr mean_over(const Expr& x, const Dims& result_shape);
 
-/// What to make of a sum of squares. The defaults give the 2-norm.
+/// These options say how `from_squares` turns a sum of squares into a norm, a variance or a
+/// standard deviation. The defaults give the 2-norm.
 struct Squares {
   bool about_mean = false;
   double divisor = 1;

@@ -67,14 +67,14 @@ enum class Op : u8 {
 constexpr bool is_test(Op op) { return op >= Op::less && op <= Op::not_equal; }
 constexpr bool uses_operand(Op op) { return op <= Op::position; }
 
-/// Whether an operation is a series or a loop, rather than an instruction or two.
+/// Whether an operation is computed by a series or a loop, rather than by an instruction or two.
 constexpr bool is_slow(Op op) {
   const bool is_simple = op == Op::ceil || op == Op::copysign || op == Op::floor ||
                          op == Op::round || op == Op::sqrt || op == Op::trunc;
   return op == Op::modulo || op == Op::pow || (op >= Op::random_bits && !is_simple);
 }
 
-/// Roughly the time of an operation on one element, in additions.
+/// Estimates the time of an operation on one element, in additions.
 constexpr int cost_of(Op op) {
   return op == Op::scalar ? 0 : uses_operand(op) ? 2 : is_slow(op) ? 12 : 1;
 }

@@ -18,7 +18,8 @@ void divert_reductions(Pass& pass, i64 splits, Pass& next, std::vector<Array>& p
   next.shape = permuted(pass.shape, kept);
   const i64 results = product(next.shape);
   next.shape.push_back(splits);
-  // The next pass's innermost axis should be a long one.
+  // The next pass's innermost axis should be long. So if there are few results, the parts of each
+  // one lie side by side; otherwise the results of each part do.
   constexpr i64 least_long_axis = 32;
   const bool splits_inside = results < least_long_axis;
   pass.splits = splits;

@@ -1,4 +1,4 @@
-// One pass over memory, as the back ends get it.
+// The description of one pass over memory that the back ends are given: a program and its operands.
 #pragma once
 
 #include <optional>
@@ -11,7 +11,8 @@
 
 namespace sennit::expr {
 
-// A kernel's arguments hold no more, and longer programs compile slowly.
+// These limit the size of one pass. A kernel's arguments have no room for more operands or scalars,
+// and longer programs compile slowly.
 inline constexpr int max_operands = 24;
 inline constexpr int max_scalars = 64;
 inline constexpr int max_instructions = 320;
@@ -19,15 +20,17 @@ inline constexpr int max_reductions = 8;
 
 inline constexpr i32 none = -1;
 
-/// Each gives one value of a real type. Complex maths has been written out in parts.
+/// An instruction gives one value of a real type. Complex maths has already been written out as
+/// operations on real and imaginary parts.
 struct Instruction {
   Op op;
   DType type;
-  /// 1 for the imaginary part of a complex operand.
+  /// This is 1 if the instruction reads the imaginary part of a complex operand. For a `row_fold`,
+  /// it holds the reducing operation instead.
   u16 part = 0;
-  /// The operand or the scalar that it reads.
+  /// This is the index of the operand or the scalar that the instruction reads, if it reads one.
   i32 source = none;
-  /// Earlier instructions.
+  /// The arguments are the indices of earlier instructions. Unused ones are `none`.
   std::array<i32, 3> args{none, none, none};
 
   // NOLINTNEXTLINE(modernize-use-nullptr): it mistakes the zero of a defaulted comparison
@@ -36,24 +39,25 @@ struct Instruction {
 
 enum class Action : u8 {
   store,
-  /// Stores a value that is the same all along its row, once.
+  /// Stores one value for each row, in a program that keeps its rows on chip.
   store_for_row,
   reduce,
 };
 
-/// Where a value goes.
+/// A sink stores or reduces an instruction's value into an output. `imag` is the instruction for
+/// the imaginary part, if the output is complex.
 struct Sink {
   i32 value = none;
   i32 imag = none;
   Action action = Action::store;
-  /// For a reduction: add, multiply, minimum or maximum.
+  /// A reduction combines its terms with this operation: add, multiply, minimum or maximum.
   Op fold = Op::add;
   u16 unused = 0;
 };
 
 struct Program {
   std::vector<Instruction> code;
-  /// Each has an operand of its own. They follow the inputs.
+  /// Each sink writes an operand of its own. Those operands follow the inputs, in the same order.
   std::vector<Sink> sinks;
   std::vector<DType> operand_types;
   int scalars = 0;
@@ -66,12 +70,13 @@ struct Program {
   }
 };
 
-/// What a pass over one tile of a larger job on the CPU cannot tell from its own size.
+/// On the CPU, a pass may cover just one tile of a larger job. Its own size then says nothing about
+/// what will stay in the cache, so these hints tell it when to prefetch and to stream.
 struct TileHints {
-  /// From each input to the part of it that is worth prefetching, in bytes, or 0. Without these,
-  /// the pass prefetches as any other.
+  /// These are the inputs' prefetch distances in bytes, with 0 for no prefetching. If they are
+  /// absent, the pass chooses its own.
   std::optional<std::array<i64, max_operands>> ahead;
-  /// Whether each output should go around the caches.
+  /// Whether each output is written with streaming stores, which bypass the caches.
   std::array<bool, max_operands> streams{};
 };
 
@@ -81,19 +86,20 @@ struct Pass {
       : program(of), scalars(scalar_bits), shape(domain) {}
 
   const Program& program;
-  /// Each one's bits.
+  /// Each of the program's scalars is passed as its bits, in the low end of a 64-bit word.
   std::span<const u64> scalars;
   Dims shape;
-  /// Null for positions.
+  /// Each operand has an array here, or null if it has no memory, as for `Op::position`.
   std::array<const Array*, max_operands> arrays;
-  /// Offsets are addresses in the storage's space. A reduction's stride is 0 on the axes it folds.
+  /// Each operand's layout has an offset that is an address in its storage's space. A reduction's
+  /// output has stride 0 on the axes that it folds.
   std::array<Placement, max_operands> at;
 
   const TileHints* tile = nullptr;
 
-  /// Set by the back end: the parts into which each reduction is cut, to be folded by another pass.
+  /// The back end may cut each reduction into this many parts, whose results a second pass folds.
   i64 splits = 1;
-  /// From one part's results to the next one's, in elements.
+  /// This is the distance from one part's results to the next part's, in elements.
   i64 split_stride = 0;
 
   i64 size(int operand) const { return size_of(program.operand_types[operand]); }
@@ -102,7 +108,7 @@ struct Pass {
     return reduces() && at[program.operands() - 1].strides[axis] == 0;
   }
 
-  /// The reduced axes or the others, innermost first.
+  /// Returns either the reduced axes or the others, innermost first.
   Dims axes(bool reduced) const {
     Dims chosen;
     for (int axis = shape.size() - 1; axis >= 0; --axis) {
@@ -111,22 +117,26 @@ struct Pass {
     return chosen;
   }
 
-  /// Of an operand's elements, without their repeats.
+  /// Returns the bytes that an operand's elements take, counting a broadcast element only once.
   i64 distinct_bytes(int operand) const;
-  /// The axis along which an input is contiguous, if it is loaded across that; otherwise -1.
+  /// If an input is contiguous along an outer axis, and strided along the innermost, returns that
+  /// outer axis, so that the input can be transposed in tiles. Returns `none` if that would not
+  /// pay.
   int transposed_axis(int operand) const;
 };
 
-/// A back end calls this with its number of splits, before it reads where reductions go.
+/// A back end calls this with the number of parts that it cuts the reductions into. The call may
+/// redirect their outputs to partial results, so it must come before those operands are read.
 using Split = FunctionRef<void(i64)>;
 
 void run_on_cpu(Pass& pass, Split split);
 void run_on_gpu(Pass& pass, const Device& device, Split split);
-/// For a program with row folds, whose last sink is a reduction without memory that marks the rows'
-/// axes. Returns false, and does nothing, if the layout does not suit keeping rows on chip.
+/// Runs a program with row folds as one kernel. Its last sink must be a dummy reduction, without
+/// memory, whose strides mark the axes along the rows. Returns false, and does nothing, if the
+/// layout does not suit keeping rows on chip.
 bool run_rows_on_gpu(const Pass& pass, const Device& device);
 
-/// The bits of the value that a fold leaves any other unchanged with.
+/// Returns the bits of the fold's identity, such as 0 for a sum and 1 for a product.
 u64 identity_of(Op fold, DType type);
 
 }  // namespace sennit::expr

@@ -25,7 +25,7 @@ i64 checked_range_length(double length) {
 }
 
 Progression integer_progression(i64 start, i64 stop, i64 step) {
-  // Unsigned arithmetic, since a distance may not fit int64.
+  // The arithmetic is unsigned, since the distance between the bounds may not fit int64.
   const auto first = static_cast<u64>(start);
   const auto stride = static_cast<u64>(step);
   const auto last = static_cast<u64>(stop);

@@ -1,4 +1,4 @@
-// The reductions, made of the four folds that back ends have.
+// The reductions, built from the four folds that back ends have: sum, product, minimum and maximum.
 #include "sennit/reductions.hpp"
 
 #include <cmath>
@@ -36,7 +36,7 @@ bool is_worth_unrolling(const Expr& x, i64 count) {
   return std::ssize(loads) * count <= most_loads && product(x.shape()) / count > largest;
 }
 
-/// The axes that one call reduces.
+/// This holds the axes that one call reduces, and builds the folds along them.
 class Reduction {
  public:
   template <class Options>
@@ -70,7 +70,7 @@ class Reduction {
                            combine);
   }
 
-  /// Refuses what has no least or greatest element.
+  /// Throws if `x` has no least or greatest element, because it is complex or the axes are empty.
   void check_ordered(const Expr& x) const {
     if (is_complex(x.dtype()))
       fail<TypeError>("{}: not defined for {}", name_, to_string(x.dtype()));
@@ -227,7 +227,8 @@ Expr vector_norm(const Expr& given, const NormOptions& options) {
   if (std::isinf(ord))
     return reduction.finish(reduction.fold(ord > 0 ? Op::maximum : Op::minimum, abs(x)));
   if (reduction.count() == 0) return pow(total(abs(x)), 1 / ord);
-  // High powers leave the range even for ordinary values, unless they are of ratios.
+  // High powers overflow or underflow even for ordinary values, so each is first divided by the
+  // extreme one.
   const Expr extreme = reduction.fold(ord > 0 ? Op::maximum : Op::minimum, abs(x));
   const Expr unit = where(isfinite(extreme) & (extreme > 0), extreme, 1);
   return reduction.finish(unit * pow(reduction.fold(Op::add, pow(abs(x) / unit, ord)), 1 / ord));

@@ -5,7 +5,7 @@
 
 namespace sennit::expr {
 
-/// The tasks of one pass.
+/// A group is the tasks that share one pass.
 using Group = std::vector<const Task*>;
 
 /// Each group is one step. The listing's slots must already have their first and last steps, as

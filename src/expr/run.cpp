@@ -1,4 +1,5 @@
-// Running a schedule: overlap, temporaries, and each pass's layouts.
+// Running a schedule: guarding against outputs that overlap inputs, allocating temporaries, and
+// binding each pass to its arrays.
 #include <algorithm>
 #include <unordered_map>
 #include <unordered_set>
@@ -27,7 +28,8 @@ const Dims& shape_read(const Operand& input, const Step& step) {
   return step.function ? input.shape : step.shape;
 }
 
-/// From the first byte that a step may read of an input to just past the last, in its slot's array.
+/// Returns the range of bytes that a step may read of an input, counted from the first element of
+/// its slot's array.
 Range bytes_read(const Operand& input, const Step& step) {
   const Dims& shape = shape_read(input, step);
   if (product(shape) == 0) return {};
@@ -36,7 +38,7 @@ Range bytes_read(const Operand& input, const Step& step) {
   return {starts.begin + reach.begin, starts.end + reach.end};
 }
 
-/// What a step may read of an input. For a gather that is one run of bytes.
+/// Returns a view of all that a step may read of an input. For a gather, it is a flat run of bytes.
 Array memory_read(const Array& base, const Operand& input, const Step& step) {
   const Range bytes = bytes_read(input, step);
   if (input.reach.size() == 0 || bytes.size() == 0)
@@ -44,8 +46,8 @@ Array memory_read(const Array& base, const Operand& input, const Step& step) {
   return restride(base, DType::uint8, {bytes.size()}, {1}, bytes.begin);
 }
 
-/// Whether an input that overlaps `out` is its very elements, so that writing one of them spoils no
-/// other element's input.
+/// Whether the input has exactly the layout of `out`, so that writing an element overwrites only
+/// the input of that same element.
 bool reads_exactly(const Operand& input, const Step& step, const Array& base, const Array& out) {
   const Dims& shape = shape_read(input, step);
   const i64 size = size_of(out.dtype());
@@ -104,7 +106,8 @@ class Run {
   }
 
  private:
-  /// Checks the outputs, and gives a stand-in to each that cannot be written directly.
+  /// Checks the outputs. Each that cannot be written directly gets a temporary stand-in, which is
+  /// copied to it at the end of the run.
   void protect_outputs() {
     const OverlapIndex outputs(bindings_.out);
     for (std::size_t i = 0; i < bindings_.out.size(); ++i) {
@@ -130,7 +133,8 @@ class Run {
     }
   }
 
-  /// An input may be its own output only where each element is read before it is written.
+  /// Gives a stand-in to each output that could overwrite one of this step's inputs before it is
+  /// read.
   void protect_inputs(const Step& step, const OverlapIndex& outputs) {
     for (const Operand& input : std::span(step.operands).first(step.program.inputs())) {
       if (schedule_.slots_[input.slot].kind > Slot::Kind::parameter) continue;
@@ -180,7 +184,8 @@ class Run {
     return held_.emplace(index, fresh(slot.shape, slot.type)).first->second;
   }
 
-  /// The result is the function's own array, which is copied at the end if it is an output.
+  /// Runs a call. The function allocates its own result, which is copied at the end of the run if
+  /// it is an output.
   void call(const Step& step) {
     std::vector<Array> inputs;
     for (const Operand& input : std::span(step.operands).first(step.program.inputs()))
@@ -310,7 +315,8 @@ class Run {
     return room.first(step.scalars.size());
   }
 
-  /// The temporaries that die within the steps `tiled` get no memory.
+  /// Binds a step to this run's arrays and numbers. Temporaries that live only within the steps
+  /// `tiled` get no memory here, since each tile has its own.
   Pass pass_for(const Step& step, std::span<u64> scalars, Range tiled = {}) {
     Pass pass(step.program, scalars_for(step, scalars), step.shape);
     for (int k = 0; k < step.program.operands(); ++k) {

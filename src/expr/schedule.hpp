@@ -23,14 +23,14 @@ struct Slot {
   enum class Kind : u8 { fixed, parameter, output, temporary, positions };
 
   Kind kind;
-  /// The number of the parameter or output. A temporary that has one is written straight to that
-  /// output.
+  /// This is the index of the parameter or the output. A temporary that has an index is computed
+  /// straight into that output.
   int index = none;
   /// The array itself, if the kind is `fixed`.
   Array array{};
   DType type{};
   Dims shape{};
-  /// The step that writes it, and the last that uses it.
+  /// These are the step that writes the slot, and the last step that uses it.
   int first_step = 0;
   int last_step = 0;
 };
@@ -80,7 +80,7 @@ struct Step {
 struct RowChain {
   Range steps;
   Step whole;
-  /// The pass's shape, with length 1 along the rows.
+  /// This is the pass's shape, with length 1 on the reduced axes, which run along the rows.
   Dims kept;
 };
 
@@ -116,7 +116,7 @@ class Schedule {
   std::vector<Array> make_outputs() const;
   /// Whether a run takes only a few microseconds, all on the calling thread.
   bool is_brief() const { return is_brief_; }
-  /// The same as `make_outputs`, for one of the goals.
+  /// Allocates the array for just one of the goals.
   Array make_output(std::size_t goal) const;
   /// Calls `visit` for each input that is an actual array rather than a parameter.
   void for_each_fixed(FunctionRef<void(const Array&)> visit) const;

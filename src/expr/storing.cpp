@@ -1,5 +1,6 @@
-// Three sweeps over the graph: forwards to find each value's shape and cost, backwards to find its
-// uses and decide whether to store it, and forwards again to build it once for each use.
+// The choice of what to store takes three sweeps over the graph: forwards to find each value's
+// shape and cost, backwards to find its uses and decide whether to store it, and forwards again to
+// build it once for each use.
 #include "expr/storing.hpp"
 
 #include <map>
@@ -29,7 +30,8 @@ constexpr BroadcastPolicy cpu_broadcasts{1, i64{1} << 13};
 // A GPU computes a few slow functions in the time that it waits for memory.
 constexpr BroadcastPolicy gpu_broadcasts{4, i64{1} << 22};
 
-/// A place where a value is computed: a pass, and the window through which that pass sees it.
+/// A use is a place where a value is computed: a pass, the number of elements that it covers, and
+/// the view (see window.hpp) through which it reads the value, if any.
 struct Use {
   int pass;
   i64 elements;
@@ -50,7 +52,7 @@ struct NodeInfo {
   /// Both counts include the values behind pending views, and assume that nothing else is stored.
   int cost = 0;
   int slow_functions = 0;
-  /// Each use, and the node that gives the value there.
+  /// This maps each use to the rewritten node that gives the value there.
   std::map<const Use*, NodePtr> uses{};
   /// If the value is stored, the use that stores it.
   const Use* storing = nullptr;
@@ -97,8 +99,8 @@ class StorePlanner {
   }
 
  private:
-  /// A call, or a stage that stays in memory. It has the use that computes it, and a load of its
-  /// rewritten form.
+  /// This records a call, or a stage that really is stored: the use that computes it, and a load of
+  /// its rewritten form.
   struct KeptStage {
     const Use* use = nullptr;
     NodePtr load{};
@@ -310,7 +312,7 @@ class StorePlanner {
   /// No value with more elements is stored, so that a huge lazy one still needs no memory.
   i64 most_stored_elements_ = always_storable_elements;
   std::unordered_map<const Node*, NodeInfo> infos_;
-  /// Each node comes after those that it needs.
+  /// The nodes are listed here so that each comes after those that it needs.
   std::vector<NodeInfo*> order_;
   std::set<Use> uses_;
   int passes_ = 0;

@@ -56,7 +56,7 @@ DiskCache::Lock::Lock(const DiskCache& cache, std::string_view key) {
   make_private_folder(cache.folder_);
   path_ = cache.path_of(key).concat(".lock");
   file_ = ::open(path_.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600);
-  // It polls, since a holder that has been suspended must not block the others for ever.
+  // The lock is polled, since a holder that has been suspended must not block the others for ever.
   const auto deadline = std::chrono::steady_clock::now() + std::chrono::minutes(1);
   while (file_ >= 0 && ::flock(file_, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK &&
          std::chrono::steady_clock::now() < deadline)

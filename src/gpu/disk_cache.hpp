@@ -21,7 +21,7 @@ class DiskCache {
   /// from all compiling it, and PoCL can crash if two processes compile the same source at once.
   class Lock {
    public:
-    /// It goes on without the lock if the folder cannot be locked, or after a minute.
+    /// The constructor goes on without the lock if the folder cannot be locked, or after a minute.
     Lock(const DiskCache& cache, std::string_view key);
     ~Lock();
     Lock(const Lock&) = delete;

@@ -1,4 +1,4 @@
-// The host's side of kernels/divisor.h.
+// Prepares divisors for kernels/divisor.h, which divides by a multiplication and a shift.
 #pragma once
 
 #include <bit>

@@ -1,4 +1,5 @@
-// What a GPU back end provides. A driver knows no operation.
+// What a GPU back end provides: memory, queues and a compiler. It knows nothing of array
+// operations.
 #pragma once
 
 #include <atomic>
@@ -23,7 +24,7 @@ struct Limits {
   /// Whether a kernel may ask for groups of up to 1,024 threads, whatever its registers.
   bool has_large_groups = false;
   i64 shared_bytes = 32 * KiB;
-  /// The most that a kernel's arguments may take. OpenCL promises no more than this.
+  /// The most bytes that a kernel's arguments may take. The default is all that OpenCL promises.
   i64 argument_bytes = KiB;
   i64 processors = 1;
   i64 max_groups = (i64{1} << 31) - 1;
@@ -41,7 +42,7 @@ struct Limits {
     }
   }
 
-  /// The same for a grid of `outer` by `inner` groups. `launch` gets a range of each.
+  /// Cuts a grid of `outer` by `inner` groups in the same way. `launch` gets a range of each.
   void for_each_launch(i64 outer, i64 inner, FunctionRef<void(Range, Range)> launch) const {
     for_each_launch(inner, [&](Range part) {
       const i64 step = max_groups / part.size();
@@ -54,12 +55,12 @@ struct Limits {
 /// A CUDA stream or an OpenCL queue; null is the device's default.
 using Queue = void*;
 
-/// A point in a queue.
+/// An event marks a point in a queue. It has passed once all the work before it has finished.
 class Event {
  public:
   virtual ~Event() = default;
   virtual bool has_passed() = 0;
-  /// Blocks the calling thread.
+  /// Blocks the calling thread until the event has passed.
   virtual void wait() = 0;
   /// Makes later work in `queue` come after this point.
   virtual void precede(Queue queue) = 0;
@@ -106,7 +107,7 @@ struct Address {
   i64 origin;
 };
 
-/// One device. Every function may be called from any thread.
+/// A driver controls one device. Every function may be called from any thread.
 class Driver {
  public:
   virtual ~Driver() = default;
@@ -146,7 +147,7 @@ class Driver {
   /// Returns a function that records an event after the queue's work, even if the caller has
   /// destroyed the queue by then.
   virtual std::function<EventPtr()> recorder(Queue queue) = 0;
-  /// Waits for the default queue at least.
+  /// Waits for the default queue's work. A back end may wait for its other queues too.
   virtual void synchronize() = 0;
 
   DeviceInfo info;

@@ -1,4 +1,4 @@
-// The host's side of kernels/extent.h.
+// Prepares an axis's length, with its fast divisor, for kernels/extent.h.
 #pragma once
 
 #include <algorithm>

@@ -11,7 +11,8 @@
 namespace sennit::gpu {
 namespace {
 
-// An event costs half as much as a small launch, so the owners of small buffers share one.
+// Recording an event costs half as much as a small launch, so this many retired buffers share one,
+// unless together they are as big as `large_buffer`.
 constexpr i64 owners_per_event = 32;
 constexpr i64 large_buffer = 32 * MiB;
 
@@ -19,8 +20,9 @@ std::atomic<bool> forked = false;
 
 thread_local std::vector<std::pair<const Gpu*, Queue>> chosen_queues;
 
-/// A driver that runs kernels on the CPU compiles them in its own threads, and crashes if the
-/// process exits meanwhile. A thread's objects are destroyed before any library's.
+/// This waits for the device when the thread exits. A driver that runs kernels on the CPU compiles
+/// them in its own threads, and crashes if the process exits meanwhile. The object is thread-local
+/// because those are destroyed before any library's static objects.
 thread_local struct FinishAtExit {
   ~FinishAtExit() {
     try {
@@ -146,7 +148,8 @@ void Gpu::release_owners(bool eagerly) {
     newest->history.all.seal(*driver_, now);
   }
   if (eagerly && now) now->wait();
-  // Most queues finish in order. One that lags is sent to the back, to hold up no other.
+  // Most buffers finish in the order in which they were retired. One that is still in use goes to
+  // the back, so that it holds up no other.
   for (std::size_t left = retired_.size(); left > 0; --left) {
     Retired& oldest = retired_.front();
     const bool passed = oldest.history.loans.empty() && oldest.history.all.have_passed(*driver_);

@@ -46,14 +46,14 @@ class Gpu final : public detail::DeviceState {
   MemoryPool& pool() { return pool_; }
   StagingPool& staging() { return staging_; }
 
-  /// The queue that this thread has set for the device, if it has.
+  /// Returns the queue that this thread has chosen for the device with `push_queue`, if any.
   std::optional<Queue> chosen_queue() const;
   Queue current_queue() const { return chosen_queue().value_or(nullptr); }
   void push_queue(Queue queue);
   void pop_queue(Queue queue);
 
-  /// Runs `enqueue` on the current queue, after earlier work on the operands in any other. No other
-  /// thread's work comes between its launches.
+  /// Runs `enqueue` on the current queue, ordered after earlier work on the operands in other
+  /// queues. No other thread's work comes between its launches.
   void submit(Operands reads, Operands writes, FunctionRef<void(Queue)> enqueue);
   void submit(std::initializer_list<const Array*> reads, std::initializer_list<const Array*> writes,
               FunctionRef<void(Queue)> enqueue) {
@@ -96,7 +96,8 @@ class Gpu final : public detail::DeviceState {
   std::mutex retiring_;
   std::deque<Retired> retired_;
   i64 retired_bytes_ = 0;
-  /// How many of the newest retired buffers may still lack an event.
+  /// This many of the newest retired buffers may still lack an event that marks the end of their
+  /// use.
   i64 unsealed_ = 0;
 };
 

@@ -11,7 +11,7 @@ namespace sennit::gpu {
 
 inline constexpr u64 default_queue_id = 0;
 
-/// A call's work in one queue.
+/// A use is the work that one call has put in one queue.
 struct Use {
   Event& end_in(Driver& driver);
   /// Makes later work in `queue` come after this, unless it is the same queue.
@@ -23,7 +23,7 @@ struct Use {
   EventPtr end;
 };
 
-/// The latest use in each queue.
+/// This keeps only the latest use in each queue, since a queue runs its work in order.
 class UseSet {
  public:
   void add(const Use& use);
@@ -57,7 +57,7 @@ struct History {
   void close_loans();
 
   std::optional<Use> last_write;
-  /// The last write and the reads since.
+  /// These are the last write and the reads since, all of which the next write must wait for.
   UseSet all;
   std::vector<Loan> loans;
 };

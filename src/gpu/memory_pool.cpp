@@ -25,7 +25,8 @@ i64 block_size(i64 bytes) {
 
 Block MemoryPool::take(i64 bytes) {
   bytes = std::min(block_size(bytes), driver_.limits.max_buffer);
-  // Reuse is much faster than freeing, but only freeing is safe where graphs are captured.
+  // Reusing lent blocks is much faster than freeing them, but it records an event that would break
+  // a graph capture. So a program that has captured graphs frees them instead.
   if (has_many_lent_blocks()) driver_.has_seen_capture ? free_lent_blocks() : close_loans();
   {
     std::unique_lock lock(mutex_);

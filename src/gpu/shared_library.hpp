@@ -9,7 +9,7 @@
 
 namespace sennit::gpu {
 
-/// Stays open for the life of the process.
+/// The library is never closed, so its functions stay valid for the life of the process.
 class SharedLibrary {
  public:
   /// Throws DeviceError with the loader's reason.
@@ -18,7 +18,7 @@ class SharedLibrary {
     if (handle_ == nullptr) fail<DeviceError>("{}", ::dlerror());
   }
 
-  /// Null if the library has no such function.
+  /// Returns null if the library has no such function.
   template <class Signature>
   Signature* find(const char* name) const {
     return reinterpret_cast<Signature*>(::dlsym(handle_, name));

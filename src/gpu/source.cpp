@@ -7,7 +7,8 @@
 namespace sennit::gpu {
 namespace {
 
-// A factor that takes the same route as any other of its kind.
+// Returns a conversion of this kind, with a made-up scale factor that selects the same carrier type
+// as the real one.
 Conversion example_of(const ConversionKind& kind) {
   const double scale = kind.scaling == Scaling::none      ? 1
                        : kind.scaling == Scaling::float32 ? 2

@@ -23,7 +23,7 @@ class Source {
   Source& append(std::string_view code);
 
   const std::string& name() const { return name_; }
-  /// The numeric definitions, for the log.
+  /// Returns the macros given to `define`, as NAME=value pairs for the log.
   const std::string& summary() const { return summary_; }
   const std::string& text() const { return text_; }
 
@@ -39,7 +39,7 @@ std::string_view storage_type(DType type);
 /// The precision in which a conversion scales. Kernels are specialised on this, not on the factor.
 enum class Scaling : u8 { none, float32, float64 };
 
-/// A conversion without its factor.
+/// This describes a conversion without its scale factor, so that one kernel serves many factors.
 struct ConversionKind {
   DType from;
   DType to;

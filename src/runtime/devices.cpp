@@ -25,7 +25,7 @@ struct Found {
   std::string failure;
 };
 
-// Devices are never destroyed: arrays in static storage may outlive anything else.
+// Devices are never destroyed, since arrays in static storage may outlive anything else.
 Device keep(std::unique_ptr<gpu::Driver> driver, std::size_t index) {
   return Device(*new gpu::Gpu(std::move(driver), static_cast<int>(index)));
 }

@@ -116,7 +116,8 @@ ManagedTensor* export_array(const Array& array, bool is_copy) {
   }
   ManagedTensor& managed = exported->managed;
   const Device device = to_dlpack(array.device());
-  // Consumers of pointers widely ignore the offset.
+  // Many consumers ignore `byte_offset`, so it is added to the pointer. An OpenCL handle is not a
+  // pointer, and has to keep its offset.
   const bool is_pointer = device.type != opencl;
   managed.tensor = {is_pointer ? bytes_of(array) : array.native_handle(),
                     device,

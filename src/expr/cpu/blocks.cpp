@@ -8,8 +8,9 @@ namespace {
 /// Shorter rows are laid end to end, since starting a kernel for each would cost more.
 constexpr i64 least_single_row = piece_capacity / 2;
 constexpr i64 prefetch_distance = 16 * KiB;
-/// A line that two rows share is read from memory before it is written. Rows of this length hide
-/// that, and shorter ones go through a Streamer.
+/// A cache line that two rows share cannot be streamed, so it is read from memory before it is
+/// written. Rows of this many bytes hide that cost. Shorter ones go through a Streamer, which joins
+/// them into whole lines.
 constexpr i64 least_ragged_streamed_row = 8 * KiB;
 
 /// Whether an input follows so closely behind another, as in a stencil, that it is in the cache.
@@ -113,7 +114,8 @@ Offsets origins_of(const Pass& pass) {
 }
 
 int choose_row_axis(const Pass& pass) {
-  // Below this, finding a block takes longer than reaching its rows with strides.
+  // In a block of fewer elements, locating it costs more than taking the rows from a longer,
+  // strided axis.
   constexpr i64 least_block = 96;
   const int next = pass.shape.size() - 2;
   if (next < 0) return none;

@@ -28,7 +28,8 @@ struct BlockLayout {
   /// row, if that is not `row_axis`. Prefetches follow it.
   BlockLayout(const Pass& pass, int row_axis, i64 columns, int next_axis = none);
 
-  /// Sends an operand's values to a buffer, in which a block's rows lie end to end.
+  /// Redirects an output to a buffer in which a block's rows lie end to end, as a reduction's terms
+  /// need. `size` is the bytes in one value.
   void divert(int operand, i64 size);
 
   i64 columns;
@@ -39,7 +40,8 @@ struct BlockLayout {
   /// Each input's prefetch distance in bytes, or 0 if it is not prefetched.
   Offsets ahead;
   bool prefetches_gathers;
-  /// Whether each output is written with streaming stores, even one that is diverted first.
+  /// Whether each output is written with streaming stores. For a diverted output, this applies to
+  /// the final results and not to the buffer.
   std::array<bool, max_operands> streams;
   Variant variant;
 };

@@ -81,9 +81,12 @@ int vectors_wanted(std::span<const LoweredInstruction> code) {
   constexpr i64 most_instructions = 256;
   i64 length = 0;
   for (const LoweredInstruction& each : code)
-    length += each.last_use == none || each.op == Op::load ? 0 : each.op == Op::convert ? 3 : cost_of(each.op);
+    length += each.last_use == none || each.op == Op::load ? 0
+              : each.op == Op::convert                     ? 3
+                                                           : cost_of(each.op);
   if (length < shortest_chain) return 1;
-  return static_cast<int>(std::bit_floor(std::clamp<u64>(most_instructions / code.size(), 1, most_vectors)));
+  return static_cast<int>(
+      std::bit_floor(std::clamp<u64>(most_instructions / code.size(), 1, most_vectors)));
 }
 
 class KernelAssembler : public VectorAssembler {
@@ -230,7 +233,7 @@ class KernelAssembler : public VectorAssembler {
     L(done);
   }
 
-  /// Goes on from `index_` for as long as whole steps are left.
+  /// Emits a loop that continues from `index_` while at least `step` elements are left.
   void emit_loop(Iteration iteration, i64 step) {
     Label again;
     Label done;
@@ -287,7 +290,8 @@ class KernelAssembler : public VectorAssembler {
     const int result = each.index != none ? each.index : scratch_registers + reload_registers - 1;
     const Xmm out = vector(result, lane_size(each.type));
     if (each.op == Op::load) {
-      load(each.type, result, advanced(kernel_->inputs[each.input], each.type, each.vector), iteration);
+      load(each.type, result, advanced(kernel_->inputs[each.input], each.type, each.vector),
+           iteration);
     } else if (each.op == Op::convert) {
       convert(each.from, each.type, result, a);
     } else if (each.op == Op::reinterpret) {
@@ -396,7 +400,7 @@ class KernelAssembler : public VectorAssembler {
   /// The places whose addresses are in `pointers_`.
   std::vector<i32> places_;
   int slots_ = 0;
-  /// The vectors in an unrolled iteration.
+  /// An unrolled iteration handles this many vectors.
   int vectors_ = 1;
 };
 

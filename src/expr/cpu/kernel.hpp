@@ -10,7 +10,8 @@
 
 namespace sennit::expr::host {
 
-/// The address of the current piece of an operand or a buffer. Kernels read a table of these.
+/// A place holds the address of the current piece (see blocks.hpp) of an operand or a buffer.
+/// Kernels read a table of these.
 struct Place {
   i64 address;
   /// The prefetch distance, in bytes.
@@ -34,7 +35,7 @@ struct Kernel {
     Port port;
   };
 
-  /// The source of a load is one of the `inputs`.
+  /// In this code, a load's `source` is an index into `inputs`.
   std::vector<Instruction> code;
   std::vector<Port> inputs;
   /// The stores run after all the loads of the same elements.

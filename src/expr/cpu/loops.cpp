@@ -86,7 +86,8 @@ void random_loop(const void* positions, const void* streams, const void* keys, v
   const hn::Repartition<u32, decltype(wide)> narrow;
   using V = hn::Vec<decltype(wide)>;
   constexpr i64 lanes = hn::MaxLanes(wide);
-  // A round waits for the last one's products, so several vectors are interleaved to hide that.
+  // Each round must wait for the previous round's products, so several vectors are interleaved to
+  // hide that latency.
   constexpr i64 interleaved_vectors = 2;
   const auto constant = [&](u64 value) HWY_ATTR { return hn::Set(wide, value); };
   const auto load = [&](const void* values, i64 i)

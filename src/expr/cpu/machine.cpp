@@ -12,7 +12,7 @@ namespace {
 
 using cpu::at_address;
 
-/// How far ahead gathered rows are prefetched.
+/// Gathered rows are prefetched this many bytes ahead.
 constexpr i64 gather_prefetch_bytes = 4 * KiB;
 
 i64 offset_at(i64 address, i64 size) {

@@ -8,7 +8,8 @@
 namespace sennit::expr::host {
 namespace {
 
-/// Returns each operand's address in a plane. `index` counts all axes but the rows and columns.
+/// Returns each operand's address at the start of a plane of rows and columns. `index` numbers the
+/// planes in row-major order over the other axes.
 Offsets plane_at(const Pass& pass, int row_axis, i64 index) {
   Offsets at = origins_of(pass);
   const int operands = pass.program.operands();
@@ -58,8 +59,8 @@ void map_blocks(const Pass& pass) {
   });
 }
 
-/// Runs the pass, after transposing each transposed input from `operand` on. `copy` does that, in
-/// slabs that stay in the cache.
+/// Runs the pass, first copying each transposed input, from number `operand` on, into the pass's
+/// own order. It works on one slab at a time, so that the copies stay in the cache.
 void map_in_slabs(const Pass& pass, int operand) {
   while (operand < pass.program.inputs() && pass.transposed_axis(operand) == none) ++operand;
   if (operand == pass.program.inputs() || traffic_of(pass) < cpu::limits().task_bytes)

@@ -18,7 +18,8 @@ namespace {
 
 /// This size keeps a block's terms, and the sums that they are added to, in the L1 cache.
 constexpr i64 term_bytes = 16 * KiB;
-/// Blocks are added up in two levels of this many, which keeps the rounding errors small.
+/// Blocks are added up in runs of this many, and then up to this many runs are added together. The
+/// two levels keep the rounding errors small.
 constexpr i64 run_length = 16;
 constexpr i64 most_steps = run_length * run_length;
 
@@ -50,7 +51,7 @@ struct Blocking {
   Extents block{};
 };
 
-/// The blocks' positions along the reduced axes, or along the others.
+/// This numbers the blocks' positions along either the reduced axes or the others.
 class BlockPositions {
  public:
   BlockPositions(const Pass& pass, const Blocking& blocking, bool reduced)
@@ -152,7 +153,8 @@ class Accumulator {
   i64 steps_ = 0;
 };
 
-/// Large passes are cut into enough parts for the threads of any machine.
+/// Returns how many blocks each part of a split reduction adds up. A large pass gets enough parts
+/// for any machine's threads, so that its result need not depend on their number.
 i64 steps_for_each_part(const Pass& pass, i64 blocks) {
   constexpr i64 least_shared_elements = 32 * KiB;
   constexpr i64 wanted_parts = 64;

@@ -1,4 +1,4 @@
-// Turning the values of each level into operations.
+// Building a routine: the values of each level (pass, row or element) are turned into operations.
 //
 // A level runs in phases. Each phase has some operations on buffers, and then at most one kernel. A
 // value is put in the last phase that can have it, so that few wait in buffers.

@@ -14,7 +14,8 @@
 
 namespace sennit::expr::host {
 
-/// What a value varies with. It is computed once for the pass, each row, or each element.
+/// A value's level says how often it changes, and so how often it is computed: once for the pass,
+/// once for each row, or for each element.
 enum class Level : u8 { pass, row, element };
 
 /// What a routine must know of an operand's layout.
@@ -31,7 +32,8 @@ struct Variant {
   std::array<Access, max_operands> operands;
   /// The instruction set to generate code for. With `other`, only compiled loops are used.
   cpu::InstructionSet generated_set;
-  /// Whether a piece holds several short rows, so that what is constant along them needs repeating.
+  /// Whether a piece (see blocks.hpp) holds several short rows. A per-row value must then be
+  /// repeated along its row in a buffer.
   bool joins_rows;
   /// Bit i is the value of `Routine::conditions[i]`. This is empty until those have been computed.
   std::optional<u64> choices{};
@@ -41,7 +43,8 @@ struct Variant {
 inline constexpr i32 scalars_place = max_operands;
 inline constexpr i32 first_buffer = max_operands + 1;
 
-/// Where an operation finds values that may lie outside the buffers of its level.
+/// A source says where an operation finds values, in an operand or a buffer, and at which level
+/// they vary. That may be an outer level, whose values need repeating.
 struct Source {
   Port port;
   Level level;

@@ -8,7 +8,7 @@
 namespace sennit::expr::host {
 namespace {
 
-/// The bytes of all that a routine depends on.
+/// This packs everything that a routine depends on into bytes, to serve as the cache's key.
 class RoutineKey {
  public:
   RoutineKey(const Program& program, const Variant& variant) {
@@ -44,7 +44,7 @@ class RoutineKey {
 }  // namespace
 
 const std::shared_ptr<const Routine>& routine_for(const Program& program, const Variant& variant) {
-  // Each holds a page or two of machine code.
+  // The cache is limited, since each routine holds a page or two of machine code.
   constexpr std::size_t most_routines = 1024;
   thread_local std::unordered_map<std::string, std::shared_ptr<const Routine>, KeyHash,
                                   std::equal_to<>>

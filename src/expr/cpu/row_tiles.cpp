@@ -20,7 +20,7 @@ struct TileTemporary {
   DType type;
   Dims strides;
   i64 bytes;
-  /// Its index among the arrays that each thread allocates.
+  /// This is its index among the arrays that each thread allocates.
   std::size_t index;
 };
 
@@ -63,8 +63,9 @@ class TiledChain {
     locals_.emplace(step.local_slots[operand], local);
   }
 
-  /// The last step that reads an input prefetches its next tile, while there is arithmetic to overlap
-  /// with. If that step streams an output, memory is busy then, so the step before prefetches too.
+  /// The last step that reads an input prefetches its next tile, while there is arithmetic to
+  /// overlap with. If that step streams an output, memory is busy then, so the step before
+  /// prefetches too.
   void find_hints() {
     const i64 next_axis =
         *std::ranges::find_if(order_, [&](i64 axis) { return counts_[axis] > 1; });
@@ -145,9 +146,9 @@ class TiledChain {
   std::span<const TiledStep> steps_;
   Dims shape_;
   Dims tile_;
-  /// The axes, from the innermost in memory.
+  /// These are the axes in memory order, innermost first.
   Dims order_;
-  /// The tiles along each axis.
+  /// This counts the tiles along each axis.
   Dims counts_;
   std::map<int, TileTemporary> locals_;
   std::vector<TileHints> hints_;
@@ -158,7 +159,8 @@ class TiledChain {
 std::optional<Dims> choose_tile(const Pass& first, const Dims& kept) {
   // If each row is strided, a tile takes a band of rows, wide enough to be worth prefetching.
   constexpr i64 least_run = 128;
-  // An oversized tile is read from the last-level cache, and there must be enough for the threads.
+  // Long rows can make a tile larger than usual. It must still fit in the last-level cache, and
+  // there must be enough such tiles for the threads.
   constexpr i64 most_tiles_in_a_large_one = 8;
   constexpr i64 least_large_tiles = 16;
   const int leader = leading_operand(first);

@@ -12,9 +12,10 @@ struct TiledStep {
   /// The pass is not simplified. It has the chain's shape, or that with length 1 along the rows.
   Pass pass;
   const Program& refold;
-  /// For each operand, its slot if it lives only within the chain, with no memory; else `none`.
+  /// An operand that lives only within the chain has no memory yet, and has its slot here. The
+  /// others have `none`.
   std::array<int, max_operands> local_slots{};
-  /// The guard's slot, if there is one, is local to the chain.
+  /// The guard lets a tile skip this step. Its slot, if it has one, is local to the chain.
   Guard guard;
 };
 

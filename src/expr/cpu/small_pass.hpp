@@ -1,5 +1,5 @@
-// A pass on the CPU that is one block for one thread. Working out how to run such a pass takes
-// longer than running it, so a schedule does that once.
+// A pass on the CPU that is small enough to run as one block on one thread. Working out how to run
+// such a pass takes longer than running it, so a schedule does that once.
 #pragma once
 
 #include "expr/cpu/blocks.hpp"

@@ -36,7 +36,8 @@ void repeat_tiny(i64 address, i64 rows, T* HWY_RESTRICT out) {
   }
 }
 
-/// Fills each row with its one value. What a row writes past its end, the next one overwrites.
+/// Fills each row with its one value. A row may write past its end, since the next row overwrites
+/// that.
 template <class T>
 void repeat_along_rows(Rectangle from, Extents extents, T* out) {
   if (from.row_stride == sizeof(T)) {

@@ -22,9 +22,9 @@ struct Values {
   Values(const Program& program, const Variant& variant);
 
   std::vector<Value> code;
-  /// There are no sinks while `conditions` is not empty.
+  /// This is empty while `conditions` is not, since such a routine only computes the conditions.
   std::vector<Sink> sinks;
-  /// See Routine::conditions.
+  /// These values decide selects, and are constant over the whole pass. See Routine::conditions.
   std::vector<i32> conditions;
 };
 

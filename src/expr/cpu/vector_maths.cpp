@@ -1,6 +1,6 @@
-// All but exp come from glibc's libmvec, whose functions are within 4 ulps and keep every special
-// value. They are looked up at run time, since most came with glibc 2.35, and a binary that is built
-// for older systems should still have them on newer ones.
+// Every function here but exp comes from glibc's libmvec, whose functions are within 4 ulps and
+// keep every special value. They are looked up at run time, since most came with glibc 2.35, and a
+// binary that is built for older systems should still have them on newer ones.
 #include "expr/cpu/vector_maths.hpp"
 
 #include <dlfcn.h>
@@ -45,7 +45,8 @@ void exp_loop(const void* a, const void* /*b*/, const void* /*c*/, void* result,
     const auto half = hn::ShiftRight<1>(hn::BitCast(bits, rounded));
     const auto first = hn::ShiftLeft<Constants::fraction_bits>(half);
     const auto second = hn::ShiftLeft<Constants::fraction_bits>(hn::BitCast(bits, rounded) - half);
-    hn::StoreU(sum * hn::BitCast(d, first) * hn::BitCast(d, second), d, static_cast<T*>(result) + i);
+    hn::StoreU(sum * hn::BitCast(d, first) * hn::BitCast(d, second), d,
+               static_cast<T*>(result) + i);
   }
 }
 
@@ -61,8 +62,9 @@ struct LibraryLoop {
     static void* const library = HWY_ARCH_X86 ? ::dlopen("libmvec.so.1", RTLD_NOW) : nullptr;
     if (library == nullptr) return nullptr;
     const char set = vector_bytes == 64 ? 'e' : vector_bytes == 32 ? 'd' : 'b';
-    const std::string symbol = fmt::format("_ZGV{}N{}{}_{}{}", set, lanes_of<T>,
-                                           is_binary(op) ? "vv" : "v", name, sizeof(T) == 4 ? "f" : "");
+    const std::string symbol =
+        fmt::format("_ZGV{}N{}{}_{}{}", set, lanes_of<T>, is_binary(op) ? "vv" : "v", name,
+                    sizeof(T) == 4 ? "f" : "");
     return reinterpret_cast<Function*>(::dlsym(library, symbol.c_str()));
   }
 
@@ -71,7 +73,8 @@ struct LibraryLoop {
     for (i64 i = 0; i < count; i += lanes_of<T>) {
       const V first = load_vector<V>(static_cast<const T*>(a) + i);
       if constexpr (is_binary(op)) {
-        store_vector(static_cast<T*>(result) + i, call(first, load_vector<V>(static_cast<const T*>(b) + i)));
+        store_vector(static_cast<T*>(result) + i,
+                     call(first, load_vector<V>(static_cast<const T*>(b) + i)));
       } else {
         store_vector(static_cast<T*>(result) + i, call(first));
       }
@@ -101,7 +104,8 @@ Loop vector_loop(const char* name) {
 
 Loop select_vector_maths(Op op, bool is_double) {
 #define SENNIT_CASE(name, ...) \
-  case Op::name: return (is_double ? vector_loop<Op::name, double> : vector_loop<Op::name, float>)(#name);
+  case Op::name:               \
+    return (is_double ? vector_loop<Op::name, double> : vector_loop<Op::name, float>)(#name);
 #define SENNIT_NO_CASE(...)
   switch (op) {
     SENNIT_OPS(SENNIT_CASE, SENNIT_CASE, SENNIT_NO_CASE)
@@ -120,7 +124,8 @@ namespace sennit::expr::host {
 HWY_EXPORT(select_vector_maths);
 
 Loop vector_maths_loop_for(Op op, DType type) {
-  return is_floating(type) ? HWY_DYNAMIC_DISPATCH(select_vector_maths)(op, type == DType::float64) : nullptr;
+  return is_floating(type) ? HWY_DYNAMIC_DISPATCH(select_vector_maths)(op, type == DType::float64)
+                           : nullptr;
 }
 
 }  // namespace sennit::expr::host

@@ -166,7 +166,7 @@ void VectorAssembler::exponentiate(int result, int a) {
   const Xmm r = vector(mask_register, size);
   const Xmm rounded = vector(first_scratch, size);
   const Xmm n = vector(second_scratch, size);
-  // A NaN passes through these as their last operand.
+  // vmaxps and vminps return their last operand if either is a NaN, so x goes last to keep its NaN.
   vmovaps(r, number(Constants::lowest));
   BY_SIZE(vmaxps, vmaxpd, r, r, vector(a, size));
   vmovaps(n, number(Constants::highest));
@@ -200,7 +200,8 @@ void VectorAssembler::calculate_floats(Op op, DType type, int result, int first,
     case Op::multiply: return BY_SIZE(vmulps, vmulpd, out, a, b);
     case Op::divide: return BY_SIZE(vdivps, vdivpd, out, a, b);
     case Op::sqrt: return BY_SIZE(vsqrtps, vsqrtpd, out, a);
-    case Op::exp: return size == 8 ? exponentiate<double>(result, first) : exponentiate<float>(result, first);
+    case Op::exp:
+      return size == 8 ? exponentiate<double>(result, first) : exponentiate<float>(result, first);
     case Op::negative: return vxorps(out, a, sign_bits(size));
     case Op::abs: return vandps(out, a, magnitude_bits());
     case Op::copysign:

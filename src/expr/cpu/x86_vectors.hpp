@@ -56,7 +56,7 @@ class VectorAssembler : public Xbyak::CodeGenerator {
   void write_constants();
 
   const bool has_masks_;
-  /// The elements that one iteration of the current kernel's loop handles.
+  /// One vector of the current kernel holds this many elements.
   i64 lanes_ = 0;
 
  private:

@@ -6,7 +6,8 @@
 namespace sennit::expr {
 namespace {
 
-// A longer run of additions would be less accurate than pairwise summation.
+// A thread adds at most this many terms one after another, since a longer run would be less
+// accurate than pairwise summation.
 constexpr i64 most_steps = LONGEST_RUN;
 
 /// A thread aims to have this many bytes of its widest input in flight.
@@ -27,7 +28,8 @@ constexpr i64 least_split_steps = 8;
 
 /// `map_tiles` needs groups of this many threads.
 constexpr i64 least_tile_threads = 256;
-/// The side of a tile. The large one is for small elements, if both axes are long enough.
+/// A tile has one of these two sides. The large one is for small elements, if both axes are long
+/// enough.
 constexpr i64 small_tile_side = 32;
 constexpr i64 large_tile_side = 64;
 constexpr i64 least_extent_for_large_tiles = 48;
@@ -56,7 +58,7 @@ void fit_results(const Pass& pass, const gpu::Limits& limits, Variant& variant) 
   while (variant.vector > 1 && bytes * variant.vector >= limits.shared_bytes) variant.vector /= 2;
 }
 
-/// How many elements a thread can hold and still compile quickly.
+/// Returns how many elements a thread may handle at once, before the kernel compiles too slowly.
 i64 most_elements(const Pass& pass) {
   const i64 length = std::ssize(pass.program.code) - pass.program.scalars;
   constexpr i64 long_program = 100;
@@ -104,7 +106,8 @@ void plan_pairs(const Pass& pass, const gpu::Limits& limits, GpuPlan& plan) {
   plan.groups = ceil_div(plan.header.kept, i64{variant.unroll} * limits.threads);
 }
 
-/// Returns the axis along which the staged inputs are contiguous, or `none`.
+/// Chooses the transposed inputs to read through tiles of shared memory. Returns the axis along
+/// which they are contiguous, or `none` if there are none.
 int choose_staged(const Pass& pass, const gpu::Limits& limits, Variant& variant) {
   if (limits.threads < least_tile_threads ||
       product(pass.shape) < limits.processors * limits.threads * 8)
@@ -285,7 +288,8 @@ GpuPlan plan_pass(const Pass& pass, const gpu::Limits& limits) {
     plan_rows(pass, limits, plan);
     return plan;
   }
-  // The mask means nothing for slots of one element, and without it more passes share a kernel.
+  // `uniform` means nothing for slots of one element, and clearing it lets more passes share a
+  // kernel.
   if (variant.vector == 1) variant.uniform = 0;
   if (!pass.reduces()) {
     plan.groups = ceil_div(plan.header.kept, i64{variant.unroll} * limits.threads);

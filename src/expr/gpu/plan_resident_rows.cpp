@@ -9,28 +9,33 @@ namespace {
 
 constexpr i64 warp_lanes = 32;
 constexpr i64 large_group = 1024;
-/// A group of small teams. A team that is larger than a warp has at least this many threads too.
+/// Teams (the threads that share a row) of up to a warp are packed into groups of this many
+/// threads. A team that is larger than a warp has at least this many threads too.
 constexpr i64 small_group = 128;
-// The figures are from an H200, in TB/s.
-/// The registers that a thread gives to its part of a row. A layer norm of 5,120 floats ran at 3.9,
-/// and at 3.0 with half of them and twice the threads.
+// The speeds quoted below were measured on an H200, and are in TB/s.
+/// A thread gives at most this many 32-bit registers to its part of a row. A layer norm of 5,120
+/// floats ran at 3.9, and at 3.0 with half the registers and twice the threads.
 constexpr i64 most_words = 32;
-/// Teams within a warp do better with more lanes: a softmax of 40 floats had 4.0 against 3.4.
+/// A team within a warp does better with more threads and fewer registers in each. A softmax of 40
+/// floats ran at 4.0 that way, against 3.4.
 constexpr i64 words_in_small_teams = 16;
-/// The words that a thread reads at a time from a row that overflows its registers. A softmax of
-/// 50,257 ran at 2.4, and at 2.2 with 16 words.
+/// A thread reads this many words at a time from a row that overflows its registers. A softmax of
+/// 50,257 elements ran at 2.4, and at 2.2 with 16 words.
 constexpr i64 overflow_words = 8;
 /// A row may be this many times as long as the part in registers. The rest is read again from the
 /// cache for each use, and longer rows would fall out of it.
 constexpr i64 most_times_held = 8;
-/// A team's stores fill at least a sector, since parts of one cost as much as the whole.
+/// A team's stores fill at least a 32-byte memory sector, since part of one costs as much as the
+/// whole.
 constexpr i64 sector_words = 8;
 /// Larger tiles of packed rows leave too few groups on a processor.
 constexpr i64 most_tile_bytes = 32 * KiB;
-/// With fewer elements than this, one launch beats several however few processors it uses.
+/// Up to this many elements, one launch is faster than several, even if it leaves most processors
+/// idle.
 constexpr i64 few_elements = 1 << 17;
 
-/// The next of 1, 2, 3, 4, 6, 8, 12 and so on. They leave few slots idle, and make few kernels.
+/// Rounds a count up to one of 1, 2, 3, 4, 6, 8, 12 and so on. These leave few slots idle, yet need
+/// few distinct kernels.
 i64 rounded_count(i64 count) {
   const auto power = static_cast<i64>(std::bit_ceil(static_cast<u64>(count)));
   return count <= power / 4 * 3 ? power / 4 * 3 : power;
@@ -61,7 +66,7 @@ bool has_dense_rows(const Pass& pass) {
   return true;
 }
 
-/// How many elements a thread can work on and still compile quickly.
+/// Returns how many elements a thread may handle at once, before the kernel compiles too slowly.
 i64 most_unrolled_elements(const Program& program) {
   const i64 length = std::ssize(program.code) - program.scalars;
   constexpr i64 long_program = 160;
@@ -121,11 +126,11 @@ std::optional<GpuPlan> plan_packed_rows(const Pass& pass, const gpu::Limits& lim
       std::clamp<i64>(words_in_small_teams / words, 1, most_unrolled_elements(pass.program));
   const auto lanes =
       static_cast<i64>(std::bit_ceil(static_cast<u64>(ceil_div(pass.shape[1], most))));
-  // Idle slots cost the most here, so there is a kernel for every second count.
+  // Idle slots cost the most in this kernel, so the count is rounded up only to an even number.
   const i64 share = ceil_div(pass.shape[1], lanes);
   const i64 held = round_up(share, share > 4 ? 2 : 1);
   const i64 tile_bytes = tiled_bytes(pass, variant) * small_group * held * PACKED_ROUNDS(held);
-  // A tile of sixteen rows or more starts on a chunk, whatever their length and type.
+  // A tile of sixteen rows or more starts on a 16-byte boundary, whatever their length and type.
   if (slot_bytes >= 16 || variant.staged == 0 || 16 * lanes > small_group || tile_bytes == 0 ||
       tile_bytes > std::min(most_tile_bytes, limits.shared_bytes - 2 * KiB))
     return std::nullopt;

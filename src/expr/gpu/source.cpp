@@ -1,4 +1,5 @@
-// Writing a program out as the macros that the skeletons are filled with. See slots.h.
+// Writing a program out as the macros that fill in a skeleton, one of the .cl kernels in this
+// folder. See slots.h.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -13,7 +14,8 @@ std::string macro(std::string_view head, std::string_view body) {
   return fmt::format("#define {}{}\n", head, body);
 }
 
-/// The first use of an input says how it is read.
+/// Returns how an input is read (load, gather or position), going by the first instruction to use
+/// it.
 Op use_of(const Program& program, int operand) {
   return std::ranges::find_if(program.code,
                               [&](const Instruction& each) {
@@ -22,7 +24,8 @@ Op use_of(const Program& program, int operand) {
       ->op;
 }
 
-/// The macros that every skeleton takes. `operands` leaves out any that only marks axes.
+/// Returns the macros that every skeleton takes. The count `operands` leaves out a row chain's last
+/// operand, which has no memory and only marks the reduced axes.
 std::string operand_macros(const Program& program, int operands, const Statements& statements) {
   std::string buffers;
   std::string stored;
@@ -64,7 +67,8 @@ class PhaseWriter {
       : program_(program), variant_(variant), statements_(statements) {}
 
   std::string text() {
-    // A value's phase is the first in which it can be known.
+    // A value's phase is the number of row folds that must finish, one after another, before it is
+    // known.
     std::vector<int> phases;
     for (const Instruction& instruction : program_.code) {
       int phase = 0;

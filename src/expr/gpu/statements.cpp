@@ -42,7 +42,8 @@ std::string Statements::value(int index) {
   const std::string type = held_as(program_.code[index].type);
   if (!is_shared_by_pairs(index))
     return fmt::format(" \\\n  const {} v{} = {};", type, index, formula_for(index));
-  // NVIDIA's compiler does not see that the two elements need only one logarithm and one root.
+  // The even element computes the value and the odd one reuses it. NVIDIA's compiler does not see
+  // that a pair of normal deviates needs only one logarithm and one root.
   variables_.insert(fmt::format(" {} pair{};", type, index));
   return fmt::format(" \\\n  const {0} v{1} = j % 2 == 0 ? pair{1} = {2} : pair{1};", type, index,
                      formula_for(index));
@@ -190,7 +191,8 @@ std::string Statements::formula_for(int index) {
   if (op == Op::scalar) return from_bits(type, fmt::format("SCALAR({})", source));
   if (op == Op::reinterpret) return from_bits(type, bits(args[0]));
   const DType from = program_.code[args[0]].type;
-  // Arithmetic makes a NaN of its own anyway, so widening need not give it the standard one.
+  // A conversion normally makes every NaN the canonical one. Widening can skip that if only
+  // arithmetic reads the result, since arithmetic makes a NaN of its own anyway.
   if (op == Op::convert && is_floating(from) && size_of(type) > size_of(from) &&
       type == working_type(type) && feeds_only_arithmetic(index)) {
     const std::string single = fmt::format("read_{}({})", to_string(from), bits(args[0]));

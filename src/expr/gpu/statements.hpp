@@ -7,15 +7,15 @@
 
 namespace sennit::expr {
 
-/// Each line starts with a backslash and a break, for the body of a macro.
+/// Each statement starts with a backslash and a line break, since it goes in the body of a macro.
 class Statements {
  public:
   Statements(const Program& program, const Variant& variant)
       : program_(program), variant_(variant) {}
 
-  /// Declares `v<index>`.
+  /// Returns the statement that computes an instruction into the variable `v<index>`.
   std::string value(int index);
-  /// Stores or folds the value that goes to this output operand.
+  /// Returns the statement that stores or folds the value for this output operand.
   std::string sink(int operand);
 
   // These make one entry of a list macro such as LOADED(X) or STORED(X).
@@ -24,9 +24,9 @@ class Statements {
   /// Returns `number` and the fold's type, function and identity, as a macro's arguments.
   std::string fold(int number, Op op, DType type);
 
-  /// The name of a function that fetches a number of this type from another lane.
+  /// Defines a function that fetches a number of this type from another lane, and returns its name.
   std::string fetcher(DType type);
-  /// The name of a function of three arguments, of which it folds the first two.
+  /// Returns the name of a function that folds its first two arguments, and ignores a third.
   std::string fold_function(Op op, DType type);
   /// The definitions of the functions and the SLOT_VARIABLES that the lines so far have used.
   std::string functions() const;
@@ -36,14 +36,15 @@ class Statements {
     return gpu::storage_type(program_.operand_types[operand]);
   }
   bool is_uniform(int operand) const { return (variant_.uniform >> operand & 1) != 0; }
-  /// The name of a function of three arguments, for an operation on this type.
+  /// Defines a function of three arguments for an operation on this type, and returns its name.
   std::string function_for(Op op, DType type);
   std::string bits(int instruction) const;
   std::string element_of(const Instruction& instruction) const;
   bool feeds_only_arithmetic(int index) const;
   /// Whether the instruction draws from a Philox block that the whole slot, or half of it, can use.
   bool shares_a_block(const Instruction& instruction) const;
-  /// Whether two adjacent elements have one value, since it comes from a random pair alone.
+  /// Whether two adjacent elements share this value, because it depends only on a `random_pair`
+  /// that they share, and on scalars.
   bool is_shared_by_pairs(int index);
   std::string formula_for(int index);
 

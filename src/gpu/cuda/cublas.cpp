@@ -7,7 +7,8 @@ namespace sennit::gpu::cuda {
 namespace {
 
 constexpr int status_allocation_failed = 3;
-// The default mode uses no TF32, and this flag keeps the split sums of 16-bit floats in float32.
+// This math mode keeps the partial sums of 16-bit floats in float32. Like the default mode, it uses
+// no TF32.
 constexpr int full_precision_reductions = 16;
 constexpr int compute_float32 = 68;
 constexpr int compute_float64 = 70;

@@ -198,7 +198,7 @@ class CudaDriver final : public Driver {
     return pointer;
   }
 
-  // With unified addresses this needs no current context.
+  // CUDA's addresses are unique across devices, so freeing needs no current context.
   void free(void* handle) noexcept override {
     const RelaxedCaptureScope relaxed;
     api().free.call(handle);

@@ -40,7 +40,8 @@ class NvrtcCompiler final : public Compiler {
     int major = 0;
     int minor = 0;
     nvrtc_.version.call(&major, &minor);
-    // NVRTC opens this by name, which fails in a folder that the loader does not search.
+    // NVRTC opens its builtins library by name, which fails in a folder that the loader does not
+    // search. So the library is loaded here first, by its full path.
     const auto builtins = fmt::format("libnvrtc-builtins.so.{}.{}", major, minor);
     if (path.has_parent_path()) SharedLibrary(path.parent_path() / builtins);
 

@@ -15,7 +15,7 @@ class OpenclEvent final : public Event {
   OpenclEvent(cl_command_queue queue, cl_command_queue default_queue)
       : default_queue_(default_queue) {
     call(api().EnqueueMarkerWithWaitList, queue, 0, nullptr, &event_);
-    // Without this the event may never pass, and a queue that waits for it would hang.
+    // Without a flush the event may never pass, and a queue that waits for it would hang.
     call(api().Flush, queue);
   }
   ~OpenclEvent() override { api().ReleaseEvent.call(event_); }
@@ -150,7 +150,7 @@ class OpenclDriver final : public Driver {
     return queue;
   }
 
-  // A queue outlives its pending work, so its address cannot come back before then.
+  // A queue lives until its pending work is done, so no other queue can have its address till then.
   u64 queue_id(Queue queue) override { return reinterpret_cast<u64>(queue); }
   bool is_capturing(Queue /*queue*/) override { return false; }
 
@@ -211,7 +211,8 @@ class OpenclDriver final : public Driver {
   std::atomic<i64> allocated_ = 0;
 };
 
-// Both listing functions report an empty list as an error.
+// Lists platforms or devices. OpenCL reports an empty list as an error, so errors give an empty
+// one.
 template <class Handle, class Function, class... Args>
 std::vector<Handle> list(const Function& function, Args... args) {
   cl_uint count = 0;

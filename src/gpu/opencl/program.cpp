@@ -63,7 +63,8 @@ class OpenclCompiler final : public Compiler {
     const char* text = source.c_str();
     const Program program =
         build(create(api().CreateProgramWithSource, context_, 1U, &text, nullptr), device_);
-    // A caller's context may hold several devices, each with a slot here.
+    // A caller's context may hold several devices. OpenCL lists a binary for each, and only this
+    // device's is fetched.
     const auto& info = api().GetProgramInfo;
     const auto devices = query_list<cl_device_id>(info, program.get(), CL_PROGRAM_DEVICES);
     const auto sizes = query_list<std::size_t>(info, program.get(), CL_PROGRAM_BINARY_SIZES);
@@ -124,7 +125,7 @@ std::unique_ptr<Kernel> load_kernel(cl_context context, cl_device_id device,
   const Program program = build(
       create(api().CreateProgramWithBinary, context, 1U, &device, &size, &bytes, nullptr), device);
   cl_kernel kernel = create(api().CreateKernel, program.get(), name);
-  // Some drivers would launch it all the same.
+  // A kernel that needs too much local memory is refused here, since some drivers would launch it.
   const auto needed =
       query<cl_ulong>(api().GetKernelWorkGroupInfo, kernel, device, CL_KERNEL_LOCAL_MEM_SIZE);
   if (static_cast<i64>(needed) > shared_bytes) {
