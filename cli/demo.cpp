@@ -53,7 +53,7 @@ void multiply(const Device& device, const SparseMatrix& host) {
   const Array y = empty({a.shape(0)}, type, device);
   const double seconds = seconds_per_call(device, [&] { matmul(a, x, y); });
 
-  // Small whole numbers add up exactly, in any order.
+  // Small whole numbers add up exactly in any order, so the result must equal this loop's.
   const Coo entries = host.to_coo();
   const auto values = entries.data.to_vector<double>();
   const auto rows = entries.row.to_vector<i64>();

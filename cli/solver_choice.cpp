@@ -6,8 +6,8 @@
 namespace sennit::cli {
 namespace {
 
-/// With fewer rows, Jacobi solves the system in less time than other preconditioners take to set
-/// up.
+/// With fewer rows than this, Jacobi solves the system in less time than other preconditioners take
+/// to set up.
 constexpr i64 least_rows_to_set_up = 500;
 /// Jacobi gains a digit in a few iterations if each row's other entries are at most this share of
 /// its diagonal.

@@ -1,4 +1,5 @@
-// Timing work on a device, and the roof to compare it with.
+// Timing work on a device, and measuring its roof: the speed of a plain copy, against which
+// memory-bound work is compared.
 #pragma once
 
 #include "core/function_ref.hpp"

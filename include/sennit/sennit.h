@@ -125,8 +125,7 @@ int32_t sennit_comm_size(const sennit_comm* comm);
 typedef struct sennit_matrix sennit_matrix;
 typedef struct sennit_options sennit_options;
 
-/* Indices and offsets count from `index_base`, which is 0 or 1. Entries that share a place add up.
- */
+/* Indices and offsets count from `index_base`, which is 0 or 1. Duplicate entries add up. */
 sennit_status sennit_matrix_from_csr(const sennit_array* data, const sennit_array* indices,
                                      const sennit_array* indptr, int64_t rows, int64_t columns,
                                      int32_t index_base, const sennit_device* device,

@@ -94,7 +94,8 @@ struct SolveOptions {
   std::optional<std::int64_t> maxiter = std::nullopt;
   int restart = 30;
   SolveCallback callback = nullptr;
-  /// These two are for `Preconditioner::block_jacobi` and `Preconditioner::chebyshev`.
+  /// `block_size` is for `Preconditioner::block_jacobi`, and `degree` for
+  /// `Preconditioner::chebyshev`.
   int block_size = 4;
   int degree = 3;
 };

@@ -25,7 +25,8 @@ Scalar integer_scalar(std::string_view name, nb::handle value) {
   fail("{} is too large for any type", name);
 }
 
-/// The item of a masked array, a date or a duration may be a number, but would lose its meaning.
+/// Whether the value is a masked array, a date or a duration. Its `item()` may be a number, but one
+/// that has lost the mask or the unit.
 bool is_masked_or_time(nb::handle value) {
   if (is_masked_array(value)) return true;
   const nb::object kind = nb::getattr(nb::getattr(value, "dtype", nb::none()), "kind", nb::none());

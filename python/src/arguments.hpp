@@ -1,5 +1,5 @@
-// Python values as Sennit's. Bindings take any object and convert it themselves, so that a wrong
-// one gets a message that names the cause instead of a list of signatures.
+// Converting Python values to Sennit's types. Bindings take any object and convert it themselves,
+// so that a wrong one gets a message that names the cause instead of a list of signatures.
 #pragma once
 
 #include <nanobind/nanobind.h>
@@ -23,7 +23,7 @@ using namespace nb::literals;
     static bool check_(nb::handle /*value*/) { return true; }        \
   }
 
-// Each is any object, shown in signatures under this name.
+// Each of these types accepts any Python object. The string is the annotation that signatures show.
 SENNIT_PYTHON_TYPE(ArrayLike, "sennit._types.ArrayLike");
 SENNIT_PYTHON_TYPE(DTypeLike, "sennit._types.DTypeLike");
 SENNIT_PYTHON_TYPE(DTypeObject, "sennit._types.DType");
@@ -89,7 +89,8 @@ inline std::optional<Device> optional_device(nb::handle value) {
   return value.is_none() ? std::nullopt : std::optional(to_device(value));
 }
 
-/// Whether a value is an integer, and so cannot be an output. Every array has `__len__`.
+/// Whether a value is an integer, and so cannot be an output. Arrays have `__index__` too, but only
+/// they have `__len__`.
 inline bool is_integer_argument(nb::handle value) {
   return PyIndex_Check(value.ptr()) != 0 && !nb::hasattr(value, "__len__");
 }

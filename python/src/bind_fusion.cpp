@@ -212,7 +212,8 @@ Anything call_fused(nb::handle fused, const nb::tuple& args, const nb::dict& key
   }
   if (const nb::object derive = entry[2]; !derive.is_none()) {
     const nb::object derived = derive(args, keywords);
-    // An argument has been pinned, which changes the key.
+    // The trace has turned out to depend on a number's value. That value is now part of the key, so
+    // the look-up starts again.
     if (derived.is_none()) return call_fused(fused, args, keywords, out);
     for (const nb::handle number : derived)
       signature.numbers.push_back(to_scalar("a number", number));

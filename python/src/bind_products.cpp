@@ -242,7 +242,8 @@ void bind_products(nb::module_& module, nb::class_<Array>& array) {
       "The matrix of each element of a times each element of b.");
   bind_product_operators(array);
 
-  // Finding the package does not import it.
+  // Dense products can use the BLAS that NumPy ships. `find_spec` locates NumPy without importing
+  // it.
   const nb::object numpy = nb::module_::import_("importlib.util").attr("find_spec")("numpy");
   if (!numpy.is_none() && !numpy.attr("origin").is_none())
     dense::use_blas_of_numpy(nb::cast<std::filesystem::path>(numpy.attr("origin")).parent_path());

@@ -26,7 +26,8 @@ class EagerCall {
     return to_array(helper("_core", "asarray")(operand, "device"_a = device_));
   }
 
-  /// Runs `function` on an array, or on a Scalar for one of Python's numbers, which stays weak.
+  /// Runs `function` on the operand. One of Python's numbers is passed as a Scalar, so that it
+  /// stays weakly typed, and anything else as an array.
   template <class Function>
   Result run_on(nb::handle operand, const Function& function) {
     const auto with = [&](const auto& value) { return run([&] { return function(value); }); };

@@ -32,7 +32,7 @@ Anything signed_sum(const SparseMatrix& self, nb::handle other, int first_sign, 
     return nb::cast(call.run([&] { return combine(self, b); }));
   }
   if (is_host_number(other)) {
-    // Python's sum starts from 0.
+    // Adding 0 is allowed, because Python's `sum` starts from 0.
     if (to_complex(to_scalar("other", other)) == 0.0)
       return nb::cast(call.run([&] { return first_sign < 0 ? -self : self.canonical(); }));
     fail<TypeError>(

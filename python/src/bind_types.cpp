@@ -24,7 +24,8 @@ DTypeObject promote_all(const nb::args& given) {
       types.push_back(type_of(each));
     }
   }
-  // Numbers are weak, and bool promotes to any type.
+  // Python's numbers are weakly typed, so they are promoted last. If there are only numbers, the
+  // result starts as bool, which promotes to any type.
   DType result = types.empty() && !numbers.empty() ? DType::bool_ : result_type(types);
   for (const Scalar& number : numbers) result = expr::common_type(astype(false, result), number);
   return to_python(result);

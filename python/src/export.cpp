@@ -11,7 +11,7 @@
 namespace sennit::python {
 namespace {
 
-/// Null for the types that Python's struct module cannot name.
+/// Returns a type's format in the buffer protocol, or null if Python's struct module has none.
 const char* buffer_format(DType type) {
   constexpr const char* formats[] = {"?",     "b",     "h", "i",     "l", "B", "H",  "I", "L",
                                      nullptr, nullptr, "e", nullptr, "f", "d", "Zf", "Zd"};
@@ -117,7 +117,8 @@ Anything to_dlpack(const Array& self, std::optional<i64> stream, Pair max_versio
                    : make_capsule<dlpack::LegacyManaged>(array, copies);
 }
 
-// Some consumers ignore the interface's stream, so the array is made ready for any.
+// Some consumers ignore the interface's `stream` entry, so the array is made safe to use on any
+// stream.
 nb::typed<nb::dict, nb::str, Anything> cuda_array_interface(const Array& self) {
   if (self.device().backend() != Backend::cuda)
     throw nb::attribute_error("the array is not on a CUDA device");

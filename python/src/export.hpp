@@ -1,4 +1,4 @@
-// Sennit's arrays for other libraries, in place.
+// Exporting Sennit's arrays to other libraries, without copying them where possible.
 #pragma once
 
 #include "arguments.hpp"

@@ -14,7 +14,8 @@ namespace {
 /// The deleter of an imported array's owner. It also remembers where the memory came from.
 struct Origin {
   void (*release)(void* resource) = nullptr;
-  /// One of these two gives the library's current stream. The function returns its handle.
+  /// The library's current stream comes from its DLPack exchange API, or else from a Python
+  /// function that returns the stream's handle.
   const dlpack::ExchangeApi* exchange = nullptr;
   PyObject* stream_function = nullptr;
   PyObject* torch_tensor = nullptr;
@@ -47,7 +48,7 @@ struct Description {
   i64 byte_offset = 0;
   bool read_only = false;
   bool swapped = false;
-  /// Whether the producer has named the device.
+  /// Whether the exporting library has named the device, so that the driver need not be asked.
   bool trusted = false;
 };
 
@@ -175,7 +176,7 @@ Array from_managed(Managed* managed, Origin origin, bool read_only, Use use) {
   memory.trusted = memory.device.backend() != Backend::opencl;
   if (tensor.strides != nullptr) {
     memory.byte_strides = dims_of(tensor.strides, tensor.ndim);
-    // Modulo 2^64, since CuPy divides a negative stride as an unsigned number.
+    // CuPy divides a negative stride as an unsigned number. Multiplying modulo 2^64 undoes that.
     for (i64& stride : *memory.byte_strides)
       stride = static_cast<i64>(static_cast<u64>(stride) * static_cast<u64>(size_of(type)));
   }

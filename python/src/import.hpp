@@ -1,4 +1,4 @@
-// Other libraries' arrays as Sennit's, in place.
+// Importing other libraries' arrays, without copying them where possible.
 #pragma once
 
 #include "arguments.hpp"

@@ -14,7 +14,7 @@
 namespace sennit::python {
 namespace {
 
-// A file's name need not be UTF-8.
+// A message may hold a file's name, which need not be UTF-8, so it is decoded as paths are.
 nb::object message_of(const std::exception& error) {
   return nb::steal(PyUnicode_DecodeFSDefault(error.what()));
 }
@@ -68,7 +68,8 @@ void bind_hooks(nb::module_& module) {
       .def("measure_reading", &cli::Roof::measure_reading);
 }
 
-/// nanobind's functions have no `__signature__`, and their types take no attribute from Python.
+/// Adds the `__signature__` that nanobind's functions lack. Python code cannot set an attribute on
+/// their types, so this writes into the types' dictionaries.
 void give_functions_signatures(nb::module_& module) {
   const nb::object getter = nb::cpp_function(
       [](nb::handle function) { return helper("_signatures", "signature_of")(function); });
@@ -87,7 +88,7 @@ void give_functions_signatures(nb::module_& module) {
 
 NB_MODULE(_core, module) {
   using namespace sennit::python;
-  // Arrays that other libraries still hold at exit are no leak.
+  // Other libraries may still hold arrays at exit, which nanobind would report as leaks.
   nb::set_leak_warnings(false);
   nb::register_exception_translator(translate);
   module.attr("_version") = std::string(sennit::version);

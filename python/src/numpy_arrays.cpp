@@ -57,7 +57,8 @@ const std::shared_ptr<Storage>& all_host_memory() {
 bool is_numpy_array(nb::handle object) {
   static ForeignClass ndarray("numpy", "ndarray");
   if (Py_TYPE(object.ptr()) != ndarray.find()) return false;
-  // The GIL guards it. A static initialiser's lock would deadlock if the import let the GIL go.
+  // The GIL guards this flag. A static initialiser's lock could deadlock if the import released the
+  // GIL.
   static std::optional<bool> has_known_fields;
   if (!has_known_fields) {
     const nb::str version(nb::module_::import_("numpy").attr("__version__"));

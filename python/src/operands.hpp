@@ -49,7 +49,8 @@ class Calculation {
     return operands;
   }
   std::vector<Expr> together(const std::vector<nb::handle>& given);
-  /// Returns `out`, a new Array or a Traced.
+  /// Evaluates `result` into `out` or a new Array, and returns that. During a trace it runs
+  /// nothing, and returns a Traced.
   nb::object finish(const Expr& result, nb::handle out = nb::none());
 
   Call call;

@@ -1,4 +1,4 @@
-// What a schedule depends on, as bytes to look it up by.
+// The key under which a schedule is cached: everything that it depends on, packed into bytes.
 #pragma once
 
 #include <array>

@@ -1,5 +1,5 @@
-// What ranks work out together. Each takes a number of rounds that grows with the logarithm of the
-// number of ranks. Without ranks, each returns what it is given.
+// Collective operations, which every rank must call. Each takes a number of rounds that grows with
+// the logarithm of the number of ranks. A null `RanksPtr` stands for this process alone.
 #pragma once
 
 #include "distributed/ranks.hpp"
@@ -32,7 +32,7 @@ inline void barrier(const RanksPtr& ranks) { total(ranks, 0); }
 inline bool on_any_rank(const RanksPtr& ranks, bool holds) {
   return total(ranks, holds ? 1 : 0) > 0;
 }
-/// A NaN on any rank gives NaN.
+/// Returns the maximum of each number over the ranks. A NaN on any rank gives NaN.
 std::vector<double> maxima(const RanksPtr& ranks, std::vector<double> numbers);
 inline double greatest(const RanksPtr& ranks, double number) { return maxima(ranks, {number})[0]; }
 

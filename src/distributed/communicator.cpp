@@ -1,4 +1,4 @@
-// The public communicator, and how the ranks on a host share it out.
+// The public communicator, and how the ranks on one host divide its cores, memory and GPUs.
 #include <unistd.h>
 
 #include <cstring>

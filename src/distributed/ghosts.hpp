@@ -29,8 +29,8 @@ class Ghosts {
     /// Each parcel of `offered` is one rank's run of that list.
     Array shared;
     std::vector<Parcel> offered;
-    /// If each rank needs consecutive positions, as the slabs of a grid do, these parcels have the
-    /// positions themselves. The CPU then sends them with no gather.
+    /// This is set on the CPU if each peer needs one consecutive range of this rank's positions, as
+    /// with the slabs of a grid. Its parcels are those ranges, which `fetch` sends with no gather.
     std::optional<std::vector<Parcel>> in_place;
   };
   const Routes& routes();

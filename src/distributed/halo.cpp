@@ -68,7 +68,7 @@ std::optional<int> Halo::neighbour(int axis, int step) const {
   return communicator_.rank() + (other - own) * row_major_strides(grid_)[axis];
 }
 
-/// Neighbours may differ only along the axis on which they meet.
+/// Checks that neighbouring blocks differ in shape only along the axis on which they meet.
 void Halo::check_faces(const Array& block) const {
   const RanksPtr ranks = DistributedAccess::ranks(communicator_);
   if (!ranks) return;
@@ -133,7 +133,8 @@ void Halo::exchange_along(const Array& block, int axis) const {
     return layers(block, axis, options_.width[axis], step, are_ghosts);
   };
   std::array<std::optional<Array>, 2> arrived;
-  // Two ranks on a periodic axis are each other's neighbour twice, so all send the same way first.
+  // If a periodic axis has two ranks, each is the other's neighbour on both sides. All ranks send
+  // downwards first and upwards second, so that the two messages cannot be confused.
   for (const int side : {0, 1}) {
     const int step = steps[side];
     const std::optional<int> to = neighbour(axis, step);

@@ -96,7 +96,8 @@ Factor as_factor(const LocalRows& b, const GhostsPtr& of_first) {
   return {{{indptr, indices, fetched.columns}, concat({b.data, fetched.data})}, ghosts};
 }
 
-// The ghost columns become rows that their owners lack. Each owner merges them into its own.
+// Transposing turns the ghost columns into parts of other ranks' rows. They are sent to those
+// ranks, which merge them into their own.
 LocalRows transposed(const LocalRows& a, bool conjugates) {
   const SparseMatrix matrix = sparse::make_matrix(a);
   const sparse::Plain turned = sparse::plain_form(conjugates ? matrix.H() : matrix.T());

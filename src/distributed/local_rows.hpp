@@ -14,8 +14,8 @@ struct LocalRows : sparse::Plain {
   RanksPtr ranks() const { return ranks_of(ghosts); }
 };
 
-/// Renumbers the global columns of canonical rows. To stay sorted, a row must have only this rank's
-/// columns or only other ranks'.
+/// Turns the global columns of canonical rows into this rank's numbers. To stay sorted, each row
+/// must have only this rank's columns or only other ranks'.
 LocalRows localized(const RanksPtr& ranks, const Shares& columns, const sparse::CsrArrays& rows);
 
 /// This holds what a rank needs of the second factor of a sparse product.

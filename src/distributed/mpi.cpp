@@ -144,8 +144,8 @@ int ask(const Function& function, Args... args) {
 
 bool is_running() { return ask(library().initialized) != 0 && ask(library().finalized) == 0; }
 
-/// Finalising waits for all the ranks. One that has failed skips it, so that the launcher ends
-/// them.
+/// MPI_Finalize waits for all the ranks. A rank that exits with an error skips it, so that the
+/// launcher ends the others instead of hanging.
 void finish_at_exit(int status, void* starter) {
   if (status == 0 && *static_cast<pid_t*>(starter) == ::getpid() && is_running())
     library().finalize.call();
@@ -189,7 +189,7 @@ Handle world() {
 Handle from_fortran(int communicator) {
   check_running();
   for (const char* name : {"MPI_Comm_f2c", "MPI_Comm_fromint"}) {
-    // MPICH's two kinds of handle are the same integer.
+    // In MPICH, a communicator's Fortran handle is the same integer as its C handle.
     if (library().constants.world == mpich_constants.world) break;
     if (auto* convert = library().file.find<Handle(int)>(name)) return convert(communicator);
   }

@@ -21,7 +21,7 @@ int launched_ranks();
 bool was_launched_as_job();
 
 void check_running();
-/// Starts MPI if the program has not.
+/// Returns MPI_COMM_WORLD, after starting MPI if the program has not.
 Handle world();
 Handle from_fortran(int communicator);
 /// Makes a communicator of the same ranks, whose errors are returned rather than fatal.

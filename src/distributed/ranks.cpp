@@ -142,7 +142,8 @@ void Ranks::wait(Channel channel) {
   }
 }
 
-// Recursive doubling. The ranks beyond a power of two first hand their values to a neighbour.
+// This is an all-reduce by recursive doubling, which needs a power of two of ranks. Each surplus
+// rank hands its values to a neighbour first, and gets the result back at the end.
 Array Ranks::reduce(Channel channel, Array values, Fold fold) {
   reductions_ += channel == Channel::data ? 1 : 0;
   const int active = static_cast<int>(std::bit_floor(static_cast<u32>(size_)));
@@ -173,7 +174,8 @@ Array Ranks::reduce(Channel channel, Array values, Fold fold) {
   return values;
 }
 
-// Texts are rare and short, so the other ranks simply add zeros to the root's.
+// Broadcasts are rare and short, so this is just a reduction in which every rank but the root
+// contributes zeros.
 std::string Ranks::broadcast(Channel channel, int root, std::string_view text) {
   const i64 length =
       *reduce(channel, on_host(rank_ == root ? std::ssize(text) : 0), &add_up).data<i64>();

@@ -16,7 +16,8 @@
 
 namespace sennit::distributed {
 
-/// Waits call this every 50 ms. Python's looks for Ctrl-C, and throws.
+/// If this hook is set, a rank calls it every 50 ms while it sends or waits. The Python module sets
+/// it to a function that throws after Ctrl-C.
 inline void (*check_for_interrupt)() = nullptr;
 
 class Ranks {
@@ -35,7 +36,7 @@ class Ranks {
   void together(FunctionRef<void()> work, Describe describe = &Failure::of);
 
   /// These two start the transfer of a contiguous array on the CPU, which must own its memory.
-  /// Messages between two ranks arrive in order, and an empty array takes none.
+  /// Messages between two ranks arrive in order. No message is sent for an empty array.
   void send(int peer, const Array& array) { start(Channel::data, peer, array, false); }
   void receive(int peer, const Array& array) { start(Channel::data, peer, array, true); }
   /// Waits for all the transfers that have been started.
@@ -55,7 +56,8 @@ class Ranks {
   i64 reductions() const { return reductions_; }
 
  private:
-  /// Each channel is an MPI tag. The outcome's messages are never abandoned.
+  /// Each channel is an MPI tag. A failure interrupts waits on `data`, but never those on
+  /// `outcome`, where the ranks agree on how a call ended.
   enum class Channel : u8 { data, alarm, outcome };
 
   struct Transfer {

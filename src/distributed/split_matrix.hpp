@@ -1,5 +1,6 @@
-// A rank's rows of a matrix as products take them: a block in the columns that the rank owns, which
-// is multiplied while the ghosts' values travel, and the few entries in the ghosts' columns.
+// A rank's rows of a matrix, split in two for products. The block has the entries in the columns
+// that the rank owns, and is multiplied while the other ranks' elements of x (the ghosts) travel.
+// The boundary has the few entries in the ghosts' columns.
 #pragma once
 
 #include "distributed/local_rows.hpp"
@@ -12,19 +13,19 @@ class SplitMatrix {
   /// A matrix that is not shared out is its own block.
   SplitMatrix(SparseMatrix whole) : block_(std::move(whole)) {}
   explicit SplitMatrix(const LocalRows& rows);
-  /// Copies rows that have the whole matrix's columns.
+  /// Copies this rank's rows, whose column indices are global.
   SplitMatrix(const SparseMatrix& rows, const RanksPtr& ranks, const Shares& columns);
 
   /// The entries in this rank's own columns.
   const SparseMatrix& block() const { return block_; }
-  /// All of this rank's entries, with the columns of LocalRows.
+  /// Returns all of this rank's entries. Its own columns are numbered first, and then its ghosts.
   SparseMatrix all_entries() const;
   GhostsPtr ghosts() const { return boundary_ ? boundary_->ghosts : nullptr; }
   RanksPtr ranks() const { return ranks_of(ghosts()); }
   i64 rows() const { return block_.shape(0); }
   DType dtype() const { return block_.dtype(); }
   Device device() const { return block_.device(); }
-  /// Where this rank's columns start. The rows of a matrix to solve with start there too.
+  /// The global index of this rank's first column. In a square system that is its first row too.
   i64 first_column() const { return boundary_ ? boundary_->ghosts->own().begin : 0; }
   i64 entries() const { return block_.nnz() + (boundary_ ? boundary_->matrix.nnz() : 0); }
   i64 nbytes() const { return block_.nbytes() + (boundary_ ? boundary_->matrix.nbytes() : 0); }
@@ -33,8 +34,8 @@ class SplitMatrix {
   SplitMatrix clone() const;
   SplitMatrix transposed(bool conjugates) const;
   void optimize() { block_ = block_.optimize(); }
-  /// The values are in the order in which the rows were made. Every rank checks its own before any
-  /// rank changes the matrix.
+  /// Replaces the values, given in the order of those that the rows were made from. Every rank
+  /// checks its own before any rank changes the matrix.
   void update_values(const Array& data) const;
 
   /// Multiplies into an output of the product's working type. If a dot product is asked for,
@@ -44,8 +45,8 @@ class SplitMatrix {
  private:
   struct Boundary {
     GhostsPtr ghosts;
-    /// The rows that have entries in the ghosts' columns, and a matrix of just those rows and
-    /// columns.
+    /// `rows` lists the rows that have entries in the ghosts' columns, and `matrix` has just those
+    /// rows and columns. On the CPU `rows` is int64, as `Product::out_rows` requires.
     Array rows;
     SparseMatrix matrix;
     /// These pick the block's entries, and `matrix`'s, from all of this rank's canonical entries.
@@ -53,7 +54,8 @@ class SplitMatrix {
     primitives::Compaction of_matrix;
   };
 
-  /// `own` are the columns of the block. `find_ghosts` turns the others into ghosts' numbers.
+  /// Splits `a` into the block, whose columns are the range `own`, and the boundary. `find_ghosts`
+  /// is given the boundary's column indices, renumbers them from 0, and returns their ghosts.
   static SplitMatrix split(const sparse::CsrArrays& a, Range own,
                            FunctionRef<GhostsPtr(Array&)> find_ghosts);
 

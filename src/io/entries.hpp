@@ -6,8 +6,8 @@
 
 namespace sennit::io {
 
-/// Valid coordinates on the CPU, in the `index_type` of their axes' lengths. The values may have
-/// any type. They include those that a file's symmetry implies.
+/// A file's entries, on the CPU, including those that its symmetry implies. The coordinates have
+/// been validated, and have the `index_type` of their axes' lengths. The values may have any type.
 struct FileEntries {
   Coo entries;
   Dims shape;

@@ -39,7 +39,7 @@ class Words {
  public:
   explicit Words(std::string_view lines) : next_(lines.begin()), end_(lines.end()) {}
 
-  /// Moves to the next line that has a word; false if there is none.
+  /// Moves to the next line that has a word, and returns false if there is none.
   bool find_word();
   /// Like `find_word`, but it also skips lines of comments.
   bool find_data();

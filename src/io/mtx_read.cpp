@@ -24,7 +24,8 @@ class Text {
  public:
   explicit Text(Input& input) : input_(input), blocks_(input) {}
 
-  /// The rest of the last block, or else a new block. `entries` is how many have been read so far.
+  /// Returns the rest of the last block, or else a new block. `entries` is the number of entries
+  /// read so far, which sets the limit on the amount of text.
   std::string_view next(i64 bytes, i64 entries) {
     if (!unread_.empty()) return std::exchange(unread_, {});
     if (total_ > spare_text + entries * text_per_entry) {

@@ -115,7 +115,7 @@ class Parser {
       const auto [end, error] = std::from_chars(rest_.begin(), rest_.end(), length);
       if (error != std::errc() || length < 0) refuse("a length under 2^63");
       rest_ = {end, rest_.end()};
-      accept("L");  // Python 2's long integers
+      accept("L");  // Python 2 writes a long integer with this suffix.
       header_.shape.push_back(length);
     });
   }

@@ -25,7 +25,7 @@ struct NpyTypes {
   bool allows_text = false;
 };
 
-/// Its ValueErrors do not name the file, so the caller adds that.
+/// Parses the dictionary. Its ValueErrors do not name the file, so the caller must add the name.
 NpyHeader parse_npy_header(std::string_view text, const NpyTypes& types);
 
 /// The header of a little-endian, row-major array.

@@ -33,7 +33,7 @@ class NpzReader {
   std::map<std::string, u64> members_;
 };
 
-/// A failure leaves an existing file whole.
+/// Writes an archive atomically, so that a failure leaves an existing file whole.
 void write_npz(const std::filesystem::path& path, const std::map<std::string, NpyFile>& arrays,
                bool compressed);
 

@@ -75,7 +75,7 @@ PieceHeader receive_pieces(Ranks& ranks, std::vector<Coo>& kept) {
   }
 }
 
-/// This rank's run of the file, sorted by row.
+/// Returns the consecutive entries of the file that this rank is dealt, sorted by row.
 FileEntries read_run(Ranks& ranks, const std::filesystem::path& path, std::optional<DType> dtype) {
   std::vector<Coo> pieces;
   const PieceHeader header =

@@ -8,7 +8,8 @@
 
 namespace sennit::io {
 
-/// This rank's `rows` rows of a vector or a matrix, on the CPU.
+/// Loads this rank's part of a vector or a matrix onto the CPU. The part has `rows` rows, and the
+/// parts follow each other in the order of the ranks.
 Array load_part(const distributed::RanksPtr& ranks, const std::filesystem::path& path, i64 rows);
 
 void save_parts(const distributed::RanksPtr& ranks, const std::filesystem::path& path,

@@ -1,4 +1,4 @@
-// A file's bytes, gzipped or not.
+// Reading and writing the bytes of a file, which may be gzipped.
 #pragma once
 
 #include <filesystem>
@@ -56,7 +56,7 @@ class FileInput final : public Input {
   i64 read(std::span<char> buffer) override;
   // zlib verifies its checksum only when a read goes past the last byte.
   void finish() override { peek(); }
-  /// The next byte, which stays unread; -1 at the end.
+  /// Returns the next byte without consuming it, or -1 at the end of the file.
   int peek();
 
  private:

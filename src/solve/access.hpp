@@ -7,7 +7,8 @@
 namespace sennit::detail {
 
 struct SolverAccess {
-  /// Tests the matrix, or the function, with two random vectors like the last right-hand side.
+  /// Tests the matrix, or the function, with two random vectors of the last solve's length and
+  /// type. Before any solve it returns true.
   static bool seems_hermitian(const Solver& solver);
   static distributed::RanksPtr ranks(const Solver& solver);
 };

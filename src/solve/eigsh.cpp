@@ -14,8 +14,7 @@ namespace {
 /// rows.
 constexpr i64 most_pairs = 500;
 constexpr i64 iterations_between_recomputing = 25;
-/// A solve has stagnated once its iterations since the last progress outnumber those before by
-/// this.
+/// If a solve last made progress at iteration n, it has stagnated after n more plus this many.
 constexpr i64 stagnation_margin = 100;
 
 /// The block size for k pairs. Spare columns keep a close neighbour from slowing the last wanted

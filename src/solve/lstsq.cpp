@@ -37,7 +37,8 @@ Array column_scales(const SplitMatrix& adjoint, bool is_wide, double damp) {
 
 double norm_of(const Expr& column, const RanksPtr& ranks) { return column_norms(ranks, column)[0]; }
 
-/// One factor for all the columns of a function, which brings its norm near 1.
+/// Returns one scale for all the columns of a matrix that is given as a function. It is a power of
+/// two that brings the matrix's norm near 1.
 Expr common_scale(Operator& a, const Space& range, const Space& domain, double damp) {
   const Array v = random_vector(domain.with_columns(1), 0);
   const Array u = range.with_columns(1).vector();
@@ -103,7 +104,8 @@ Solution iterate(const LeastSquaresSystem& system, const LstsqOptions& options) 
   }
 }
 
-/// Judges a solution again if multiplying it by `unit` will overflow, or lose digits to underflow.
+/// The caller will multiply x by `unit`, to undo the scaling of b. If that overflows or loses
+/// digits to underflow, this recomputes the status and the residual for the x that results.
 void judge_as_delivered(const LeastSquaresSystem& system, const Array& unit,
                         const LstsqOptions& options, Solution& solution) {
   const Array delivered = Array(system.x * unit) / unit;

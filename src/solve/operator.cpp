@@ -6,7 +6,8 @@
 namespace sennit::solving {
 namespace {
 
-/// With fewer entries, a GPU's product takes about as long as its launch in either format.
+/// With fewer entries than this, a GPU's product takes about as long as its launch, whether or not
+/// the matrix is optimised.
 constexpr i64 least_entries_to_optimize = 2'000'000;
 
 /// After this many products, the plain format has lost as much time as optimising takes. Nothing

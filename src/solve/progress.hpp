@@ -11,7 +11,7 @@
 
 namespace sennit::solving {
 
-/// Why a method cannot go on. There is nothing if it can.
+/// The reason why a method cannot go on. It is empty if the method can.
 using Halt = std::optional<SolveStatus>;
 
 /// An iteration, and the method's estimate of the relative residual there.
@@ -30,7 +30,7 @@ class Progress {
     double unit = 1;
     double latest = 0;
     Halt halt{};
-    /// Each relative estimate that was a tenth lower than the milestone before it.
+    /// A milestone is recorded whenever the estimate falls a tenth below the previous milestone's.
     std::vector<Milestone> milestones{};
   };
 
@@ -48,7 +48,8 @@ class Progress {
     return stopped_ ? SolveStatus::stopped : SolveStatus::iteration_limit;
   }
 
-  /// Takes a column's estimate after the iteration that is about to be counted.
+  /// Records a column's estimated residual norm. Call it before `count_iteration` counts the
+  /// iteration that gave it.
   void note(i64 index, double estimate) {
     Column& column = columns[index];
     column.latest = estimate * column.unit;
@@ -71,7 +72,8 @@ class Progress {
  private:
   i64 limit_;
   const SolveCallback& callback_;
-  /// Set if any rank has a callback, which may stop them all.
+  /// This is null unless some rank has a callback. The ranks must then agree after each iteration
+  /// on whether to stop.
   RanksPtr watching_ranks_;
   ProgressLine line_;
   i64 iterations_ = 0;

@@ -1,4 +1,4 @@
-// What a long solve shows of itself on standard error.
+// The line on standard error that reports a long solve's progress.
 #pragma once
 
 #include <chrono>
@@ -7,8 +7,9 @@
 
 namespace sennit::solving {
 
-/// After two seconds it shows a line on a terminal, and erases it at the end. SENNIT_PROGRESS=0
-/// turns that off, and SENNIT_PROGRESS=1 also writes a line to a log file every two seconds.
+/// On a terminal, the line appears after two seconds and is erased at the end. SENNIT_PROGRESS=0
+/// turns it off. With SENNIT_PROGRESS=1, a standard error that is not a terminal gets a new line
+/// every two seconds.
 class ProgressLine {
  public:
   explicit ProgressLine(bool is_wanted) : is_wanted_(is_wanted) {}

@@ -6,7 +6,8 @@
 namespace sennit::solving {
 namespace {
 
-// A column has stagnated after this many runs in a row that do not lower its least residual.
+// A run is one call of the method, from the true residual. A column has stagnated after this many
+// runs in a row that do not lower its least residual.
 constexpr int most_misses = 4;
 
 Array column_of(const Array& vector, i64 j) { return vector[{ellipsis, j}]; }
@@ -145,8 +146,9 @@ class Refinement {
   }
 
   /// A failed solve may have passed a better iterate than x. Saving iterates would slow every
-  /// solve, so the failed one is repeated as far as a milestone instead. The method's estimates are
-  /// accurate up to some milestone and too low after it, and bisection finds that one.
+  /// solve, so the failed one is repeated as far as a milestone: an iteration at which the
+  /// estimated residual fell. The estimates are accurate up to some milestone and too low after it,
+  /// and bisection finds that one.
   void recover(i64 j, std::span<const Milestone> left) {
     const auto drop_all_over = [&](double limit) {
       while (!left.empty() && !(left.front().estimate < limit)) left = left.subspan(1);
@@ -167,7 +169,8 @@ class Refinement {
     Refinement again(work_, options_, x0_);
     again.columns_ = columns_;
     for (Column& other : again.columns_) other.tolerance = HUGE_VAL;
-    // The matrix may have been optimised meanwhile, which changes the rounding, so there is slack.
+    // The matrix may have been optimised meanwhile, which changes the rounding, so the repeat gets
+    // a quarter more tolerance and iterations.
     again.columns_[j].tolerance = 1.25 * milestone.estimate;
     const SolveCallback no_callback;
     Progress progress(space_.columns, milestone.iteration + milestone.iteration / 4, no_callback,

@@ -90,8 +90,9 @@ class Solver::State {
     };
     if (ranks)
       distributed::check_same(ranks, "solve", solving::describe_columns(space, x0.has_value()));
-    // A failed call may have left only some ranks ready, so they count together: the elements of b,
-    // the ranks that lack a preconditioner, and those that lack vectors for this space.
+    // A failed call may have left only some ranks ready, so all must agree on what to rebuild. One
+    // reduction counts the elements of b, the ranks that lack a preconditioner, and those that lack
+    // vectors for this space.
     const std::vector<i64> counts =
         distributed::totals(ranks, {b.size(), m_ ? 0 : 1, has_work_for(space) ? 0 : 1});
     if (counts[0] == 0) return {result(), true, SolveStatus::converged};
@@ -138,7 +139,7 @@ class Solver::State {
   const solving::RanksPtr ranks;
 
  private:
-  /// Waits for other threads, and refuses a callback that comes back into its own solver.
+  /// Locks the solver against other threads, and throws if a callback re-enters its own solver.
   struct ExclusiveUse {
     explicit ExclusiveUse(State& of) : lock(of.mutex_), state(of) {
       if (std::exchange(state.busy_, true))

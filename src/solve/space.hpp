@@ -31,8 +31,8 @@ struct Space {
   bool is_single() const { return part_of(type) == DType::float32; }
   double epsilon() const { return is_single() ? 0x1p-23 : 0x1p-52; }
   double default_rtol() const { return is_single() ? 1e-5 : 1e-8; }
-  /// The least fraction of its terms' size that a sum is taken to have, when it is the divisor of a
-  /// relative error. It keeps the default tolerance from asking for less than the terms' rounding.
+  /// A sum that divides a relative error counts as at least this fraction of the size of its terms.
+  /// If the terms cancelled, the default tolerance would otherwise lie below their rounding error.
   double least_resolved() const { return is_single() ? 0.05 : 1e-6; }
   /// The rows of all the ranks together.
   i64 global_rows() const { return distributed::total(ranks, rows); }

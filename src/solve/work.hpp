@@ -28,8 +28,8 @@ class Work {
  private:
   System system_;
   std::unique_ptr<KrylovMethod> method_;
-  /// Three rows, with an element for each column: its scale, its squared norm, and whether it is
-  /// being corrected.
+  /// This has three rows, with an element for each column of the residual: its scale, its squared
+  /// norm, and whether it is being corrected.
   Array scalars_;
   Array on_host_;
   Step subtract_;

@@ -89,7 +89,8 @@ class Gmres final : public KrylovMethod {
   i64 next_batch(const Progress& progress) const {
     if (on_cpu(w_)) return 1;
     if (!system_.is_costly) return longest_batch;
-    // Costly steps should not be wasted, and few steps lower the residual more than tenfold.
+    // Costly steps should not be wasted. A step seldom lowers the residual more than tenfold, so
+    // the batch has one step for each factor of ten that remains.
     double decades = 1;
     for (std::size_t i = 0; i < problems_.size(); ++i) {
       if (is_running_[i])
@@ -212,7 +213,8 @@ class Gmres final : public KrylovMethod {
   const Array h_on_host_;
   const Array w_ = space_.vector();
   const Array z_ = space_.vector();
-  /// The second pass's weights, and a squared length that nothing reads.
+  /// This holds the weights of the second Gram-Schmidt pass, and then a squared length that nothing
+  /// reads. `form_correction` reuses it for the solution's coefficients.
   const Array second_pass_ = empty({restart_ + 1, space_.columns}, space_.type, space_.device);
   bool takes_two_passes_ = false;
   /// These two have an element for each right-hand side.

@@ -25,8 +25,8 @@ class Lobpcg {
   std::optional<SolveStatus> start(const Array& guesses);
   /// Columns whose residuals are at most `tolerance` get no new direction.
   std::optional<SolveStatus> iterate(double tolerance);
-  /// Recomputes A X, M X, A P, M P and the residuals. Between calls they are only updated, and
-  /// drift.
+  /// Recomputes A X, M X, A P, M P and the residuals. An iteration only updates them, so their
+  /// rounding errors build up between calls.
   void recompute();
 
   /// These three list the pairs from the wanted end of the spectrum inwards.

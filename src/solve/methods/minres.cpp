@@ -79,8 +79,8 @@ class Minres final : public Recurrence {
   }
 
   const System& system_;
-  /// The last two Lanczos vectors, which are not normalised and have the lengths beta. u is M v /
-  /// beta, and q is A u.
+  /// v and last_v are the last two Lanczos vectors. They are not normalised: in M's norm their
+  /// lengths are beta and last_beta. u is M v / beta, and q is A u.
   const Array v_ = space_.vector();
   const Array last_v_ = space_.vector();
   const Array u_ = space_.vector();

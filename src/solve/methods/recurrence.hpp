@@ -49,7 +49,7 @@ class Recurrence : public KrylovMethod {
   std::optional<double> read_batch(Progress& progress, i64 batch) const;
 
   bool is_costly_;
-  /// For each column: 0 while it runs, 1 once it has met its target, or else a failure's code.
+  /// A column's state is 0 while it runs, 1 once it has met its target, or else a failure's code.
   Array state_;
   Array targets_;
   /// Each column's estimate and state. Row 0 has them at the start of a batch, and row i after the

@@ -60,7 +60,7 @@ class ChebyshevPreconditioner final : public Preconditioner {
   MatrixOperator& a_;
   int degree_;
   Array scales_;
-  /// No eigenvalue of the scaled matrix is larger.
+  /// This is an upper bound on the eigenvalues of the Jacobi-scaled matrix.
   double bound_ = 0;
   Array z_;
   Array product_;

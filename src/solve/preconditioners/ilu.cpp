@@ -97,7 +97,8 @@ class IluPreconditioner final : public Preconditioner {
   void set_up() override {
     const CsrArrays a = with_whole_diagonal(rowwise_form("ilu", a_.block()).arrays());
     const auto [diagonal, others] = sparse::measure_rows(a);
-    // A small diagonal says nothing of its row's size, unless the matrix is definite.
+    // Unless the matrix is definite, a diagonal entry may be far smaller than the rest of its row,
+    // so the other entries set a floor on the row's size.
     const Expr size = symmetry_ == Symmetry::hermitian ? where(diagonal != 0, abs(diagonal), others)
                                                        : maximum(abs(diagonal), others / 8);
     const Array scales = where(size > 0, 1 / sqrt(size), 1);

@@ -54,7 +54,7 @@ std::string describe_choice(const PreconditionerChoice& choice) {
 
 std::unique_ptr<Preconditioner> make_for_matrix(const PreconditionerChoice& choice,
                                                 MatrixOperator& a, Symmetry symmetry) {
-  // These two work on each rank's own block, and so have nothing to do on a rank without rows.
+  // Block Jacobi and ILU work on each rank's own block, so a rank without rows has nothing to do.
   if (a.matrix().rows() == 0 &&
       (name_of(choice) == Name::block_jacobi || name_of(choice) == Name::ilu))
     return std::make_unique<FunctionPreconditioner>(

@@ -45,7 +45,7 @@ class Preconditioner : public Operator {
   Step store_;
 };
 
-/// Returns the name of a choice, which is `none` for a function.
+/// Returns which kind of preconditioner was chosen. A function, or no choice, gives `none`.
 sennit::Preconditioner name_of(const PreconditionerChoice& choice);
 
 /// Makes a preconditioner and sets it up. `a` is null if the matrix is a function, and otherwise

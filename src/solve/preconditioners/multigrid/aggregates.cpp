@@ -47,7 +47,8 @@ class OtherRanks final : public sparse::OtherRows {
   distributed::Ghosts& ghosts_;
 };
 
-/// A matrix over the nodes, with minus the Frobenius norm of each block.
+/// Returns a matrix with a row and a column for each node. Each entry is minus the Frobenius norm
+/// of a block of `a`.
 LocalRows between_nodes(const LocalRows& a, i64 block_size) {
   const sparse::Structure& structure = *a.pattern;
   const Device device = structure.device();
@@ -59,7 +60,8 @@ LocalRows between_nodes(const LocalRows& a, i64 block_size) {
   if (a.ghosts)
     to_nodes.ghosts = std::make_shared<distributed::Ghosts>(
         a.ranks(), distributed::shares_of(a.ranks(), nodes), empty({0}, DType::int64, device));
-  // A node's rows are adjacent, and the first factor of a product may repeat its columns.
+  // A node's rows are adjacent, so skipping offsets merges them into one row. That row repeats
+  // columns, which the first factor of a product may do.
   const CsrArrays squares{
       {copy(structure.indptr[Slice{.step = block_size}]), structure.indices, structure.columns},
       astype(real(conj(a.data) * a.data), DType::float32)};
@@ -87,7 +89,8 @@ TentativeProlongation::TentativeProlongation(const sparse::Aggregates& aggregate
   const i64 width = modes.vectors.shape(1);
   const i64 own = aggregates.own.size();
   distributed::Shares shares = distributed::shares_of(ranks, own);
-  // Each node's place among this rank's aggregates, or else their count.
+  // `places` has the number of each node's aggregate among this rank's own. A node that is in none
+  // of them gets `own`, which is one past the last.
   Array places = of_node;
   if (ranks) {
     const Expr is_own = (of_node >= aggregates.own.begin) & (of_node < aggregates.own.end);

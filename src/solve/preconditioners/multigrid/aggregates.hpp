@@ -10,7 +10,7 @@ namespace sennit::solving {
 
 using distributed::LocalRows;
 
-/// The vectors that a level's matrix nearly annihilates, and the unknowns in each of its nodes.
+/// The vectors that a level's matrix nearly annihilates, and the number of unknowns in each node.
 struct NearNullSpace {
   Array vectors;
   i64 block_size;
@@ -32,14 +32,16 @@ class TentativeProlongation {
   NearNullSpace coarse_modes{};
 
  private:
-  /// Rows for this rank's nodes, followed by those for the other ranks' nodes in its aggregates.
+  /// Takes the rows for this rank's nodes, and appends those for the other ranks' nodes that belong
+  /// to this rank's aggregates.
   Array with_remote_members(const Array& rows) const;
 
   i64 block_size_;
-  /// This rank's nodes that are in other ranks' aggregates, and those aggregates, in one order.
+  /// These list this rank's nodes that belong to other ranks' aggregates, and each one's aggregate.
   Array exported_nodes_;
   distributed::GhostsPtr remote_aggregates_;
-  /// Each own aggregate's nodes, and their rows of the basis. Both include other ranks' nodes.
+  /// `members_` lists the nodes in each of this rank's aggregates, and `basis_` has their rows of
+  /// the orthonormal vectors. Both include the members that other ranks own.
   std::optional<sparse::Structure> members_;
   Array basis_;
 };

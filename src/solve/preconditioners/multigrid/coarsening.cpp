@@ -12,8 +12,9 @@ using distributed::total;
 
 /// A coarse level that keeps more of the unknowns than this is not worth its cost.
 constexpr double most_kept = 0.8;
-/// On meshes, A P has about 4 terms and at most 2 entries for each of A's. On a graph without
-/// geometry it has far more, and the prolongation is then left unsmoothed.
+/// These limit the cost of the product A P. On a mesh it takes about 4 multiplications, and has at
+/// most 2 entries, for each entry of A. A graph without geometry needs far more, and its
+/// prolongation P is then left unsmoothed.
 constexpr i64 most_terms_per_entry = 8;
 constexpr i64 most_fill = 3;
 

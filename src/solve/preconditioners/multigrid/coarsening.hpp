@@ -1,4 +1,5 @@
-// Smoothed aggregation: from one level's matrix to the transfers and the matrix of the next.
+// Smoothed aggregation. From one level's matrix it makes the transfers (the prolongation and the
+// restriction) and the next level's matrix.
 #pragma once
 
 #include "primitives/compaction.hpp"
@@ -7,7 +8,8 @@
 
 namespace sennit::solving {
 
-/// The aggregates and the patterns of one step, which hold for any values in the same structure.
+/// The aggregates and sparsity patterns that lead from one level to the next. They are found once,
+/// and reused when the matrix gets new values.
 class Coarsening {
  public:
   /// `scaled` is the level's matrix with a unit diagonal. There is no result if it has too few
@@ -21,7 +23,8 @@ class Coarsening {
     LocalRows coarse;
   };
 
-  /// `weights` are those of the Jacobi step that smooths the transfers, for each column.
+  /// Computes the transfers and the coarse matrix from the values of `a`. `weights` has, for each
+  /// column of `a`, the weight of the Jacobi step that smooths the transfers.
   Transfers compute(const LocalRows& a, const Array& weights);
 
   const TentativeProlongation& tentative() const { return tentative_; }
@@ -30,7 +33,7 @@ class Coarsening {
   explicit Coarsening(TentativeProlongation tentative) : tentative_(std::move(tentative)) {}
   void choose_filter(const sparse::Structure& a, const Array& is_kept);
   LocalRows jacobi_step(const LocalRows& a, const Array& weights, sparse::Side side) const;
-  /// The smoothed prolongation and its product with the matrix, unless they fill in too much.
+  /// Returns the smoothed prolongation P and the product A P, or nothing if A P fills in too much.
   std::optional<std::pair<LocalRows, LocalRows>> smooth(const LocalRows& a, const Array& weights);
 
   bool is_hermitian_ = true;

@@ -13,10 +13,11 @@ constexpr i64 most_coarsest_rows = 128;
 /// On a GPU, one product with a dense matrix of this many rows is quicker than a level's six
 /// launches.
 constexpr i64 most_dense_rows = 2048;
-/// A level with no more rows than this costs each rank less to repeat than to exchange ghosts for.
+/// Every rank holds the whole of a level with at most this many rows, since repeating its work
+/// costs less than exchanging ghosts.
 constexpr i64 most_replicated_rows = 1024;
-/// The weight of the Jacobi step that smooths the transfers, over the largest eigenvalue.
-/// It saved 5 to 35% of the iterations, compared with the customary 4/3.
+/// The Jacobi step that smooths the prolongation and restriction has this weight, divided by the
+/// largest eigenvalue. It takes 5 to 35% fewer iterations than the customary 4/3.
 constexpr double transfer_damping = 1.5;
 /// A diagonal entry or a pivot shows that the matrix is indefinite only if it is negative by this
 /// many times its rounding error.
@@ -191,7 +192,7 @@ void Hierarchy::measure_levels() {
   for (const Level& level : levels_) {
     const std::size_t index = costs_.size();
     Cost cost{};
-    // These are the products with `a` in `cycle_from`.
+    // `cycle_from` multiplies by the level's matrix this many times.
     const i64 products = level.coarsening ? 4 : 3;
     for (const auto& [each, uses] :
          {std::pair(&level.a, products), {&level.prolongation, 1}, {&level.restriction, 1}}) {

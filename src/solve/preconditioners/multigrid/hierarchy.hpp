@@ -26,12 +26,13 @@ class Hierarchy {
   /// This rank's parts of the cycle's right-hand side and of its result.
   const Array& input() const { return own_parts_.front().b; }
   const Array& output() const { return own_parts_.front().x; }
-  /// One V-cycle from zero.
+  /// Runs one V-cycle on `input`, from a guess of zero, and leaves the result in `output`.
   void cycle() { enter(0); }
 
   /// Whether the finest level is all that there is, and is only smoothed.
   bool only_smooths() const { return levels_.size() == 1 && !dense_; }
-  /// Whether a coarse level showed that a Hermitian matrix is not definite. It was then cut off.
+  /// Whether a coarse level showed that a Hermitian matrix is not definite. If so, the hierarchy
+  /// ends early, with a level that is only smoothed.
   bool is_indefinite() const { return is_indefinite_; }
   std::string describe() const;
 
@@ -39,7 +40,8 @@ class Hierarchy {
   const DType type;
 
  private:
-  /// A level's matrix in the set-up's type, and what is derived from its values.
+  /// A level's unscaled matrix, in the precision of the set-up rather than of the cycle, and what
+  /// is derived from its values.
   struct Stage {
     LocalRows a;
     sparse::RowSizes sizes;
@@ -47,17 +49,19 @@ class Hierarchy {
     Scaling scaling;
   };
 
-  /// The same stage, whole on every rank.
+  /// Gathers the ranks' parts of a stage, so that every rank has all of it.
   static Stage replicated(const Stage& stage);
   /// Returns the next level's stage, if there is one.
   std::optional<Stage> set_up_level(std::size_t index, const Stage& stage, bool is_new);
-  /// Returns false if the level must be smoothed instead.
+  /// Stores the coarsest matrix's inverse in `dense_`. Returns false if the matrix must be definite
+  /// but is not, and the level is then smoothed instead.
   bool invert_coarsest(const Stage& stage);
   /// Replaces the small levels by one dense matrix, which takes a GPU fewer launches.
   void collapse_small_levels();
   void adapt_from(std::size_t first, const Space& space);
   LocalRows scaled(const LocalRows& a, const Array& left, const Array& right) const;
-  /// Completes the level's right-hand side if it is made in parts, and cycles.
+  /// Runs the cycle from this level down. If each rank has computed only a part of the level's
+  /// right-hand side, the ranks first exchange those parts.
   void enter(std::size_t index);
   void cycle_from(std::size_t index);
   /// Finds the costs that `describe` reports.

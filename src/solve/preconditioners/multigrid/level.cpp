@@ -6,11 +6,13 @@ namespace sennit::solving {
 namespace {
 
 constexpr i64 lanczos_steps = 10;
-/// Lanczos's estimate is from below, and the smoother must not magnify any eigenvector.
+/// Lanczos underestimates the largest eigenvalue, so its estimate is raised by this factor. With
+/// too low a bound, the smoother would magnify some eigenvectors.
 constexpr double lanczos_margin = 1.1;
 /// Chebyshev's polynomial damps the eigenvalues from this fraction of the bound up.
 constexpr double smoothed_fraction = 1.0 / 8;
-/// The eigenvalues of an l1-scaled matrix lie in the unit disc.
+/// The weight of a Jacobi sweep on a matrix that is not Hermitian. Each row is divided by its l1
+/// norm, which puts the eigenvalues in the unit disc.
 constexpr double l1_damping = 1.4;
 /// A row with only a diagonal, such as a boundary value's, may still appear in other rows. Its
 /// unknown is scaled so far down that those entries sway neither strengths nor eigenvalue
@@ -19,12 +21,13 @@ constexpr double isolated_scale = 1e-3;
 
 /// A Lanczos vector whose squared norm is no more than this shows that the space is exhausted.
 constexpr double least_lanczos_square = 1e-8;
-/// New values need no estimate if Gershgorin's bound is within this factor of the last bound.
+/// After an update of the values, Lanczos is skipped if Gershgorin's bound is at most this factor
+/// times the previous bound.
 constexpr double tight_bound_ratio = 1.02;
 
 double estimate_largest_eigenvalue(MatrixOperator& a, const Space& space) {
   a.adapt(space);
-  // Each row has v* v and v* A v, for a Lanczos vector v that is not normalised.
+  // Row j of the table holds v* v and v* A v for the jth Lanczos vector v, which is not normalised.
   const Array table = zeros({lanczos_steps + 2, 2, 1}, space.type, space.device);
   Array v = random_vector(space, 0);
   Array last = zeros_like(v);
@@ -76,7 +79,8 @@ void Level::set(std::optional<MatrixOperator>& matrix, const LocalRows& values) 
 
 void Level::choose_smoother(const Expr& gershgorin, bool is_hermitian, const Space& space) {
   if (!is_hermitian) {
-    // Two Jacobi sweeps. Chebyshev's polynomial grows off the real axis.
+    // This polynomial equals two Jacobi sweeps. Chebyshev's would magnify the eigenvalues that lie
+    // off the real axis.
     constant = 2 * l1_damping;
     slope = -l1_damping * l1_damping;
     bound = 1;

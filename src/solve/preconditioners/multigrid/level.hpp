@@ -7,9 +7,9 @@
 
 namespace sennit::solving {
 
-/// The cycle works on `left * A * right`, whose smoother then needs no diagonal of its own and
-/// whose entries suit single precision. Its right-hand side is `left * b`, and `x` is `right` times
-/// its own.
+/// The diagonal scalings of a level. The cycle solves `(left A right) y = left b`, and then
+/// `x = right y`. The scaled matrix suits single precision, and its smoother need not divide by a
+/// diagonal.
 struct Scaling {
   /// `reference` is what the diagonal would be without cancellation. A diagonal entry that is no
   /// more than rounding beside it belongs to a null vector.
@@ -26,7 +26,8 @@ struct Level {
   /// Gives a matrix of the cycle its first values, or new ones.
   static void set(std::optional<MatrixOperator>& matrix, const LocalRows& values);
 
-  /// `gershgorin` has a bound on the eigenvalues of `a` from each row.
+  /// Sets `constant`, `slope` and `bound`. `gershgorin` holds each row's Gershgorin bound on the
+  /// eigenvalues of `a`.
   void choose_smoother(const Expr& gershgorin, bool is_hermitian, const Space& space);
 
   void adapt(const Space& space);
@@ -51,7 +52,8 @@ struct Level {
   /// These count the rows and entries of all the ranks together.
   i64 rows = 0;
   i64 entries = 0;
-  /// Only the first replicated level has this. It says which part of `b` each rank computes.
+  /// This says which part of `b` each rank computes. It is set only on the first of the levels that
+  /// every rank holds whole.
   std::optional<distributed::Shares> parts;
 
   Array b;

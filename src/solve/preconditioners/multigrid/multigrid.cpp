@@ -61,7 +61,8 @@ struct DiagonalSurvey {
   double greatest;
   bool is_positive_throughout;
   bool has_links;
-  /// Only the rows that have entries off the diagonal count for this.
+  /// Whether the diagonal is positive in some rows and not in others. Only rows that have entries
+  /// off the diagonal count.
   bool has_mixed_signs;
   bool is_finite;
 };
@@ -162,7 +163,8 @@ class MultigridPreconditioner final : public Preconditioner {
     return std::nullopt;
   }
 
-  /// Rows with only a diagonal, such as boundary values, are left out of the test.
+  /// Whether the matrix seems Hermitian, apart from rows with only a diagonal, such as those of
+  /// boundary values.
   static bool is_hermitian_inside(const LocalRows& a, const sparse::RowSizes& sizes) {
     const SparseMatrix matrix = sparse::make_matrix(a);
     const Array weights = expand_dims(where(sizes.others > 0, 1 / sqrt(abs(sizes.diagonal)), 0), 1);
