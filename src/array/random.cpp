@@ -30,7 +30,7 @@ void check_not_negative(std::string_view name, const Expr& scale) {
     fail("{}: the scale cannot be {}", name, to_string(number->value));
 }
 
-/// The upper 64 bits of a 128-bit product.
+/// Returns the upper 64 bits of the 128-bit product of each word with `factor`.
 Expr high_product(const Expr& words, u64 factor) {
   const Expr low = words & low_half;
   const Expr high = words >> 32;
@@ -40,8 +40,8 @@ Expr high_product(const Expr& words, u64 factor) {
          ((low * (factor >> 32) + (middle & low_half)) >> 32);
 }
 
-/// Integers from 0 to `greatest`, each the whole part of their count times a random fraction. The
-/// fraction has at least 32 bits more than the count, which bounds the bias without rejection
+/// Draws integers from 0 to `greatest`, as floor((greatest + 1) * u) for a random fraction u. The
+/// fraction has at least 32 bits more than `greatest`, which bounds the bias without rejection
 /// sampling.
 Expr random_offsets(const Dims& shape, const RandomStream& stream, u64 greatest) {
   Expr words = expr::random_words(shape, stream);

@@ -161,7 +161,8 @@ Array repeat(const Array& x, const Array& repeats, const AlongOptions& options) 
   if (length == 0) return copy(source);
   const Array counts = broadcast_to(repeats, {length});
   const Array ends = primitives::scan(counts, DType::int64);
-  // A sum that wraps around passes the limit first, since no count is beyond it.
+  // Overflow cannot go unseen: if no count exceeds the limit, a running sum must pass the limit
+  // before it can wrap around.
   const Expr given = astype(counts, DType::int64);
   const Expr is_wrong = any((given < 0) | (given > max_bytes) | (ends > max_bytes));
   const auto total = where(is_wrong, -1, ends[length - 1]).item<i64>();

@@ -19,8 +19,8 @@ Array take_in_rows(const Array& matrix, const Array& columns) {
   return take_along_axis(matrix, columns, {.mode = IndexMode::clip});
 }
 
-/// A key for each block along the last axis, which orders the blocks by the element that a sort
-/// would put first in each.
+/// Returns a key for each block (a run along the last axis). The keys order the blocks by their
+/// leading elements, which are those that a sort would put first.
 Array leading_keys(const Array& blocks, bool descending) {
   const DType type = blocks.dtype();
   if (!is_floating(type)) return descending ? max(blocks, {.axis = -1}) : min(blocks, {.axis = -1});

@@ -1,4 +1,5 @@
-// A copy on one device, as layouts alone. Planners on every back end start from this.
+// A move is a copy on one device, reduced to the layouts of its two sides. The planners of every
+// back end start from it.
 #pragma once
 
 #include <string>
@@ -57,8 +58,9 @@ struct Move {
   int fastest_src_axis() const;
 };
 
-/// The arrays must not be empty, and must have the same shape or, with padding, the same rank. The
-/// result is simplified: it has at least one axis, and the output strides are positive and falling.
+/// Describes a copy as a move. The arrays must not be empty, and must have the same shape or, with
+/// padding, the same rank. The move is simplified: it has at least one axis, and its output strides
+/// are positive and decreasing.
 Move make_move(const Array& src, const Array& out, double scale, const Padding* padding = nullptr);
 Move make_fill(const Array& out, const cpu::Element& fill);
 

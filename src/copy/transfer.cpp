@@ -30,8 +30,8 @@ void for_each_piece(const Array& whole, i64 limit, FunctionRef<void(const Array&
 void for_each_transfer(const Array& on_host, const Array& on_gpu,
                        FunctionRef<void(const Array&, gpu::Location)> visit) {
   const i64 size = size_of(on_gpu.dtype());
-  // Nothing overlaps the first piece's packing or the last piece's transfer, so each piece is kept
-  // to a small part of the whole.
+  // The first piece's packing and the last piece's transfer run with nothing alongside them, so
+  // each piece is kept to a small part of the whole.
   const i64 piece_bytes = std::clamp(on_gpu.nbytes() / 8, MiB, Staging::buffer_bytes);
   gpu::Location location{on_gpu.native_handle(), on_gpu.byte_offset()};
   for_each_piece(on_host.permute(memory_order(on_gpu.strides())), piece_bytes / size,

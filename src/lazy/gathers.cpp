@@ -1,4 +1,5 @@
-// take, pad, roll and concat, as reads at computed positions.
+// take, pad, roll and concat for expressions. Each reads its operand at computed positions, so that
+// it fuses with the operations around it.
 #include "expr/gathers.hpp"
 
 #include "array/indexing/checks.hpp"

@@ -11,7 +11,7 @@
 
 namespace sennit::primitives {
 
-/// int32 if it holds values up to `largest`, otherwise int64.
+/// Returns int32 if that holds values up to `largest`, and otherwise int64.
 constexpr DType index_type(i64 largest) {
   return largest <= std::numeric_limits<i32>::max() ? DType::int32 : DType::int64;
 }

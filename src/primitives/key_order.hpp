@@ -1,4 +1,5 @@
-// The host's side of key_order.h.
+// Turning elements into unsigned keys that sort in the same order. key_order.h has the formula,
+// which kernels share, and this file gives its parameters for each type.
 #pragma once
 
 #include <utility>
@@ -9,8 +10,8 @@ namespace sennit::primitives {
 
 #include "primitives/key_order.h"
 
-/// A bool is ordered as a float without a sign, in which every byte but 0 is a NaN, so all are
-/// equal.
+/// Bools count as floats here: with no sign and an infinity of 0, every true byte is a NaN, and so
+/// all true bytes get the same key.
 constexpr bool has_float_keys(DType type) { return !is_integer(type); }
 
 /// The order of any type but a complex one.

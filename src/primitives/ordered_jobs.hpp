@@ -53,7 +53,7 @@ void sort_on_gpu(const SortJob& job);
 
 Buckets sort_into_buckets_on_cpu(const Array& keys, i64 count, const std::vector<Array>& payloads);
 
-/// The number of elements in a compaction's tile, which has one count.
+/// The number of elements in a tile. A compaction counts the chosen elements of each tile.
 i64 compaction_tile(const Device& device);
 
 /// Sets a bit for each chosen element, and counts them in each tile.

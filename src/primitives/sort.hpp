@@ -13,7 +13,7 @@ struct SortOrder {
   int key_bits = 64;
 };
 
-/// Both are row-major arrays of the keys' shape.
+/// Sorted keys, and the values that moved with them. Both are row-major, with the keys' shape.
 struct SortedPairs {
   Array keys;
   Array values;

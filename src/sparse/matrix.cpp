@@ -13,7 +13,8 @@ namespace {
 using namespace sparse;
 using detail::SparseAccess;
 
-/// Conjugates with a scaled copy, which needs no arithmetic. Some devices lack that for some types.
+/// Conjugates with a copy scaled by -1, rather than with an expression, since some devices have no
+/// arithmetic for some types.
 Array conjugated(const Array& values) {
   Array result = copy(values);
   copy(imag(result), imag(result), {.scale = -1});

@@ -24,15 +24,15 @@ struct Product {
   /// have the working type.
   const Array* addend = nullptr;
   double gamma = 0;
-  /// If this is set, the product also takes the dot product of this array with its result. The
-  /// array has the layout and type that an addend would, and the product must have one column and
-  /// no `alpha`, `beta` or addend. The back end leaves one term for each block in `dot_terms`,
-  /// which it reallocates if the size is wrong.
+  /// If this is set, the product also takes the dot product of this array with `A * x`. The array
+  /// has the layout and type that an addend would. The product must have one column, and no `alpha`
+  /// or addend, nor a `beta` unless it has `out_rows`. The back end leaves one term for each block
+  /// in `dot_terms`, which it reallocates if the size is wrong.
   const Array* dot_with = nullptr;
   Array* dot_terms = nullptr;
-  /// If this is set, the matrix's row i stands for row `out_rows[i]` of `out` and of `dot_with`,
-  /// and `beta` must be 1. They are distinct int64 numbers. Only the CPU's plain product takes
-  /// them.
+  /// If this is set, the matrix's row i stands for row `out_rows[i]` of `out` and of `dot_with`.
+  /// The rows are distinct int64 numbers, `beta` must be 1, and there must be no addend. Only the
+  /// CPU supports this.
   const Array* out_rows = nullptr;
 
   i64 columns() const { return out.shape()[1]; }

@@ -135,7 +135,8 @@ CsrArrays take_listed_columns(const CsrArrays& a, const Array& columns) {
   if (firsts.count() == count)
     return with_sorted_rows({{kept.indptr, gather(places, kept.indices), count}, kept.data});
 
-  // Row i of this structure lists the places at which the i-th distinct column was asked for.
+  // Row i of the structure `{starts, places}` lists the places at which the i-th distinct column
+  // was asked for.
   const Array starts = concat({firsts.positions(), full({1}, count, DType::int64, a.device())});
   const CsrArrays copies = take_rows({{starts, places, count}, places}, kept.indices);
   return with_sorted_rows({{gather(copies.indptr, kept.indptr), copies.indices, count},

@@ -1,4 +1,4 @@
-// Handing a product to a BLAS.
+// Handing a dense product to a BLAS, on the CPU or on a GPU.
 #pragma once
 
 #include "array/dense/product.hpp"

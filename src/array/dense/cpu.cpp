@@ -15,8 +15,8 @@ namespace {
 // The sizes below count the multiplications in one matrix product.
 constexpr double most_tiny_real = 4 * 4 * 4;
 constexpr double most_tiny_complex = 6 * 6 * 6;
-/// A BLAS gives a product up to this size only one thread, so a batch of them is faster in Sennit's
-/// own blocks, which share the batch out.
+/// A BLAS runs a product up to this size on one thread. A batch of them is therefore faster in
+/// Sennit's own blocks, which share the batch among the threads.
 constexpr double most_batched_in_blocks = 64 * 64 * 64;
 
 bool is_aligned(const Array& array) {

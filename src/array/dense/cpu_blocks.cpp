@@ -12,7 +12,7 @@
 namespace sennit::dense {
 namespace {
 
-/// Long sums are split until there are this many tasks. It does not depend on the number of
+/// Long sums are split until there are this many tasks. The count does not depend on the number of
 /// threads, so that the result does not either.
 constexpr i64 wanted_tasks = 64;
 constexpr i64 least_split_bytes = 512 * KiB;
@@ -154,7 +154,7 @@ T factor_as(const Product& product, const Scalar& value) {
   return factor;
 }
 
-/// One thread's buffers, and the steps of a block of the result.
+/// Computes blocks of the result on one thread, with buffers of its own.
 template <class T>
 class BlockWorker {
  public:
@@ -307,7 +307,8 @@ void run_blocks(const Product& product, const Blocking& blocking) {
   });
 }
 
-/// The textbook product. `std::complex`'s would call a library function to handle infinities.
+/// Multiplies by the textbook formula. `std::complex`'s operator would call a library function to
+/// handle infinities.
 template <class T>
 T times(T a, T b) {
   if constexpr (std::is_arithmetic_v<T>) {
@@ -317,7 +318,8 @@ T times(T a, T b) {
   }
 }
 
-/// A real factor must not turn one infinite part into two NaNs.
+/// Multiplies by `alpha` or `beta`. A real factor scales each part separately, since a complex
+/// product would turn an infinite part into a NaN.
 template <class T>
 T scaled(T factor, T value) {
   if constexpr (!std::is_arithmetic_v<T>) {
@@ -326,7 +328,8 @@ T scaled(T factor, T value) {
   return times(factor, value);
 }
 
-/// A `fixed_depth` other than 0 is the product's depth, which unrolls the innermost loop.
+/// Multiplies in plain loops. If `fixed_depth` is not 0, it must equal the product's depth, and
+/// lets the compiler unroll the innermost loop.
 template <class T, i64 fixed_depth>
 void run_tiny(const Product& product) {
   const Matrices all_a(product.a), all_b(product.b), all_out(product.out);

@@ -15,7 +15,7 @@ namespace {
 using gpu::Extent;
 #include "array/dense/arguments.h"
 
-/// This is the size that NVIDIA recommends for its largest GPUs.
+/// NVIDIA recommends a BLAS workspace of this size for its largest GPUs.
 constexpr i64 blas_workspace_bytes = 32 * MiB;
 
 struct DenseVariant {

@@ -11,23 +11,26 @@ namespace {
 // The figures below are fractions of the roof (the speed of a plain copy) on an H100 or H200, for
 // matrices of about 400 MB.
 
-/// The most bytes in a row of `b` for the thin kernel, whose sums must fit in registers.
+/// The thin kernel keeps its sums in registers, so it takes only a `b` whose rows have at most this
+/// many bytes.
 constexpr i64 thin_row_bytes = 64;
 /// The registers that a thread of the thin kernel gives to its sums, in bytes.
 constexpr i64 sum_bytes = 256;
-/// Each number that a thread reads from the panel serves this many rows. Two or eight were no
-/// better.
+/// In the thin kernel, a thread uses each element of `b` that it reads for this many rows of `a`.
+/// Two or eight were no better.
 constexpr i64 rows_per_thread = 4;
-/// The thin kernel's panel of `b`, which leaves room for several groups on a processor.
+/// The thin kernel keeps this much of `b` (its panel) in shared memory, which leaves room for
+/// several groups on a processor.
 constexpr i64 panel_bytes = 16 * KiB;
-/// A matrix with fewer elements cannot keep a whole group busy.
+/// If `a` has fewer elements than this, it cannot keep a group of the thin kernel busy.
 constexpr i64 least_thin_elements = 8192;
 constexpr i64 most_small_side = 16;
 constexpr i64 most_small_depth = 4;
 /// A lane of the small kernel makes this many loads along a row. Four reach 0.93, where one reached
 /// 0.78 and sixteen 0.69.
 constexpr i64 small_loads_per_lane = 4;
-/// Where threads share their rows through the cache, a sum gets one lane for each this many terms.
+/// If neighbouring threads of the small kernel read the same row of `a`, a sum gets only one lane
+/// for every this many terms.
 constexpr i64 small_terms_per_lane = 128;
 
 struct ThinPolicy {
@@ -35,7 +38,8 @@ struct ThinPolicy {
   i64 most_lanes;
   /// The bytes of loads that a thread has in flight.
   i64 loaded_bytes;
-  /// More parts of a sum even out the processors' work, but each writes a result of its own.
+  /// Sums are split into parts until each processor has this many groups. More parts even out the
+  /// work, but each writes a result of its own.
   i64 groups_per_processor;
 };
 

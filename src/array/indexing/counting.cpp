@@ -50,7 +50,8 @@ i64 largest_of(const Array& x) {
   return static_cast<i64>(largest);
 }
 
-/// The type that equal bins' edges have, and in which elements are compared with them.
+/// The type of the edges of equal-width bins. Elements are converted to it to be compared with
+/// them.
 DType edge_type(const Array& x) {
   return is_floating(x.dtype()) && fits_float32(x.dtype()) ? DType::float32
                                                            : widest_float(x.device());

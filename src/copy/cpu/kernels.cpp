@@ -18,7 +18,8 @@ namespace {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
-/// With constant steps the compiler vectorises this.
+/// Copies `count` elements. The compiler vectorises the loop wherever it is inlined with constant
+/// steps.
 template <i64 size>
 HWY_INLINE void move_each(const std::byte* HWY_RESTRICT src, i64 src_step,
                           std::byte* HWY_RESTRICT out, i64 out_step, i64 count) {
@@ -79,7 +80,7 @@ HWY_INLINE void shuffle_step(const std::byte* src, const u8* picks, std::byte* o
 
 #else
 
-/// The side of the square of `T` whose rows are 16 bytes.
+/// The number of elements in 16 bytes. Transpositions work on squares with sides of this length.
 template <class T>
 constexpr i64 side = 16 / sizeof(T);
 
@@ -109,7 +110,8 @@ HWY_INLINE hn::Vec<D> load_blocks(D d, const std::byte* src, const i64* row_offs
   }
 }
 
-/// Transposes one square in each 16-byte block, by interleaving once for each bit of its side.
+/// Loads and transposes one square in each 16-byte block of the vectors `rows`. That takes
+/// log2(side) rounds of interleaving.
 template <class D>
 HWY_INLINE void transpose_squares(D d, const std::byte* src, const i64* row_offsets,
                                   hn::Vec<D>* rows) {
@@ -139,7 +141,8 @@ HWY_INLINE void transpose_squares(D d, const std::byte* src, const i64* row_offs
   for (i64 i = 0; i < side<T>; ++i) hn::StoreU(rows[i], d, as<T>(buffer + i * pitch));
 }
 
-/// The block needs at least `side` columns. The last step each way overlaps the one before.
+/// Transposes a block of at least `side` columns. The last step along each axis overlaps the one
+/// before, so that no square is partial.
 template <class D>
 void transpose_in_squares(D d, const Transposition& block) {
   using T = hn::TFromD<D>;
@@ -157,7 +160,8 @@ void transpose_in_squares(D d, const Transposition& block) {
   } else if constexpr (lanes<D> > side<T>) {
     transpose_in_squares(hn::Half<D>(), block);
   } else {
-    // The missing rows repeat the last. What they add is overwritten by the next column.
+    // There are too few rows for a square, so the last one is repeated. Its extra copies land past
+    // each column's end, where nothing reads them or the next column overwrites them.
     i64 repeated[side<T>];
     for (i64 i = 0; i < side<T>; ++i) repeated[i] = row_offsets[std::min(i, rows - 1)];
     for (i64 next = 0; next < columns; next += side<T>) {
@@ -229,14 +233,14 @@ struct LineSquare {
     return offsets;
   }();
 
-  /// Each source line is read once. Rows that are a power of two apart would evict each other
-  /// before a second reading.
+  /// Copies the square out of the source, so that each of its lines is read only once. Source rows
+  /// that are a power of two apart would evict each other before a second reading.
   HWY_INLINE void fill(const std::byte* src, const i64* src_offsets) {
     for (i64 row = 0; row < length; ++row)
       std::memcpy(bytes + row_offsets[row], src + src_offsets[row], cpu::cache_line);
   }
 
-  /// Streams `side` columns, from `first` on, as one whole line each.
+  /// Transposes `side` columns, from `first` on, and streams each to the output as one cache line.
   HWY_INLINE void stream(i64 first, std::byte* out, const i64* out_offsets) const {
     using D = hn::CappedTag<T, length>;
     constexpr i64 parts = length / lanes<D>;
@@ -256,7 +260,8 @@ struct LineSquare {
   alignas(cpu::cache_line) std::byte bytes[length * cpu::cache_line];
 };
 
-/// The last square, and the last step within it, overlap those before.
+/// Transposes single elements into the output, a LineSquare at a time. The last square of a row,
+/// and the last step within it, overlap those before, so that neither is partial.
 template <class T>
 void stream_transposed(const StreamedTransposition& block) {
   constexpr i64 size = sizeof(T);
@@ -280,7 +285,8 @@ void stream_transposed(const StreamedTransposition& block) {
 template <class D>
 void stream_cells_by(D d, const StreamedTransposition& block) {
   auto [src, row_offsets, rows, columns, cell, out, column_offsets, upcoming] = block;
-  // These many cells make whole lines. Small cells are taken in squares, as elements are.
+  // A group is the fewest cells that fill whole cache lines. The loops take squares of that side,
+  // so that they use whole lines of both the source and the output.
   const i64 group = cpu::cache_line / std::gcd(cell, cpu::cache_line);
   const i64 share = upcoming.share(rows / group * columns);
   for (i64 first = 0; first < columns; first += group) {

@@ -1,4 +1,5 @@
-// The loops that rearrange elements on the CPU. They go by size and never look at a value.
+// The loops that rearrange elements on the CPU. They depend only on an element's size, not its
+// type.
 #pragma once
 
 #include <array>
@@ -40,24 +41,26 @@ struct StreamedTransposition {
   const std::byte* src;
   const i64* row_offsets;
   i64 rows;
-  /// There must be at least 16 bytes of columns, and a row's last 64 bytes must be readable.
+  /// The columns must span at least 16 bytes. The 64 bytes that end at a row's last column must be
+  /// readable, even if they start before `src`.
   i64 columns;
-  /// The size is a power of two, or a multiple of 16.
+  /// A cell's size must be a power of two, or a multiple of 16.
   i64 cell_bytes;
   std::byte* out;
-  /// The byte offset of each column's run from `out`.
+  /// Where each column goes in the output, in bytes from `out`.
   const i64* column_offsets;
-  /// The next block, which is fetched meanwhile.
+  /// The kernel prefetches the next block through this, between its stores.
   RowPrefetcher upcoming;
 };
 
 struct Kernels {
-  /// The steps are in bytes.
+  /// Copies `count` elements. The steps between them are in bytes.
   void (*copy_strided)(const std::byte* src, i64 src_step, std::byte* out, i64 out_step, i64 count);
   void (*transpose)(const Transposition& block);
-  /// This is null if the instruction set has no vectors.
+  /// This kernel is null if the instruction set has no vectors. It issues no fence, so the caller
+  /// must.
   void (*stream_transposed)(const StreamedTransposition& block);
-  /// Runs all the steps `count` times, moving on by the pitches.
+  /// Runs the list of steps `count` times, and advances each pointer by its pitch after each.
   void (*shuffle)(std::span<const ShuffleStep> steps, const std::byte* src, i64 src_pitch,
                   std::byte* buffer, i64 pitch, i64 count);
   /// Copies rows of 16 to 256 bytes into the buffer, end to end.

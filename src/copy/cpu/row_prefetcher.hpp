@@ -5,17 +5,17 @@
 
 namespace sennit::copying {
 
-/// Copies spread their prefetches among their stores. A burst of them stalls the core, and leaves
-/// memory idle between bursts.
+/// Prefetches some rows in instalments, so that a copy can spread the prefetches among its stores.
+/// A burst of prefetches stalls the core, and leaves memory idle until the next burst.
 class RowPrefetcher {
  public:
-  /// This one fetches nothing.
+  /// A default prefetcher fetches nothing.
   RowPrefetcher() = default;
   /// Fetches `bytes` from `base + row_offsets[i]`, for every `step`th of `rows` rows.
   RowPrefetcher(i64 base, const i64* row_offsets, i64 rows, i64 step, i64 bytes)
       : base_(base), row_offsets_(row_offsets), rows_(rows), step_(step), bytes_(bytes) {}
 
-  /// How many lines to fetch each time, to have fetched them all after `calls` calls.
+  /// Estimates how many cache lines each call of `fetch` must take, to finish in `calls` calls.
   i64 share(i64 calls) const {
     const bool is_aligned =
         rows_ == 0 || ((base_ + row_offsets_[0]) | (base_ + row_offsets_[rows_ / 2]) |
@@ -47,7 +47,7 @@ class RowPrefetcher {
   i64 step_ = 1;
   i64 bytes_ = 0;
   i64 row_ = 0;
-  /// What is left of the current row.
+  /// The addresses in the current row that are still to be fetched.
   i64 next_ = 0;
   i64 end_ = 0;
 };

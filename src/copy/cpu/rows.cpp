@@ -9,7 +9,8 @@ namespace {
 
 constexpr i64 buffer_bytes = 512;
 constexpr i64 short_row_bytes = 4 * KiB;
-// The hardware's prefetcher takes over within a row of this size, but cannot guess the next one.
+// Only this much of each upcoming row is prefetched. The hardware's prefetcher takes over within a
+// row, but cannot guess where the next one starts.
 constexpr i64 prefetched_row_bytes = 4 * KiB;
 
 class RowCopier {
@@ -66,7 +67,8 @@ class RowCopier {
     }
   }
 
-  /// Prefetches `now` elements from well after the `done`th, where the next row follows this one.
+  /// Prefetches `now` elements, `stream_prefetch_distance` bytes ahead of element `done`. If that
+  /// is past the run's `count` elements, it continues in the next row.
   void prefetch_ahead(const std::byte* src, i64 done, i64 now, i64 count) const {
     const i64 ahead = done + stream_prefetch_distance / std::abs(src_step_);
     const i64 offset = ahead < count || inner_ == 0

@@ -31,7 +31,8 @@ std::vector<std::optional<i64>> source_offsets(const Move& move, i64 rows) {
   return offsets;
 }
 
-/// Gives each step as many elements as one load reaches. No load leaves `span`.
+/// Makes the shuffle steps, each with as many elements as one 16-byte load reaches. No load reads
+/// outside the source bytes `span`.
 std::vector<ShuffleStep> make_steps(std::span<const std::optional<i64>> offsets, i64 size,
                                     Range span) {
   std::vector<ShuffleStep> steps;

@@ -1,6 +1,7 @@
-// Permutations. A tile is some rows of the source, each a run of adjacent cells. It is transposed
-// while the next tile is fetched: straight into the output if that is aligned, and otherwise a
-// strip at a time into a buffer whose rows are runs of the output.
+// Copies that permute axes, a tile at a time. A tile is some rows of the source, each a run of
+// adjacent cells, and each of its columns becomes a run of the output. It is transposed while the
+// next tile is fetched: straight into the output if that is large and aligned, and otherwise into a
+// buffer, a strip of columns at a time.
 #include <bit>
 #include <bitset>
 #include <numeric>
@@ -15,7 +16,8 @@ namespace {
 
 using cpu::cache_line;
 
-// Streaming stores in shorter runs go at a third of the speed on Zen 3.
+// A tile's runs in the output should be this long. On Zen 3, streaming stores in shorter runs go at
+// a third of the speed.
 constexpr i64 run_bytes_wanted = 512;
 constexpr i64 tile_buffer_bytes = 48 * KiB;
 constexpr i64 most_rows = 1024;
@@ -52,7 +54,8 @@ bool can_stream_directly(const Move& move, const CpuTiles& tiles) {
          kernels_for(cell_bytes).stream_transposed != nullptr;
 }
 
-/// Cuts `all` into equal parts of at most `most`, which are multiples of `step`.
+/// Returns a length of at most `most` that cuts `all` into nearly equal parts. It is a multiple of
+/// `step`, unless one part covers everything.
 i64 even_part(i64 all, i64 most, i64 step) {
   return all <= most ? all : round_up(ceil_div(all, ceil_div(all, round_down(most, step))), step);
 }
@@ -74,7 +77,8 @@ struct TileGrid {
     const bool is_aligned = has_aligned_runs(move, tiles);
 
     // A source with few columns is read in order, so its tiles can be as tall as the buffer allows.
-    // Crowded rows must be fewer to stay in the cache, and more rows make up for a halo.
+    // Rows that crowd the cache stay in it only if they are few. Unaligned runs read some rows
+    // twice (see `halo`), which costs less in a taller tile.
     const i64 run_bytes = all_columns < line_cells     ? 4 * KiB
                           : is_crowded && is_direct    ? run_bytes_wanted / 2
                           : !is_crowded && !is_aligned ? run_bytes_wanted * 2
@@ -115,7 +119,7 @@ struct TileGrid {
   bool is_direct;
   i64 rows;
   i64 columns;
-  /// The columns that are transposed at a time.
+  /// The number of columns that are transposed into the buffer at a time.
   i64 strip;
   /// This many rows of the next tile are gathered too, so that each run can end on a cache line.
   i64 halo = 0;
@@ -207,7 +211,8 @@ class TileCopier {
   }
 
   void stream(const Tile& tile) {
-    // A narrow last tile also takes some columns of the one before, and writes them again.
+    // The kernel needs 16 bytes of columns, so a narrower last tile also takes some columns of the
+    // tile before, and writes them again.
     const i64 extra = std::max<i64>(ceil_div(16, grid_.cell_bytes) - tile.columns.size(), 0);
     column_offsets_.cover({tile.columns.begin - extra, tile.columns.end});
     kernels_for(grid_.cell_bytes)
@@ -298,7 +303,8 @@ class TileCopier {
     const i64 bytes = upcoming_->columns.size() * grid_.cell_bytes;
     const auto address = [&](i64 row) { return upcoming_->src + upcoming_->row_offsets.at[row]; };
     for (; rows_staged_ < end; ++rows_staged_) {
-      // After the last row come the first ones of the tile beside this one.
+      // Prefetching runs ahead of the copy, and past the last row it continues in the tile to the
+      // right.
       if (const i64 row = rows_staged_ + ahead; row < 2 * rows) {
         const i64 start = row < rows ? address(row) : address(row - rows) + bytes;
         cpu::prefetch(start - start % cache_line, bytes + start % cache_line);

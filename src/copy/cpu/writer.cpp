@@ -5,10 +5,11 @@
 namespace sennit::copying {
 namespace {
 
-// Blocks are short enough that the processor overlaps one's loads with the last one's stores.
+// Elements are stored in blocks of at most this size, which is short enough that the processor
+// overlaps a block's loads with the stores of the block before.
 constexpr i64 block_bytes = 1024;
-// A narrowing conversion reads no more than this for a block. Longer bursts of prefetches cost Zen
-// 5 a tenth of its speed.
+// A conversion reads about this much of the source for each block, and prefetches as much. Longer
+// bursts of prefetches cost a tenth of the speed on Zen 5.
 constexpr i64 block_source_bytes = 512;
 
 }  // namespace

@@ -18,8 +18,8 @@ class Writer {
  public:
   Writer(const Move& move, bool streaming);
 
-  /// Converts adjacent source elements into the row that starts at `out`. If they are the source's
-  /// own, and not in a buffer, those that follow them are worth prefetching.
+  /// Converts adjacent source elements into the row that starts at `out`. Set `prefetches` if `src`
+  /// points into the source array rather than a buffer, so that a streamed conversion reads ahead.
   void write(std::byte* out, const std::byte* src, i64 count, bool prefetches = false) {
     if (converts_) return write_converted(out, src, count, prefetches);
     store(out, src, count);
@@ -48,7 +48,7 @@ class Writer {
   bool converts_;
   i64 src_size_;
   i64 out_size_;
-  /// How much output is converted at a time.
+  /// The bytes of output that are converted at a time.
   i64 converted_bytes_;
   i64 step_;
   const Kernels& kernels_;

@@ -61,7 +61,7 @@ gpu::Source RowVariant::source() const {
       .include("copy/gpu/rows.cl");
 }
 
-// An eighth more than is loaded leaves room for the padding between runs.
+// Shared memory holds an eighth more chunks than are loaded, for the padding between runs.
 i64 TileVariant::stage_chunks() const { return (i64{loads} << common.log_threads) * 9 / 8; }
 
 gpu::Source TileVariant::source() const {

@@ -30,7 +30,8 @@ struct CommonVariant {
 /// The values of ACCESS in rows.cl.
 enum class Access : u8 { no_source, by_element, aligned_chunk, shifted_chunk };
 
-// More slots gain nothing on an H100, and take longer to compile.
+// A slot is the adjacent elements that a thread handles at once. More slots for each thread gain
+// nothing on an H100, and take longer to compile.
 inline constexpr i64 slots_per_thread = 2;
 
 struct RowVariant {
@@ -89,8 +90,9 @@ std::optional<BandPlan> plan_bands(const Move& move, const gpu::Limits& limits);
 /// Whether a move can go through shared memory, and is large enough to gain from it.
 bool is_large_permutation(const Move& move, const gpu::Limits& limits);
 
-/// Fills in what all kernels share, except `vector` and `out_aligned`. The bases are addresses
-/// until the launch makes them offsets into its buffers.
+/// Fills in the variant and the arguments that all kernels share, except `vector` and
+/// `out_aligned`. The bases in `ends` are addresses, until the launch makes them offsets into its
+/// buffers.
 void describe_ends(const Move& move, const gpu::Limits& limits, CommonVariant& variant, Ends& ends);
 
 }  // namespace sennit::copying

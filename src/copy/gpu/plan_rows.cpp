@@ -72,8 +72,9 @@ std::variant<RowPlan, Cut> plan_rows(const Move& move, const gpu::Limits& limits
   const i64 slot_bytes = vector * move.out_size();
   const i64 row_bytes = length * move.out_size();
 
-  // In long rows, a warp's stores also start on a sector or a cache line. Borders that repeat
-  // the source are slow to read, and without that margin one warp reads those of two rows at once.
+  // In long rows, a warp's stores start on a 32-byte sector or a cache line. Rows under 4 KiB skip
+  // that if their borders repeat the source: such borders are slow to read, and with no gap between
+  // rows, one warp reads those of two rows at once.
   const bool repeats = move.is_padded(move.inner()) && move.padding.mode != PadMode::constant;
   const i64 alignment = vector == 1                    ? slot_bytes
                         : row_bytes >= 4 * KiB         ? 128

@@ -275,7 +275,8 @@ struct Candidate {
   double cost;
 };
 
-/// The padding that a box needs is known only once it is laid out, so the budget shrinks to fit.
+/// Makes the largest box that the kernel can hold, of at most `budget` elements. A box's padding is
+/// known only once it is laid out, so the budget shrinks until one fits.
 std::optional<Candidate> fit_box(const Move& move, const TilePlan& blank, i64 budget,
                                  FunctionRef<Dims(i64)> make_box) {
   while (budget >= i64{1} << blank.variant.common.log_threads) {
@@ -291,7 +292,8 @@ std::optional<Candidate> fit_box(const Move& move, const TilePlan& blank, i64 bu
 
 /// Tries more shapes the longer the copy will take, so that planning stays a small part of it.
 std::optional<Candidate> search_boxes(const Move& move, const TilePlan& blank) {
-  // Each is the length of the output's runs relative to a square tile's. The likeliest come first.
+  // A stretch is the length of the output's runs, relative to those of a square tile. The stretches
+  // most likely to win come first.
   constexpr double stretches[] = {1, 2, 4, 1.4, 2.8, 0.7, 8, 0.5, 32, 200};
   const i64 size = std::max(move.src_size(), move.out_size() / 4);
   const i64 budget = (blank.variant.loads * chunk_bytes << blank.variant.common.log_threads) / size;

@@ -5,7 +5,7 @@
 
 namespace sennit::copying {
 
-/// The arrays are those that the move was made from.
+/// Launches the kernels for a move. `src` and `out` must be the arrays that it was made from.
 void run_on_gpu(const Move& move, const Array& src, const Array& out);
 
 }  // namespace sennit::copying

@@ -100,8 +100,8 @@ T* append_chosen(u64 word, const T* x, i64 first, bool is_whole, T* to) {
   if constexpr (sizeof(T) == 4 || sizeof(T) == 8) {
     const CompressTag<T> d;
     const std::size_t lanes = hn::Lanes(d);
-    // A vector costs about as much as a single element, so vectors pay if most would hold a chosen
-    // one.
+    // Compressing a SIMD vector costs about as much as copying one element, so it pays if the
+    // average vector holds more than one chosen element.
     if (is_whole && lanes > 2 && std::popcount(word) * lanes > word_bits) {
       auto numbers = hn::Iota(d, static_cast<T>(first));
       for (std::size_t i = 0; i < word_bits; i += lanes) {

@@ -20,7 +20,7 @@ namespace {
 constexpr i64 scan_block_bytes = 64 * KiB;
 /// A block's rows are at most a page wide, so that it has many rows.
 constexpr i64 scan_strip_bytes = 4 * KiB;
-/// This much is converted or streamed at a time, so that it stays in the first-level cache.
+/// This many bytes are converted or streamed at a time, so that they stay in the first-level cache.
 constexpr i64 scan_piece_bytes = KiB;
 
 template <class T, ScanOp op>
@@ -232,8 +232,8 @@ class BlockScan {
   /// 1.
   i64 blocks_per_line_;
   i64 lines_per_block_;
-  /// Each line's latest row of results, and for each strip of columns, how many blocks that row
-  /// covers.
+  /// `carries_` holds each line's latest row of results. For each line and strip of columns,
+  /// `blocks_carried_` counts the blocks that this row includes, so that the next can wait for it.
   std::vector<T> carries_;
   std::vector<std::atomic<i64>> blocks_carried_;
   std::atomic<i64> next_ = 0;

@@ -275,7 +275,8 @@ class WordSort {
     });
   }
 
-  /// The keys are read as 64 bits, since narrower ones never have bits dropped.
+  /// Sorts one run of tied words by their whole keys. It reads the keys as 64 bits, since narrower
+  /// ones never have bits dropped.
   void sort_by_dropped_bits(std::span<Word> run) const {
     const bool is_float = has_float_keys(batch_.job.keys.dtype());
     const auto key_of = [&](Word word) {
@@ -314,8 +315,8 @@ class WordSort {
 /// as runs, and scatters the payloads to their places.
 void counting_sort(const SortBatch& batch, const WordLayout& layout, i64 distinct) {
   const WordLoops<u32> loops = word_loops<u32>(batch.job.keys.dtype());
-  // Each thread takes a range of the row. For each value it has a count, which later becomes a
-  // place.
+  // Each thread takes a range of the row, and counts each key in it. The counts then become the
+  // positions at which that thread writes each key's next payload.
   std::vector<std::vector<i64>> places(batch.threads);
   const auto for_each_block = [&](const auto& visit) {
     cpu::parallel_for(batch.threads, [&](i64 thread) {

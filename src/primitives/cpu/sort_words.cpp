@@ -26,8 +26,8 @@ Bits usual_nan(KeyOrder order) {
   return static_cast<Bits>(order.infinity + std::max<u64>(quiet_bit, 1));
 }
 
-// The compiler vectorises the loops that follow for each instruction set, as long as they have no
-// branch. So these restate key_order.h with masks.
+// The compiler vectorises the loops that follow only if they have no branch, so these helpers
+// compute the keys of key_order.h with masks instead.
 
 template <class Bits>
 Bits mask_if(bool condition) {

@@ -11,7 +11,7 @@ namespace {
 constexpr i64 scan_bytes_per_thread = 128;
 /// The groups of a single-pass scan that share a processor.
 constexpr i64 resident_scan_groups = 4;
-/// How far ahead of itself, for each of the device's processors, that scan prefetches its input.
+/// A single-pass scan prefetches its input this far ahead, times the number of processors.
 constexpr i64 scan_lead_bytes = 64 * KiB;
 constexpr i64 tile_groups_per_processor = 16;
 

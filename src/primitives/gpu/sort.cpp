@@ -15,7 +15,8 @@ constexpr i64 most_radix_items_of_long_keys = 14;
 /// The groups of a radix pass that share a processor, which bounds each thread's registers.
 constexpr i64 resident_groups_for_keys = 3;
 constexpr i64 resident_groups_for_pairs = 2;
-/// The survey's spans are long, so that they make few atomic additions to the rows' counts.
+/// The survey is the kernel that looks over the keys before the radix passes. It has few groups,
+/// each with a long span of keys, so that they make few atomic additions to the rows' counts.
 constexpr i64 survey_groups_per_processor = 16;
 
 enum class Payload : u8 { none, positions, values };

@@ -15,7 +15,7 @@ using gpu::Divisor;
 /// Whether the device runs NVIDIA's warp instructions, under CUDA or OpenCL.
 bool has_warps(gpu::Gpu& gpu);
 
-/// For tests: overrides `allows_single_pass`.
+/// Tests set this to override `allows_single_pass`.
 inline std::optional<bool> forced_single_pass;
 
 /// Whether a group may wait for one that started before it, which OpenCL does not promise.
@@ -28,7 +28,7 @@ struct GroupShape {
   explicit GroupShape(gpu::Gpu& gpu)
       : log_threads(gpu.limits().log_threads()), unrolls(gpu.driver().is_real_gpu) {}
 
-  /// Starts a source with warp.h and the arguments.
+  /// Starts a kernel's source with the headers that all these kernels share.
   gpu::Source source(std::string name) const;
   /// Also defines the macros for keys of this type, which depend only on its width and
   /// `has_float_keys`.

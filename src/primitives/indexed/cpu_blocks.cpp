@@ -54,8 +54,8 @@ struct Update {
   static void apply(std::byte* indexed, std::byte* dense) {
     update(indexed, load_unaligned<T>(dense));
   }
-  /// For a block of one index, the values are combined first, since updates of one element would
-  /// each wait for the last to be stored.
+  /// Applies a whole block whose indices are all equal. The values are combined first, since
+  /// updates of one element would each wait for the last to be stored.
   static void apply_all(std::byte* indexed, std::byte* dense, i64 step) {
     update(indexed, combine_all(block_length, Combine(),
                                 [&](i64 i) { return load_unaligned<T>(dense + i * step); }));

@@ -18,14 +18,14 @@ namespace {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
-/// The result is negative if the index is outside. Unlike a comparison of 64 bits, this is
-/// vectorised on every instruction set.
+/// Returns a negative number if the index is outside the range. Unlike a 64-bit comparison, this
+/// arithmetic is vectorised on every instruction set.
 HWY_INLINE i64 sign_if_outside(i64 index, Range range) {
   const u64 place = static_cast<u64>(index) - range.begin;
   return static_cast<i64>(place | (range.size() - 1 - place));
 }
 
-/// For each byte, the places of its set bits.
+/// For each value of a byte, this table lists the positions of its set bits.
 constexpr auto set_bits = [] {
   std::array<std::array<u16, list_overshoot>, 256> table{};
   for (std::size_t byte = 0; byte < table.size(); ++byte) {

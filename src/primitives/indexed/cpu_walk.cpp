@@ -149,8 +149,8 @@ bool run_in_slices(const Walk& walk, int axis, BlockKernel kernel, Outside outsi
   return allowed;
 }
 
-/// Each thread reads every index, and takes those in its own range of positions. A sample of the
-/// indices balances the ranges.
+/// Runs a scatter in which each thread owns a range of the target's positions. It reads every
+/// index, and applies those in its range. A sample of the indices balances the ranges.
 bool run_by_owners(const Walk& walk, int index_axis, BlockKernel kernel, Outside outside) {
   const i64 row_length = walk.count() / walk.shape[index_axis];
   const i64 owners = std::clamp<i64>(
@@ -179,8 +179,8 @@ bool run_by_owners(const Walk& walk, int index_axis, BlockKernel kernel, Outside
 }
 
 /// The number of private copies of the target, each of which accumulates one range of the indices.
-/// Together they are no larger than the values. It does not depend on the number of threads, so the
-/// sums do not either.
+/// Together they are no larger than the values. The number does not depend on how many threads
+/// there are, so the sums do not either.
 i64 private_copies(const Walk& walk, int index_axis) {
   const double repeats = static_cast<double>(walk.shape[index_axis]) / walk.length;
   const auto balanced = static_cast<i64>(std::sqrt(2 * repeats));

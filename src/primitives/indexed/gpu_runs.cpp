@@ -51,7 +51,8 @@ struct RunVariant {
   }
 };
 
-/// `columns` walks the target's and the values' axes other than the first.
+/// Reduces the runs, and launches again on the partial results that cross threads until none is
+/// left. `columns` walks every axis of the target and the values except the first.
 void reduce_columns(Runs runs, const Walk& columns, const Array& target, Reduce reduce) {
   gpu::Gpu& gpu = gpu::gpu_of(target);
   const i64 width = columns.count();

@@ -17,29 +17,34 @@ namespace {
 
 // The figures below are from an H100.
 
-/// More loads in flight gain nothing, since the memory's rate of scattered reads is the limit.
+/// A thread copies this many elements. More loads in flight gain nothing, since the memory's rate
+/// of scattered reads is the limit.
 constexpr i64 moves_per_thread = 4;
-/// Where lines share their indices, a group that stays longer on one finds it in its own cache.
-/// That made gathering columns 1.5 times as fast.
+/// If every line (a run along the last axis) uses the same indices, a thread copies more elements,
+/// so that its group stays on one line and finds it in the cache. That made gathering columns 1.5
+/// times as fast.
 constexpr i64 moves_per_thread_along_lines = 16;
-/// A gather that takes much longer than a launch, and uses each index often, checks them first.
+/// A gather of this many bytes, which uses each index this many times, first checks the indices in
+/// a small launch. The host then waits only for that launch.
 constexpr i64 least_bytes_to_probe = 16 * MiB;
 constexpr i64 least_uses_to_probe = 32;
 constexpr i64 atomics_per_thread = 8;
 /// A thread that takes this many adjacent indices can merge their repeats if they are sorted. That
 /// was up to 1.8 times as fast.
 constexpr i64 adjacent_atomics = 4;
-/// The slots for a sample of places, when there are too many places to give each its own.
+/// Atomics are first combined in a table in shared memory, with a slot for each place (an element
+/// of the target). If the places are too many, this many slots go to a sample of them.
 constexpr i64 hashed_slots = 2 * KiB;
-/// The shared memory for a table of few places. It is small enough not to limit occupancy.
+/// A table for only a few places takes this much shared memory, which does not limit occupancy.
 constexpr i64 small_table_bytes = 16 * KiB;
-/// As many copies of a place as there are banks of shared memory leave no conflicts.
+/// A table with room to spare holds several copies of each place. One copy for each bank of shared
+/// memory is enough to avoid all conflicts.
 constexpr i64 most_copies = 32;
 /// Each group ends with an atomic for every place in its table, so few groups are best. Groups that
 /// keep only a sample of places do better with short shares, which balance the load.
 constexpr i64 table_groups_per_processor = 4;
 constexpr i64 hashed_groups_per_processor = 32;
-/// A group's count of one place must fit in 32 bits.
+/// A group takes at most this many indices, so that its count for one place fits in 32 bits.
 constexpr i64 largest_share = i64{1} << 30;
 
 struct MoveVariant {

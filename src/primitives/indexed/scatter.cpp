@@ -66,7 +66,7 @@ struct Scatter {
   }
 };
 
-/// Finds the last index that means each place, and then gathers those values into the target.
+/// Finds the last index that refers to each place, and then gathers those values into the target.
 bool replace_by_table(const Scatter& job) {
   const Device device = job.target.device();
   constexpr i32 unwritten = std::numeric_limits<i32>::min();
@@ -140,7 +140,8 @@ bool combine_touched_places(const Scatter& job, Reduce reduce) {
   if (!keys) return false;
   const Array places = sort_keys(*keys, job.sort_order());
   const Array touched = gather(job.target, places);
-  // Of equal places, the last takes the values, and is the one that wins on the way back.
+  // A place may occur several times in `touched`. The values go to its last occurrence, which is
+  // the one that wins when `touched` is written back.
   combine({touched, search_sorted(places, *keys, true) - 1, job.values, IndexMode::drop}, reduce);
   return replace({job.target, places, touched, IndexMode::drop}, false);
 }
@@ -186,7 +187,8 @@ bool scatter(const Array& target, const Array& indices, const Array& values,
   flattened[axis] = indices.size();
   Scatter job{moveaxis(target, axis, 0), indices.reshape({-1}),
               moveaxis(broadcast_to(values, written).reshape(flattened), axis, 0), options.mode};
-  // The back ends know the indexed axis by its indices varying.
+  // The back ends find the indexed axis by the indices' non-zero stride, so broadcast indices are
+  // copied.
   if (job.indices.strides()[0] == 0) job.indices = copy(job.indices);
   if (options.reduce == Reduce::replace) return replace(job, options.distinct);
   return combine(job, reduction_for(target.dtype(), options.reduce));

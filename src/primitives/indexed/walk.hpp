@@ -6,7 +6,7 @@
 
 namespace sennit::primitives {
 
-/// What an index outside the axis does.
+/// What to do with an index outside the axis.
 enum class Outside : u8 { report, clip, zero, skip };
 
 /// The indexed array, its indices, and the dense array that is written from it or read into it.
@@ -46,9 +46,11 @@ struct Walk {
 /// Which way elements are copied.
 enum class Direction : u8 { gather, scatter };
 
-// Each of these returns false if it has to report an index.
+// The functions below that run a walk return false if an index is outside the axis and `outside` is
+// `report`.
 
-/// In a scatter, elements that go to the same place must be equal.
+/// Copies elements in no fixed order, so in a scatter, those that go to the same place must be
+/// equal.
 bool move_on_cpu(Walk walk, Direction direction, Outside outside);
 bool move_on_gpu(Walk walk, Direction direction, Outside outside);
 

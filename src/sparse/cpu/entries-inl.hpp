@@ -32,7 +32,7 @@ HWY_INLINE V product_of(V a, V b) {
   }
 }
 
-/// Calls `visit` with the cache as its template argument.
+/// Turns `cache` into a compile-time constant, by calling `visit` with it as the template argument.
 template <class Visitor>
 HWY_INLINE void visit_cache(Cache cache, const Visitor& visit) {
   switch (cache) {

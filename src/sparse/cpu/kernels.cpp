@@ -14,7 +14,7 @@
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
-// Each of these needs the ones before it.
+// Each of these headers needs the ones before it, so they must not be sorted.
 // clang-format off
 #include "cpu/vectors-inl.hpp"
 #include "sparse/cpu/entries-inl.hpp"

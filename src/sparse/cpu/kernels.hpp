@@ -12,8 +12,8 @@ namespace sennit::sparse {
 /// How many entries ahead `x` is prefetched. That is time enough for an element to come from
 /// memory: with 48, products on road networks were half as fast.
 inline constexpr i64 gather_distance = 256;
-/// The step of `padded_dot`. A block of plain CSR whose `x` is prefetched must be followed by this
-/// many more values.
+/// `padded_dot` in entries-inl.hpp reads this many entries at a time, even past a row's end. A
+/// block of plain CSR whose `x` is prefetched must therefore be followed by this many more values.
 inline constexpr i64 padded_step = 4;
 /// The most entries, and rows, in a block of plain CSR.
 inline constexpr i64 plain_block_entries = 4096;

@@ -8,7 +8,8 @@
 namespace sennit::sparse {
 namespace {
 
-// The even odds tell the compiler to use a conditional move rather than a branch.
+// Picks one of two pointers. The stated probability of 0.5 makes the compiler use a conditional
+// move rather than a branch.
 template <class T>
 const T* either(bool takes_first, const T* first, const T* second) {
   return __builtin_expect_with_probability(takes_first, 1, 0.5) ? first : second;

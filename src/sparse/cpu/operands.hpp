@@ -35,7 +35,8 @@ T conjugate(T x) {
 
 template <class T>
 T scaled(T factor, T value) {
-  // A real factor must not turn one infinite part into two NaNs.
+  // A real factor scales each part separately, since a complex product would turn an infinite part
+  // into a NaN.
   return std::imag(factor) == 0 ? std::real(factor) * value : times(factor, value);
 }
 

@@ -28,7 +28,7 @@ class Results {
   i64 work(i64 entries) const;
 
  private:
-  /// Leaves the term of block `index` of the dot product.
+  /// Takes the dot product of `dot_with` and one block's sums, and stores it in `dot_terms[index]`.
   void dot(Range rows, const std::byte* sums, i64 index) const;
   void finish(Range rows, Range columns, std::byte* sums) const;
   void finish_run(i64 place, i64 count, std::byte* sums) const;
@@ -39,7 +39,8 @@ class Results {
   const BlockKernels& kernels_;
   i64 element_size_;
   std::byte* out_;
-  /// Whether the factors are real, and each row's results are adjacent.
+  /// Whether results can be written as contiguous runs: the factors are real, each row's results
+  /// are adjacent, and there are no `out_rows`.
   bool has_runs_;
   bool is_dense_;
   bool streams_;

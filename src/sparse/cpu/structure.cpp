@@ -27,8 +27,8 @@ void fill_rows(const Offset* starts, Range rows, Row* out) {
   }
 }
 
-/// Copies each row's run of `size`-byte elements, with the same overwriting for short ones.
-/// `available` is the source's length.
+/// Copies each row's run of `size`-byte elements. A short row copies `short_run` elements, and
+/// later rows overwrite the excess. `available` is the source's length.
 template <class Offset, class Size>
 void copy_runs(const Offset* indptr, const i64* starts, Range rows, const std::byte* from,
                i64 available, std::byte* to, Size size) {

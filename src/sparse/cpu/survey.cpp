@@ -46,8 +46,8 @@ std::vector<StencilRun> find_stencil_runs(const Column* columns, const RowBlock&
     return strays == 0;
   };
   std::vector<StencilRun> runs;
-  // Only every so many rows is probed: any run that is long enough covers a probe and the row
-  // before.
+  // Only one row in `least_rows - 1` is probed. Any run that is long enough includes a probed row
+  // and the row before it.
   for (i64 probe = 1, taken = 0; probe < block.rows; probe += least_rows - 1) {
     if (!continues(probe)) continue;
     i64 first = probe - 1;

@@ -122,7 +122,7 @@ void ProductLaunch::run(gpu::Kernel& kernel, const Partition& partition,
                          arrays[3],         &product_.x, &other_of(product_), &partition.long_rows};
   const std::array<const Array*, 3> writes{&product_.out, &partial,
                                            variant.takes_dot ? product_.dot_terms : &partial};
-  // The kernel takes them all but the long rows.
+  // The kernel takes every array in `reads` except the last, which only `add_long_rows` uses.
   constexpr std::size_t inputs = reads.size() - 1;
   std::array<void*, inputs + writes.size()> buffers{};
   for (std::size_t i = 0; i < buffers.size(); ++i)

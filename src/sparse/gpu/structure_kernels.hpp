@@ -41,14 +41,14 @@ struct StructureVariant {
   DType column;
   DType row;
   DType value;
-  /// The kernel's OPTION macro, which its file explains: the entries in a lane of the packed
-  /// format, whether a merge subtracts, the base-2 logarithm of a crew's threads, or a thread's
-  /// cursors.
+  /// The kernel's OPTION macro, which its file explains. Depending on the kernel, it is the entries
+  /// in a lane of the packed format, whether a merge subtracts, the base-2 logarithm of the threads
+  /// that share barriers (teams.h), or the rows that a thread merges at once (merge_rows.cl).
   u8 option = 0;
 };
 
-/// An input with no byte offset, as these kernels need. An array that has one is copied, which is
-/// rare.
+/// Gives these kernels an input that starts at the start of its buffer, since they take no byte
+/// offsets. The rare array that has an offset is copied.
 class Whole {
  public:
   Whole(const Array& array) : array_(array.byte_offset() == 0 ? array : copy(array)) {}

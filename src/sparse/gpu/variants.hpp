@@ -27,7 +27,8 @@ struct ProductVariant {
 };
 
 struct PanelVariant {
-  /// The columns of `x` that a thread takes; 0 for the kernels that take one column a group.
+  /// The number of columns of `x` that a thread takes. It is 0 for the vector kernels, in which
+  /// each group takes one column.
   u8 width;
   bool wide_stores;
 };

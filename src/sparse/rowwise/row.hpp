@@ -11,7 +11,7 @@
 #include <bit>
 #include <cmath>
 
-// This is included first, since it defines and then undefines FUNCTION too.
+// This header comes first, since it defines FUNCTION for itself and then undefines it.
 #include "gpu/divisor.hpp"
 #include "sparse/cpu/operands.hpp"
 

@@ -11,7 +11,8 @@
 
 namespace sennit::sparse {
 
-/// Some of the 32 columns from `32 * index` on. A mesh's row has a few such words for many columns.
+/// One word of the bitmap: bit i stands for column `32 * index + i`. A mesh's columns are
+/// clustered, so a few words cover a long row.
 struct ColumnWord {
   u32 index;
   u32 bits;
@@ -22,7 +23,8 @@ class ColumnSet {
   explicit ColumnSet(i64 columns)
       : words_(ceil_div(columns, 32)), used_(words_.size() + 1), summary_(words_.size() / 64 + 1) {}
 
-  /// Adds words to the set. A loop keeps it in registers.
+  /// Adds words to the set. It is separate from the set so that a loop can keep its pointers in
+  /// registers.
   struct Inserter {
     u32* words;
     u32* next_used;
@@ -36,7 +38,7 @@ class ColumnSet {
     }
   };
 
-  /// The set must be empty.
+  /// Starts filling the set, which must be empty.
   Inserter inserter() { return {words_.data(), used_.data()}; }
 
   /// Empties the set, and returns how many columns it had.

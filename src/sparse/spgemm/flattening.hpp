@@ -8,7 +8,8 @@ namespace sennit::sparse {
 /// Whether a loop over each of this matrix's rows would spend its time on mispredicted branches.
 bool has_short_rows(const Structure& b);
 
-// These take what product.hpp's back ends take, and give the same bits as the CPU's.
+// These functions take the same operands as the back ends in product.hpp, and give the same bits as
+// `product_values_on_cpu`.
 CsrArrays flattened_product(const CsrArrays& a, const CsrArrays& b);
 void flattened_values(const CsrArrays& a, const CsrArrays& b, const CsrArrays& out);
 

@@ -9,14 +9,17 @@ namespace {
 
 constexpr int log_group = 7;
 constexpr i64 warp_size = 32;
-/// A thread's number of cursors is a multiple of this, so that few kernels are compiled.
+/// A cursor is a thread's position in one of the rows of `b` that it merges. A thread's number of
+/// cursors is a multiple of this, so that few kernels are compiled.
 constexpr i64 cursor_step = 4;
-/// On an H200, 4 cursors took up to 25% longer on meshes, and 16 up to 30%.
+/// A thread in a team has at most this many cursors. On an H200, 4 took up to 25% longer on meshes,
+/// and 16 up to 30%.
 constexpr i64 most_cursors = 8;
 /// A thread that has a row to itself exchanges nothing with other lanes, which is worth the
 /// registers for more cursors.
 constexpr i64 most_cursors_alone = 12;
-/// A row's steps come one after another, so a few long rows would hold up all the rest.
+/// Merging needs every row of `b` to be at most this long. A row is merged one column after
+/// another, so a few long rows would hold up all the rest.
 constexpr i64 longest_merged_row = 256;
 /// Every step looks at all of a team's cursors, whether they yield a term or not.
 /// On an H200, merging won at 16 looks for each term, and lost at 23.

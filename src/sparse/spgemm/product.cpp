@@ -21,7 +21,7 @@ namespace {
 /// more than this, the empty columns are dropped first.
 constexpr i64 spare_columns = 64 * KiB;
 
-/// Two matrices with entries, as the back ends take them.
+/// Two matrices that both have entries, converted to the form that the back ends need.
 class ReadyFactors {
  public:
   ReadyFactors(const CsrArrays& left, const CsrArrays& right) : columns_(right.columns) {
@@ -46,7 +46,7 @@ class ReadyFactors {
     return out;
   }
 
-  /// Writes the values of a product with the structure that the back ends see.
+  /// Writes the values of a product. The columns of `product` must already be `renumbered`.
   void set_values(const std::optional<RowMerger>& merger, const Structure& product,
                   const Array& values) const {
     if (merger) return merger->set_values(a, b, product.indptr, values);
@@ -88,8 +88,9 @@ class ReadyFactors {
   std::optional<Array> used_;
 };
 
-/// Counting takes a step for each term, which is too long a wait for a result that is far too
-/// large. But a row of the product is at least as long as each row of `b` that it draws on.
+/// Throws early if the product cannot fit in memory, since counting its entries exactly takes a
+/// step for each term. The lower bound is that a row of the product is at least as long as each row
+/// of `b` that it draws on.
 void refuse_hopeless_product(const CsrArrays& a, const CsrArrays& b) {
   const i64 entry_bytes = size_of(b.indices.dtype()) + size_of(b.data.dtype());
   const i64 fitting_row = a.device().memory() / entry_bytes / a.rows();
