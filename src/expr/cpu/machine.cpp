@@ -193,7 +193,8 @@ void Machine::prefetch(Rectangle rectangle, Extents extents, i64 ahead) const {
 
 // Points the result's place straight at the source, and returns true, if no copy is needed. Loops
 // need dense, aligned values in multiples of `loop_step`.
-bool Machine::points_at(const Fetch& operation, Rectangle from, Extents extents) const {
+template <class Read>
+bool Machine::points_at(const Read& operation, Rectangle from, Extents extents) const {
   const bool points = operation.may_point && from.is_dense(extents, operation.size) &&
                       extents.size() % loop_step == 0 && (from.address & (operation.size - 1)) == 0;
   places_[operation.result].address =
@@ -240,9 +241,21 @@ void Machine::execute(const Fetch& operation, Extents extents) const {
 }
 
 void Machine::execute(const Gather& operation, Extents extents) const {
-  operation.staging->gather(rectangle_of(operation.from), values_at(operation.offsets),
-                            operation.offset_size, extents, layout_.prefetches_gathers,
-                            values_at(operation.result));
+  const Rectangle from = rectangle_of(operation.from);
+  const std::byte* offsets = values_at(operation.offsets);
+  if (operation.may_point && extents.rows == 1 && extents.columns % loop_step == 0) {
+    const std::optional<i64> run =
+        operation.staging->find_run(from, offsets, operation.offset_size, extents.columns);
+    if (run && points_at(operation, {*run, 0, operation.size}, extents)) {
+      if (layout_.prefetches_gathers)
+        cpu::prefetch(*run + 4 * gather_prefetch_bytes, extents.columns * operation.size);
+      return;
+    }
+  }
+  std::byte* const buffer = buffer_of(operation.result);
+  places_[operation.result].address = cpu::address_of(buffer);
+  operation.staging->gather(from, offsets, operation.offset_size, extents,
+                            layout_.prefetches_gathers, buffer);
 }
 
 void Machine::execute(const Iota& operation, Extents extents) const {

@@ -45,7 +45,8 @@ class Machine {
   Rectangle rectangle_of(Port port) const;
   Rectangle rectangle_of(const Source& source, i64 size) const;
   void fetch_rows(const Fetch& operation, Extents extents) const;
-  bool points_at(const Fetch& operation, Rectangle from, Extents extents) const;
+  template <class Read>
+  bool points_at(const Read& operation, Rectangle from, Extents extents) const;
   void prefetch(Rectangle rectangle, Extents extents, i64 ahead) const;
 
   const Program& program_;

@@ -194,11 +194,11 @@ class RoutineBuilder {
     }
   }
 
-  /// Whether the value's buffer can be shared with other values. A Fetch's cannot, since it
-  /// remembers what its buffer holds, and may point its place elsewhere.
+  /// Whether the value's buffer can be shared with other values. A Fetch's or a Gather's cannot,
+  /// since they may point its place elsewhere, and a Fetch remembers what its buffer holds.
   bool shares_buffer(i32 index) const {
     return plans_[index].form != Form::buffered ||
-           !(is_available(values_.code[index]) || gathers_rows(values_.code[index]));
+           !(is_available(values_.code[index]) || values_.code[index].op == Op::gather);
   }
 
   i32 take_buffer(i32 index) {
@@ -246,7 +246,8 @@ class RoutineBuilder {
       args[i] = plans_[value.args[value.args[i] == none ? 0 : i]].buffer;
     switch (value.op) {
       case Op::gather:
-        return Gather{port_into_operand(value), args[0], size_of(from), staging, result};
+        return Gather{
+            port_into_operand(value), args[0], size_of(from), size, staging, result, may_point};
       case Op::convert: return Convert{cpu::Converter({from, value.type}), args[0], result};
       case Op::reinterpret: return Convert{cpu::Converter({from, from}), args[0], result};
       default:

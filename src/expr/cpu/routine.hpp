@@ -83,11 +83,14 @@ struct Gather {
   Port from;
   i32 offsets;
   i64 offset_size;
+  i64 size;
   const Staging* staging;
   i32 result;
+  /// Whether the result's place may point at the values themselves, if they are adjacent.
+  bool may_point;
 };
 
-// Fills a buffer with an operand's offsets, for Op::position.
+/// Fills a buffer with an operand's offsets, for Op::position.
 struct Iota {
   i32 operand;
   const Staging* staging;

@@ -72,10 +72,9 @@ HWY_INLINE bool rise_evenly(const Offset* offsets, i64 count, i64 step) {
   if (i64{offsets[count - 1]} - offsets[0] != (count - 1) * step) return false;
   using Unsigned = std::make_unsigned_t<Offset>;
   Unsigned strays = 0;
-  for (i64 i = 1; i < count; ++i) {
-    strays |= static_cast<Unsigned>(offsets[i]) - static_cast<Unsigned>(offsets[i - 1]) -
-              static_cast<Unsigned>(step);
-  }
+  auto expected = static_cast<Unsigned>(offsets[0]);
+  for (i64 i = 0; i < count; ++i, expected += static_cast<Unsigned>(step))
+    strays |= static_cast<Unsigned>(offsets[i]) ^ expected;
   return strays == 0;
 }
 
@@ -123,6 +122,17 @@ void gather(Rectangle from, const std::byte* offsets, i64 offset_size, Extents e
 }
 
 template <class T>
+std::optional<i64> find_run(Rectangle from, const std::byte* offsets, i64 offset_size, i64 count) {
+  const auto find = [&](const auto* typed) HWY_ATTR {
+    return rise_evenly(typed, count, i64{sizeof(T)} - from.column_stride)
+               ? std::optional(from.address + typed[0])
+               : std::nullopt;
+  };
+  return offset_size == 4 ? find(reinterpret_cast<const i32*>(offsets))
+                          : find(reinterpret_cast<const i64*>(offsets));
+}
+
+template <class T>
 void count(Rectangle positions, Extents extents, std::byte* buffer) {
   if (extents.columns == 1 || positions.row_stride == extents.columns * positions.column_stride) {
     if (extents.columns == 1) positions.column_stride = positions.row_stride;
@@ -155,10 +165,11 @@ void interleave(const std::byte* real, const std::byte* imag, i64 count, std::by
 
 const Staging* select_staging(i64 size) {
   // Positions and the parts of complex numbers have at least four bytes.
-  static constexpr Staging by_size[] = {{fetch<u8>, gather<u8>, nullptr, nullptr},
-                                        {fetch<u16>, gather<u16>, nullptr, nullptr},
-                                        {fetch<u32>, gather<u32>, count<u32>, interleave<u32>},
-                                        {fetch<u64>, gather<u64>, count<u64>, interleave<u64>}};
+  static constexpr Staging by_size[] = {
+      {fetch<u8>, gather<u8>, find_run<u8>, nullptr, nullptr},
+      {fetch<u16>, gather<u16>, find_run<u16>, nullptr, nullptr},
+      {fetch<u32>, gather<u32>, find_run<u32>, count<u32>, interleave<u32>},
+      {fetch<u64>, gather<u64>, find_run<u64>, count<u64>, interleave<u64>}};
   return &by_size[std::countr_zero(static_cast<u64>(size))];
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 
 #include "core/integers.hpp"
 
@@ -33,6 +34,9 @@ struct Staging {
   /// after a run of adjacent values may be prefetched.
   void (*gather)(Rectangle from, const std::byte* offsets, i64 offset_size, Extents extents,
                  bool prefetches, std::byte* buffer);
+  /// Returns the address of the first value if `gather` would read one row of adjacent values.
+  std::optional<i64> (*find_run)(Rectangle from, const std::byte* offsets, i64 offset_size,
+                                 i64 count);
   /// Writes each element's address as its value, without reading memory.
   void (*count)(Rectangle positions, Extents extents, std::byte* buffer);
   /// Makes complex numbers of their parts.

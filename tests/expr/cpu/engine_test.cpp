@@ -143,6 +143,22 @@ TEST_P(Engine, GivesTheSameBitsForAnyLayout) {
   }
 }
 
+// Pieces of a row that a roll leaves whole are read in place, and the others are gathered.
+TEST_P(Engine, ReadsLongRolledRowsInPlace) {
+  Random random = seeded(6);
+  for (const DType type : {int8, float16, float32, complex128}) {
+    for (const bool generates : {true, false}) {
+      cpu::limits().generates_code = generates;
+      const Array x = random_values(random, {5, 2100}, type);
+      const Array shifted = roll(x, {700}, {.axis = 1});
+      const Expr rolled = lazy::roll(x, {700}, {.axis = 1});
+      EXPECT_TRUE(same_bytes(Array(rolled), shifted));
+      EXPECT_TRUE(same_bytes(Array(rolled * x + lazy::roll(x, {1, -3}, {.axis = Dims{0, 1}})),
+                             Array(shifted * x + roll(x, {1, -3}, {.axis = Dims{0, 1}}))));
+    }
+  }
+}
+
 TEST_P(Engine, ReducesAlongAnyAxes) {
   Random random = seeded(4);
   for (int i = 0; i < 150; ++i) {
