@@ -76,11 +76,11 @@ void solve_on_a_grid(const Device& device) {
   solution = solver.solve(b);
   const std::chrono::duration<double> time = std::chrono::steady_clock::now() - start;
   const auto is_one = [](double x) { return std::abs(x - 1) < 1e-3; };
-  // Besides its product, an iteration reads or writes 12 vectors.
+  // Besides its product, an iteration reads or writes 10 vectors.
   report(fmt::format("Poisson's equation on {0} x {0} points, {1} iterations of CG", side,
                      solution.iterations),
          solution.converged && std::ranges::all_of(solution.x.to_vector<double>(), is_one),
-         solution.iterations * (product_bytes(a) + 12 * b.nbytes()), time.count());
+         solution.iterations * (product_bytes(a) + 10 * b.nbytes()), time.count());
 }
 
 }  // namespace

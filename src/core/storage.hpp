@@ -33,6 +33,8 @@ struct Storage {
   i64 origin = 0;
   /// For wrapped memory, this keeps the caller's allocation alive.
   std::shared_ptr<void> owner;
+  /// Whether the memory was wrapped with no owner, so that holding this does not keep it alive.
+  bool is_borrowed = false;
 };
 
 class DeviceState {

@@ -34,11 +34,10 @@ bool can_be_sent(const Array& x) { return on_cpu(x) && x.is_contiguous(); }
 
 }  // namespace
 
-Shares Shares::even(i64 total, int ranks, i64 unit) {
+Shares Shares::even(i64 total, int ranks) {
   Shares shares;
-  const i64 units = total / unit;
   for (int rank = 0; rank < ranks; ++rank)
-    shares.starts.push_back((units / ranks * rank + std::min<i64>(rank, units % ranks)) * unit);
+    shares.starts.push_back(total / ranks * rank + std::min<i64>(rank, total % ranks));
   shares.starts.push_back(total);
   return shares;
 }

@@ -9,12 +9,11 @@ namespace sennit::distributed {
 
 /// How the positions along an axis are shared out, in the order of the ranks.
 struct Shares {
-  /// Splits `total` as evenly as multiples of `unit` allow.
-  static Shares even(i64 total, int ranks, i64 unit = 1);
+  /// Splits `total` as evenly as possible.
+  static Shares even(i64 total, int ranks);
 
   Range of(int rank) const { return {starts[rank], starts[rank + 1]}; }
   i64 total() const { return starts.back(); }
-  bool operator==(const Shares&) const = default;
 
   /// This has each rank's first position, and then the total.
   std::vector<i64> starts;

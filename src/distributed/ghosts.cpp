@@ -79,7 +79,8 @@ Array Ghosts::to_owners(const Array& rows) {
 }
 
 Array Ghosts::fetch(const Array& own_rows, FunctionRef<void()> meanwhile) {
-  if (routes().in_place && on_cpu(own_rows) && own_rows.is_contiguous())
+  if (routes().in_place && on_cpu(own_rows) && own_rows.is_contiguous() &&
+      !ArrayAccess::storage(own_rows).is_borrowed)
     return exchange(*ranks, own_rows, *routes().in_place, routes().wanted, meanwhile);
   return from_owners(primitives::gather(own_rows, routes().shared), meanwhile);
 }

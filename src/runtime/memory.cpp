@@ -8,12 +8,14 @@
 namespace sennit {
 namespace {
 
-Array allocate(const Dims& shape, const Dims& strides, DType type, const Device& device) {
+/// Counts an allocation, and returns its bytes. Tests can make a chosen one fail.
+i64 count_allocation(const Dims& shape, DType type, const Device& device) {
+  check_shape("empty", shape, size_of(type));
   detail::DeviceState& state = device.state();
   const i64 bytes = product(shape) * size_of(type);
   if (state.allocations.fetch_add(1, std::memory_order_relaxed) == state.failing_allocation)
     fail<MemoryError>("cannot allocate {} bytes on {}: out of memory", bytes, to_string(device));
-  return ArrayAccess::make(state.allocate(bytes), type, shape, strides);
+  return bytes;
 }
 
 /// Checks the strides and returns them. A huge one that addresses nothing becomes 0, so that no
@@ -47,25 +49,24 @@ Array::Array() : dtype_(DType::float64), shape_{0}, strides_{1} {
 }
 
 Array empty(const Dims& shape, DType type, const Device& device, Order order) {
-  check_shape("empty", shape, size_of(type));
+  const i64 bytes = count_allocation(shape, type, device);
   const Dims strides =
       order == Order::c ? row_major_strides(shape) : reversed(row_major_strides(reversed(shape)));
-  return allocate(shape, strides, type, device);
+  return ArrayAccess::make(device.state().allocate(bytes), type, shape, strides);
 }
 
 Array scratch_array(const Dims& shape, DType type, const Device& device) {
-  check_shape("empty", shape, size_of(type));
-  device.state().allocations.fetch_add(1, std::memory_order_relaxed);
-  return ArrayAccess::make(device.state().allocate_scratch(product(shape) * size_of(type)), type,
-                           shape, row_major_strides(shape));
+  const i64 bytes = count_allocation(shape, type, device);
+  return ArrayAccess::make(device.state().allocate_scratch(bytes), type, shape,
+                           row_major_strides(shape));
 }
 
 Array empty_in_order(const Dims& shape, const Dims& order, DType type, const Device& device) {
-  check_shape("empty", shape, size_of(type));
+  const i64 bytes = count_allocation(shape, type, device);
   const Dims sorted = row_major_strides(permuted(shape, order));
   Dims strides = shape;
   for (int i = 0; i < order.size(); ++i) strides[order[i]] = sorted[i];
-  return allocate(shape, strides, type, device);
+  return ArrayAccess::make(device.state().allocate(bytes), type, shape, strides);
 }
 
 Array wrap(void* handle, const Dims& shape, DType type, const Device& device, WrapOptions options) {
@@ -93,6 +94,7 @@ Array wrap_trusted(void* handle, const Dims& shape, DType type, const Device& de
     used = byte_span(shape, placement, size);
   }
   std::shared_ptr<Storage> storage = device.state().adopt(handle, used);
+  storage->is_borrowed = !options.owner;
   storage->owner = std::move(options.owner);
   Array array = ArrayAccess::make(std::move(storage), type, shape, strides, options.byte_offset);
   ArrayAccess::set_read_only(array, options.read_only);

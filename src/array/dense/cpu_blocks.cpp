@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "array/dense/cpu_kernels.hpp"
+#include "cpu/arithmetic.hpp"
 #include "cpu/threads.hpp"
 #include "sennit/creation.hpp"
 #include "sennit/views.hpp"
@@ -307,27 +308,6 @@ void run_blocks(const Product& product, const Blocking& blocking) {
   });
 }
 
-/// Multiplies by the textbook formula. `std::complex`'s operator would call a library function to
-/// handle infinities.
-template <class T>
-T times(T a, T b) {
-  if constexpr (std::is_arithmetic_v<T>) {
-    return a * b;
-  } else {
-    return {a.real() * b.real() - a.imag() * b.imag(), a.real() * b.imag() + a.imag() * b.real()};
-  }
-}
-
-/// Multiplies by `alpha` or `beta`. A real factor scales each part separately, since a complex
-/// product would turn an infinite part into a NaN.
-template <class T>
-T scaled(T factor, T value) {
-  if constexpr (!std::is_arithmetic_v<T>) {
-    if (factor.imag() == 0) return factor.real() * value;
-  }
-  return times(factor, value);
-}
-
 /// Multiplies in plain loops. If `fixed_depth` is not 0, it must equal the product's depth, and
 /// lets the compiler unroll the innermost loop.
 template <class T, i64 fixed_depth>
@@ -351,9 +331,10 @@ void run_tiny(const Product& product) {
       for (i64 i = 0; i < rows; ++i) {
         for (i64 j = 0; j < columns; ++j) {
           T sum{};
-          for (i64 term = 0; term < depth; ++term) sum += times(at(a, i, term), at(b, term, j));
-          sum = scaled(alpha, sum);
-          at(out, i, j) = reads_out ? sum + scaled(beta, at(out, i, j)) : sum;
+          for (i64 term = 0; term < depth; ++term)
+            sum += cpu::times(at(a, i, term), at(b, term, j));
+          sum = cpu::scaled(alpha, sum);
+          at(out, i, j) = reads_out ? sum + cpu::scaled(beta, at(out, i, j)) : sum;
         }
       }
     }

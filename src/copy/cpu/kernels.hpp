@@ -13,6 +13,9 @@ namespace sennit::copying {
 /// How far past its end a kernel may write into a buffer.
 inline constexpr i64 overshoot = 64;
 
+/// The fewest bytes in each row of a StreamedTransposition.
+inline constexpr i64 least_streamed_row = 16;
+
 /// One byte shuffle. It loads 16 bytes, and stores those that `picks` indexes, or zero for 0x80.
 struct ShuffleStep {
   i64 src_offset;
@@ -41,8 +44,8 @@ struct StreamedTransposition {
   const std::byte* src;
   const i64* row_offsets;
   i64 rows;
-  /// The columns must span at least 16 bytes. The 64 bytes that end at a row's last column must be
-  /// readable, even if they start before `src`.
+  /// The columns must span `least_streamed_row`. The 64 bytes that end at a row's last column must
+  /// be readable, even if they start before `src`.
   i64 columns;
   /// A cell's size must be a power of two, or a multiple of 16.
   i64 cell_bytes;

@@ -171,7 +171,11 @@ class TileCopier {
       rows_staged_ = 0;
       prefetcher_ = upcoming_ != nullptr ? prefetcher_for(*next) : RowPrefetcher();
       lines_for_each_column_ = prefetcher_.share(current->columns.size());
-      grid_.is_direct ? stream(*current) : grid_.packed ? copy_packed(*current) : copy(*current);
+      if (grid_.is_direct && current->columns.size() * grid_.cell_bytes >= least_streamed_row) {
+        stream(*current);
+      } else {
+        grid_.packed ? copy_packed(*current) : copy(*current);
+      }
     }
   }
 
@@ -210,14 +214,12 @@ class TileCopier {
     return count;
   }
 
+  /// The stores are fenced when `writer_` is destroyed.
   void stream(const Tile& tile) {
-    // The kernel needs 16 bytes of columns, so a narrower last tile also takes some columns of the
-    // tile before, and writes them again.
-    const i64 extra = std::max<i64>(ceil_div(16, grid_.cell_bytes) - tile.columns.size(), 0);
-    column_offsets_.cover({tile.columns.begin - extra, tile.columns.end});
+    column_offsets_.cover(tile.columns);
     kernels_for(grid_.cell_bytes)
-        .stream_transposed({at_address(tile.src - extra * grid_.cell_bytes), tile.row_offsets.at,
-                            tile.rows.size(), tile.columns.size() + extra, grid_.cell_bytes,
+        .stream_transposed({at_address(tile.src), tile.row_offsets.at, tile.rows.size(),
+                            tile.columns.size(), grid_.cell_bytes,
                             at_address(tile.out + column_offsets_.base), column_offsets_.at,
                             prefetcher_});
   }

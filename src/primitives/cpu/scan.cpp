@@ -8,6 +8,7 @@
 #include <thread>
 
 #include "cpu/addresses.hpp"
+#include "cpu/arithmetic.hpp"
 #include "cpu/convert.hpp"
 #include "cpu/streamer.hpp"
 #include "cpu/threads.hpp"
@@ -62,10 +63,8 @@ class BlockScan {
   static T combine(T a, T b) {
     if constexpr (op == ScanOp::sum) {
       return a + b;
-    } else if constexpr (std::is_arithmetic_v<T>) {
-      return a * b;
     } else {
-      return {a.real() * b.real() - a.imag() * b.imag(), a.real() * b.imag() + a.imag() * b.real()};
+      return cpu::times(a, b);
     }
   }
 

@@ -134,7 +134,7 @@ class IluPreconditioner final : public Preconditioner {
   }
 
   Expr result(const Expr& r) const override { return (lower_ ? Expr(x_) : r * scales_) * scales_; }
-  bool is_costly() const override { return sweeps_ > 4 || keeps_gpu_busy(a_.block()); }
+  bool is_costly() const override { return (lower_ && sweeps_ > 4) || keeps_gpu_busy(a_.block()); }
 
   std::string describe() const override {
     if (!shift_) return "ilu, reduced to a diagonal scaling";

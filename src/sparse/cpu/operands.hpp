@@ -7,38 +7,16 @@
 
 #include "core/function_ref.hpp"
 #include "cpu/addresses.hpp"
+#include "cpu/arithmetic.hpp"
 #include "cpu/convert.hpp"
 #include "sparse/division.hpp"
 #include "sparse/product.hpp"
 
 namespace sennit::sparse {
 
-template <class T>
-T times(T a, T b) {
-  return a * b;
-}
-
-// This avoids std::complex's product, which checks for NaN and calls a library function to mend it.
-template <class T>
-std::complex<T> times(std::complex<T> a, std::complex<T> b) {
-  return {a.real() * b.real() - a.imag() * b.imag(), a.real() * b.imag() + a.imag() * b.real()};
-}
-
-template <class T>
-T conjugate(T x) {
-  if constexpr (std::is_floating_point_v<T>) {
-    return x;
-  } else {
-    return std::conj(x);
-  }
-}
-
-template <class T>
-T scaled(T factor, T value) {
-  // A real factor scales each part separately, since a complex product would turn an infinite part
-  // into a NaN.
-  return std::imag(factor) == 0 ? std::real(factor) * value : times(factor, value);
-}
+using cpu::conjugate;
+using cpu::scaled;
+using cpu::times;
 
 /// Converts a matrix's stored values to the working type, and conjugates them, a block at a time.
 class WorkingValues {

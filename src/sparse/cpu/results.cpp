@@ -80,7 +80,7 @@ void Results::dot(Range rows, const std::byte* sums, i64 index) const {
     const T* with = elements_of<T>(*product_.dot_with);
     T total{};
     for (i64 i = 0; i < rows.size(); ++i)
-      total += conjugate(with[places[i]]) * reinterpret_cast<const T*>(sums)[i];
+      total += times(conjugate(with[places[i]]), reinterpret_cast<const T*>(sums)[i]);
     reinterpret_cast<T*>(bytes_of(*product_.dot_terms))[index] = total;
   });
 }
