@@ -185,6 +185,9 @@ def _check(case: Case, operands: list[sn.Array], ours: Any, theirs: Any) -> None
     """Compares what does not depend on how ties are broken."""
     x, first = operands[0], _parts(ours)[0]
     expected = sn.asarray(_parts(theirs)[0]).to(x.device)
+    if case.operation == "sort" and case.dtype == "float16" and x.device == "cpu":
+        # With AVX-512, NumPy 2.5 misplaces a few of many millions of float16 numbers.
+        expected = sn.asarray(np.sort(x.numpy().astype(np.float32)))
     if case.operation == "argsort":
         starts = sn.arange(0, x.size, x.shape[-1], device=x.device).reshape((*x.shape[:-1], 1))
         first, expected = (sn.take(x.reshape(-1), each + starts) for each in (first, expected))
