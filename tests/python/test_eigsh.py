@@ -80,7 +80,8 @@ def test_a_huge_penalty_does_not_hide_a_large_residual():
 def test_failures_say_why():
     a = grid_matrix()
     assert sn.eigsh(a, 2, maxiter=2).status == "iteration_limit"
-    assert sn.eigsh(a, 2, rtol=1e-30).status == "stagnated"
+    # Rounding noise may pass for progress a few times, which outlasts the default limit.
+    assert sn.eigsh(a, 2, rtol=1e-30, maxiter=100_000).status == "stagnated"
     assert sn.eigsh(a, 2, callback=lambda i, _: i == 2).iterations == 2
     for message, options in {
         "k must be from 1 to 121": {"k": 122},
