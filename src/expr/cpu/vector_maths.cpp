@@ -52,25 +52,29 @@ void exp_loop(const void* a, const void* /*b*/, const void* /*c*/, void* result,
 
 constexpr bool is_binary(Op op) { return op == Op::atan2 || op == Op::hypot || op == Op::pow; }
 
+// Clang passes wider vectors in memory unless the whole file is compiled for AVX.
+constexpr i64 argument_bytes = HWY_COMPILER_CLANG != 0 ? 16 : vector_bytes;
+
 template <Op op, class T>
 struct LibraryLoop {
-  using V = Vector<T>;
+  static constexpr i64 lanes = argument_bytes / sizeof(T);
+  using V = Vector<T, lanes>;
   using Function = std::conditional_t<is_binary(op), V(V, V), V(V)>;
 
   /// The symbol's name follows x86-64's vector function ABI.
   static Function* look_up(const char* name) {
     static void* const library = HWY_ARCH_X86 ? ::dlopen("libmvec.so.1", RTLD_NOW) : nullptr;
     if (library == nullptr) return nullptr;
-    const char set = vector_bytes == 64 ? 'e' : vector_bytes == 32 ? 'd' : 'b';
+    const char set = argument_bytes == 64 ? 'e' : argument_bytes == 32 ? 'd' : 'b';
     const std::string symbol =
-        fmt::format("_ZGV{}N{}{}_{}{}", set, lanes_of<T>, is_binary(op) ? "vv" : "v", name,
+        fmt::format("_ZGV{}N{}{}_{}{}", set, lanes, is_binary(op) ? "vv" : "v", name,
                     sizeof(T) == 4 ? "f" : "");
     return reinterpret_cast<Function*>(::dlsym(library, symbol.c_str()));
   }
 
   static void run(const void* a, const void* b, const void* /*c*/, void* result, i64 count) {
     Function* const call = function;
-    for (i64 i = 0; i < count; i += lanes_of<T>) {
+    for (i64 i = 0; i < count; i += lanes) {
       const V first = load_vector<V>(static_cast<const T*>(a) + i);
       if constexpr (is_binary(op)) {
         store_vector(static_cast<T*>(result) + i,

@@ -143,6 +143,24 @@ TEST_P(Engine, GivesTheSameBitsForAnyLayout) {
   }
 }
 
+// The SIMD forms are called through pointers, so nothing else checks their calling convention.
+TEST_P(Engine, CallsTheSlowFunctionsWithTheRightArguments) {
+  for (const DType type : {float32, float64}) {
+    const Array x = linspace(0.1, 3, 77, type, Device());
+    const std::vector<double> given = reals(x);
+    const auto expect_close = [&](const Array& result, double (*function)(double)) {
+      const std::vector<double> found = reals(result);
+      for (std::size_t i = 0; i < given.size(); ++i)
+        ASSERT_NEAR(found[i], function(given[i]), 1e-5) << to_string(type) << " " << given[i];
+    };
+    expect_close(exp(x), [](double a) { return std::exp(a); });
+    expect_close(log(x), [](double a) { return std::log(a); });
+    expect_close(tanh(x), [](double a) { return std::tanh(a); });
+    expect_close(atan2(x, 2), [](double a) { return std::atan2(a, 2); });
+    expect_close(pow(1.5, x), [](double a) { return std::pow(1.5, a); });
+  }
+}
+
 // Pieces of a row that a roll leaves whole are read in place, and the others are gathered.
 TEST_P(Engine, ReadsLongRolledRowsInPlace) {
   Random random = seeded(6);
