@@ -102,9 +102,31 @@ struct Entries {
     prefetch_columns(i);
   }
 
+  /// Adds up the products with the real and the imaginary parts of `x` apart, and combines them
+  /// once.
+  template <Cache cache>
+  HWY_INLINE T complex_dot(i64 begin, i64 end) const {
+    using Parts = Vector<typename T::value_type, 2>;
+    Parts by_real{};
+    Parts by_imag{};
+    prefetch_streams(begin);
+    for (i64 i = begin; i < end; ++i) {
+      const T factor = x_for<cache>(i);
+      const auto value = load_vector<Parts>(values + i);
+      by_real += value * factor.real();
+      by_imag += value * factor.imag();
+    }
+    return {by_real[0] - by_imag[1], by_real[1] + by_imag[0]};
+  }
+
   /// The dot product of the entries from `begin` up to `end` with `x`.
   template <Cache cache>
   HWY_INLINE T dot(i64 begin, i64 end) const {
+    if constexpr (!std::is_floating_point_v<T>) {
+      // Longer rows are added up in steps, which rounds less.
+      constexpr i64 longest_serial_row = 128;
+      if (end - begin <= longest_serial_row) return complex_dot<cache>(begin, end);
+    }
     T sum{};
     prefetch_streams(begin);
     if (end - begin >= step) {
