@@ -3,6 +3,7 @@
 #include "cpu/threads.hpp"
 #include "expr/cpu/machine.hpp"
 #include "expr/cpu/run.hpp"
+#include "expr/cpu/seams.hpp"
 #include "sennit/creation.hpp"
 
 namespace sennit::expr::host {
@@ -101,6 +102,8 @@ void map_in_slabs(const Pass& pass, int operand) {
 
 }  // namespace
 
-void map(const Pass& pass) { map_in_slabs(pass, 0); }
+void map(const Pass& pass) {
+  split_at_seams(pass, [](const Pass& part) { map_in_slabs(part, 0); });
+}
 
 }  // namespace sennit::expr::host
