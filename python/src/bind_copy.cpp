@@ -11,15 +11,22 @@ namespace {
 SENNIT_PYTHON_TYPE(Widths, "int | collections.abc.Sequence[int | collections.abc.Sequence[int]]");
 SENNIT_PYTHON_TYPE(Arrays, "collections.abc.Iterable[sennit._types.ArrayLike]");
 
+void expect_copy_of(const Array& array, Call& call) {
+  if (array.nbytes() < cpu::limits().task_bytes / 4 && on_cpu(array)) call.expect_brief_work();
+}
+
+Array copy_self(const Array& self) {
+  Call call;
+  expect_copy_of(call.input(self), call);
+  return call.run([&] { return copy(self); });
+}
+
 Anything copy_with(nb::handle source, nb::handle out, const CopyOptions& options) {
   const auto is_on_cpu = [](nb::handle value) {
-    return is_numpy_array(value) ||
-           (nb::isinstance<Array>(value) && on_cpu(nb::cast<const Array&>(value)));
+    return nb::isinstance<Array>(value) ? on_cpu(nb::cast<const Array&>(value))
+                                        : is_numpy_array(value);
   };
   Call call;
-  const auto note_size = [&](const Array& result) {
-    if (result.nbytes() < cpu::limits().task_bytes / 4) call.expect_brief_work();
-  };
   if (!is_on_cpu(source) || !(out.is_none() || is_on_cpu(out))) {
     const Array src = call.input(source);
     return call.run_into(
@@ -28,11 +35,11 @@ Anything copy_with(nb::handle source, nb::handle out, const CopyOptions& options
   }
   const Array src = call.borrowed(source);
   if (out.is_none()) {
-    note_size(src);
+    expect_copy_of(src, call);
     return nb::cast(call.run([&] { return copy(src, options); }));
   }
   const Output into = call.borrowed(out, Use::output);
-  note_size(into);
+  expect_copy_of(into, call);
   call.run([&] { copy(src, into, options); });
   return nb::borrow(out);
 }
@@ -119,9 +126,7 @@ Anything join(const Arrays& given, const ArrayLike& out_or_axis, const Ints& nam
 
 void bind_copy(nb::module_& module) {
   nb::borrow<nb::class_<Array>>(module.attr("Array"))
-      .def(
-          "copy", [](nb::handle self) -> Result { return copy_with(self, nb::none(), {}); },
-          "A row-major copy on the same device.");
+      .def("copy", copy_self, "A row-major copy on the same device.");
   module.def(
       "copy", copy_array, "src"_a, "out"_a = nb::none(), nb::kw_only(), "dtype"_a = nb::none(),
       "scale"_a = 1, "fill"_a = nb::none(),

@@ -12,6 +12,7 @@
 
 #include "core/fail.hpp"
 #include "core/storage.hpp"
+#include "cpu/addresses.hpp"
 #include "cpu/allowance.hpp"
 #include "cpu/mapping_pool.hpp"
 
@@ -35,9 +36,23 @@ void set_float_control(u64 bits) { __asm__ volatile("msr fpcr, %0" : : "r"(bits)
 #error "Sennit runs on x86-64 and AArch64"
 #endif
 
-struct HeapStorage final : Storage {
-  explicit HeapStorage(void* taken) : block(taken) {}
-  ~HeapStorage() override { std::free(block); }
+/// Puts a shared pointer's own data at the start of a block from malloc, and frees the block with
+/// it. The elements follow in the same block, so a small array takes only one allocation.
+template <class T>
+struct BlockHeader {
+  using value_type = T;
+  static constexpr i64 bytes = 2 * cache_line;
+
+  explicit BlockHeader(void* taken) : block(taken) {}
+  template <class Other>
+  BlockHeader(const BlockHeader<Other>& other) : block(other.block) {}
+
+  T* allocate(std::size_t /*one*/) const {
+    static_assert(sizeof(T) <= bytes);
+    return static_cast<T*>(block);
+  }
+  void deallocate(T* start, std::size_t /*one*/) const { std::free(start); }
+  bool operator==(const BlockHeader&) const = default;
 
   void* block;
 };
@@ -80,11 +95,12 @@ class Host final : public detail::DeviceState {
   std::shared_ptr<Storage> try_to_allocate(i64 bytes) {
     if (bytes < 2 * huge_page) {
       // aligned_alloc takes several times as long, since it bypasses the thread's cache of blocks.
-      auto* block =
-          static_cast<std::byte*>(std::malloc(static_cast<std::size_t>(bytes + cache_line)));
+      using Header = BlockHeader<Storage>;
+      auto* block = static_cast<std::byte*>(
+          std::malloc(static_cast<std::size_t>(Header::bytes + cache_line + bytes)));
       if (block == nullptr) return nullptr;
-      return at(block + (-reinterpret_cast<i64>(block) & (cache_line - 1)),
-                std::make_shared<HeapStorage>(block));
+      return at(at_address(round_up(address_of(block, Header::bytes), cache_line)),
+                std::allocate_shared<Storage>(Header(block)));
     }
     const Mapping mapping = pool_.take(bytes + 1);
     if (mapping.start == nullptr) return nullptr;
