@@ -6,9 +6,16 @@
 
 #include "cli/commands.hpp"
 #include "core/atomic_file.hpp"
+#include "solve/names.hpp"
 
 namespace sennit::cli {
 namespace {
+
+CLI::IsMember is_one_of(std::span<const std::string_view> names,
+                        std::vector<std::string> more = {}) {
+  more.insert(more.begin(), names.begin(), names.end());
+  return CLI::IsMember(std::move(more));
+}
 
 /// An integer option. Leading zeros are dropped, since the parser would take them for octal.
 template <class Integer>
@@ -128,11 +135,11 @@ class CommandLine {
     command.add_option("B", solve_.b, "The right-hand side's file; by default A times ones");
     command.add_option("-o,--output", solve_.output, "The .npy, .npz or .mtx file to write x to");
     command.add_option("--method", solve_.method, "By default chosen from the matrix")
-        ->check(CLI::IsMember({"cg", "bicgstab", "gmres", "minres", "lsmr"}));
+        ->check(is_one_of(solving::method_names, {"lsmr"}));
     command
         .add_option("--preconditioner", solve_.preconditioner,
                     "By default chosen from the matrix; with --method, jacobi")
-        ->check(CLI::IsMember({"none", "jacobi", "block_jacobi", "chebyshev", "multigrid", "ilu"}));
+        ->check(is_one_of(solving::preconditioner_names));
     command.add_option("--rtol", options.rtol,
                        "The residual to reach, relative to b; by default 1e-8");
     command.add_option("--atol", options.atol, "An absolute residual that is enough too");

@@ -159,10 +159,10 @@ std::optional<int> optional_axis(nb::handle axis) {
 }
 
 int to_choice(std::string_view option, std::string_view value,
-              std::initializer_list<std::string_view> names) {
+              std::span<const std::string_view> names) {
   std::string known;
   for (const std::string_view& name : names) {
-    if (name == value) return static_cast<int>(&name - names.begin());
+    if (name == value) return static_cast<int>(&name - names.data());
     known += fmt::format("{}'{}'", known.empty() ? "" : ", ", name);
   }
   fail("{} must be one of {}, not '{}'", option, known, value);

@@ -109,7 +109,11 @@ inline Axes to_axes(nb::handle axis) { return axis.is_none() ? Axes() : to_dims(
 
 /// The position of `value` among `names`.
 int to_choice(std::string_view option, std::string_view value,
-              std::initializer_list<std::string_view> names);
+              std::span<const std::string_view> names);
+inline int to_choice(std::string_view option, std::string_view value,
+                     std::initializer_list<std::string_view> names) {
+  return to_choice(option, value, std::span(names));
+}
 
 template <class Work>
 auto without_gil(const Work& work) {

@@ -7,6 +7,7 @@
 
 #include "bindings.hpp"
 #include "solve/access.hpp"
+#include "solve/names.hpp"
 
 namespace sennit::python {
 namespace {
@@ -77,8 +78,7 @@ auto run_for(Call& call, nb::handle a, const WithMatrix& with_matrix, const Othe
 PreconditionerChoice to_preconditioner(Call& call, nb::handle given) {
   const auto named = [](nb::handle name) {
     return static_cast<Preconditioner>(
-        to_choice("preconditioner", nb::cast<std::string>(name),
-                  {"none", "jacobi", "block_jacobi", "chebyshev", "multigrid", "ilu"}));
+        to_choice("preconditioner", nb::cast<std::string>(name), solving::preconditioner_names));
   };
   if (nb::isinstance<nb::str>(given)) return named(given);
   if (!nb::isinstance<nb::tuple>(given)) return to_function(given);
@@ -94,7 +94,7 @@ Solver make_solver(const Anything& a, const std::string& method, const Anything&
                    const Anything& callback, int block_size, int degree) {
   Call call;
   const SolveOptions options{
-      static_cast<Method>(to_choice("method", method, {"cg", "bicgstab", "gmres", "minres"})),
+      static_cast<Method>(to_choice("method", method, solving::method_names)),
       to_preconditioner(call, preconditioner),
       std::nullopt,
       rtol,
@@ -147,7 +147,7 @@ nb::tuple eigenpairs(const Anything& a, i64 k, const Anything& mass, const std::
                      const Anything& callback) {
   Call call;
   EigshOptions options{{},
-                       static_cast<Which>(to_choice("which", which, {"SA", "LA"})),
+                       static_cast<Which>(to_choice("which", which, solving::which_names)),
                        to_preconditioner(call, preconditioner),
                        optional_input(call, x0),
                        rtol,

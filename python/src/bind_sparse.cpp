@@ -9,13 +9,6 @@
 namespace sennit::python {
 namespace {
 
-template <class Work>
-auto with_matrix(const SparseMatrix& matrix, const Work& work) {
-  Call call;
-  call.input(matrix);
-  return call.run(work);
-}
-
 /// `Arrays` is Csr or Coo.
 template <class Arrays>
 SparseMatrix from_arrays(const ArrayLike& data, const ArrayLike& first, const ArrayLike& second,

@@ -14,9 +14,7 @@ namespace {
 template <class... Arguments, class Function>
 auto of_matrix(Function function) {
   return [function](const SparseMatrix& self, Arguments... arguments) {
-    Call call;
-    call.input(self);
-    return call.run([&] { return std::invoke(function, self, arguments...); });
+    return with_matrix(self, [&] { return std::invoke(function, self, arguments...); });
   };
 }
 

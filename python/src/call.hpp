@@ -55,4 +55,12 @@ class Call {
   bool is_brief_ = false;
 };
 
+/// Runs `work` in a call whose only operand is the matrix.
+template <class Work>
+auto with_matrix(const SparseMatrix& matrix, const Work& work) {
+  Call call;
+  call.input(matrix);
+  return call.run(work);
+}
+
 }  // namespace sennit::python

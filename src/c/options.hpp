@@ -7,6 +7,7 @@
 #include <cmath>
 
 #include "c/handles.hpp"
+#include "solve/names.hpp"
 
 namespace sennit::c {
 
@@ -44,18 +45,17 @@ class GivenOptions {
   /// Turns the option's text into an enumerator. `names` must be in the order of the enum.
   template <class Enum>
   std::optional<Enum> take_choice(const std::string& name,
-                                  std::initializer_list<std::string_view> names) {
+                                  std::span<const std::string_view> names) {
     const std::optional<std::string> text = take<std::string>(name);
     if (!text) return std::nullopt;
-    const auto* found = std::ranges::find(names, *text);
+    const auto found = std::ranges::find(names, *text);
     if (found == names.end())
       fail("the option '{}' must be one of {}, not '{}'", name, fmt::join(names, ", "), *text);
     return static_cast<Enum>(found - names.begin());
   }
 
   PreconditionerChoice take_preconditioner() {
-    const auto name = take_choice<Preconditioner>(
-        "preconditioner", {"none", "jacobi", "block_jacobi", "chebyshev", "multigrid", "ilu"});
+    const auto name = take_choice<Preconditioner>("preconditioner", solving::preconditioner_names);
     if (name == Preconditioner::block_jacobi)
       return BlockJacobi{take_count_or("block_size", BlockJacobi().block_size)};
     if (name == Preconditioner::chebyshev)

@@ -100,8 +100,8 @@ sennit_status sennit_solver_create(const sennit_matrix* matrix, const sennit_opt
                                    sennit_solver** solver) {
   const auto set_up = [&](const auto& a) {
     GivenOptions given(options);
-    const Method method = given.take_choice<Method>("method", {"cg", "bicgstab", "gmres", "minres"})
-                              .value_or(Method::cg);
+    const Method method =
+        given.take_choice<Method>("method", solving::method_names).value_or(Method::cg);
     const int restart = SolveOptions().restart;
     const SolveOptions chosen{
         .method = method,
@@ -168,7 +168,7 @@ sennit_status sennit_eigsh(const sennit_matrix* matrix, const sennit_matrix* mas
   const auto find_pairs = [&](const auto& a) {
     GivenOptions given(options);
     EigshOptions chosen{
-        .which = given.take_choice<Which>("which", {"SA", "LA"}).value_or(Which::smallest),
+        .which = given.take_choice<Which>("which", solving::which_names).value_or(Which::smallest),
         .preconditioner = given.take_preconditioner(),
         .rtol = given.take<double>("rtol"),
         .maxiter = given.take_maxiter(),

@@ -11,6 +11,7 @@
 #include "cpu/host.hpp"
 #include "gpu/gpu.hpp"
 #include "runtime/memory.hpp"
+#include "sennit/copy.hpp"
 #include "sennit/views.hpp"
 
 namespace sennit::copying {
@@ -100,6 +101,8 @@ void execute(const Array& src, const Array& out, double scale, const Padding* pa
 void fill(const Array& out, const cpu::Element& value) {
   if (out.size() > 0) run(make_fill(out, value), out, out);
 }
+
+Array contiguous(const Array& array) { return array.is_contiguous() ? array : copy(array); }
 
 Array distinct_elements(const Array& array) {
   Dims shape = array.shape();

@@ -12,6 +12,9 @@ void execute(const Array& src, const Array& out, double scale = 1,
 
 void fill(const Array& out, const cpu::Element& value);
 
+/// Returns the array itself if it is contiguous, and otherwise a contiguous copy.
+Array contiguous(const Array& array);
+
 /// Returns a view in which the broadcast axes have length 1, so that no element repeats.
 Array distinct_elements(const Array& array);
 

@@ -21,6 +21,11 @@ inline constexpr i64 GiB = 1024 * MiB;
 constexpr i64 ceil_div(i64 n, i64 d) { return (n + d - 1) / d; }
 constexpr i64 round_up(i64 n, i64 step) { return ceil_div(n, step) * step; }
 constexpr i64 round_down(i64 n, i64 step) { return n / step * step; }
+/// Returns a length of at most `most` that cuts `all` into nearly equal parts. It is a multiple of
+/// `step`, unless one part covers everything.
+constexpr i64 even_part(i64 all, i64 most, i64 step) {
+  return all <= most ? all : round_up(ceil_div(all, ceil_div(all, round_down(most, step))), step);
+}
 /// The remainder in [0, d), for a negative `n` too.
 constexpr i64 modulo(i64 n, i64 d) { return (n % d + d) % d; }
 

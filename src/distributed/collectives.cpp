@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "copy/execute.hpp"
 #include "copy/transfer.hpp"
 #include "core/fail.hpp"
 #include "core/key_hash.hpp"
@@ -191,7 +192,7 @@ Array exchange(Ranks& ranks, const Array& x, std::span<const Parcel> outgoing,
   const bool downloads = !on_cpu(x) && x.size() > 0;
   const Array sent = can_be_sent(x) ? x : on_host_like(x);
   if (downloads) {
-    copying::download(x.is_contiguous() ? x : copy(x), sent, 1, meanwhile);
+    copying::download(copying::contiguous(x), sent, 1, meanwhile);
   } else if (!can_be_sent(x)) {
     copy(x, sent);
   }

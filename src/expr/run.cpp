@@ -4,6 +4,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "copy/execute.hpp"
 #include "core/fail.hpp"
 #include "core/overlap.hpp"
 #include "expr/cpu/row_tiles.hpp"
@@ -192,8 +193,7 @@ class Run {
       inputs.push_back(view_of(array_in(input.slot), input, input.shape));
     const gpu::ScratchScope scratch;
     const Array result = step.function(inputs);
-    held_.insert_or_assign(step.operands.back().slot,
-                           result.is_contiguous() ? result : copy(result));
+    held_.insert_or_assign(step.operands.back().slot, copying::contiguous(result));
   }
 
   void run(const Step& step) {

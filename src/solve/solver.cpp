@@ -7,6 +7,7 @@
 #include "distributed/access.hpp"
 #include "solve/access.hpp"
 #include "solve/checks.hpp"
+#include "solve/names.hpp"
 #include "solve/refinement.hpp"
 
 namespace sennit {
@@ -243,13 +244,11 @@ Solution solve(LinearFunction a, const Array& b, SolveOptions options) {
 }
 
 std::string to_string(Method method) {
-  return std::array{"cg", "bicgstab", "gmres", "minres"}[static_cast<int>(method)];
+  return std::string(solving::method_names[static_cast<int>(method)]);
 }
 
 std::string to_string(Preconditioner preconditioner) {
-  return std::array{
-      "none", "jacobi", "block_jacobi", "chebyshev", "multigrid", "ilu"}[static_cast<int>(
-      preconditioner)];
+  return std::string(solving::preconditioner_names[static_cast<int>(preconditioner)]);
 }
 
 std::string to_string(SolveStatus status) {

@@ -1,4 +1,5 @@
 // matmul with a sparse second operand: the checks, and reusing a product's structure.
+#include "copy/execute.hpp"
 #include "core/conversion.hpp"
 #include "core/fail.hpp"
 #include "sennit/maths.hpp"
@@ -90,7 +91,7 @@ Array matmul(const Array& x, const SparseMatrix& a) {
         to_string(x.shape()), to_string(a.shape()), a.shape(0));
   }
   const Array result = matmul(a.T(), x.T()).T();
-  return result.is_contiguous() ? result : copy(result);
+  return copying::contiguous(result);
 }
 
 }  // namespace sennit

@@ -17,11 +17,11 @@ class RowPrefetcher {
 
   /// Estimates how many cache lines each call of `fetch` must take, to finish in `calls` calls.
   i64 share(i64 calls) const {
+    const auto starts_a_line = [&](i64 row) {
+      return (base_ + row_offsets_[row]) % cpu::cache_line == 0;
+    };
     const bool is_aligned =
-        rows_ == 0 || ((base_ + row_offsets_[0]) | (base_ + row_offsets_[rows_ / 2]) |
-                       (base_ + row_offsets_[rows_ - 1])) %
-                              cpu::cache_line ==
-                          0;
+        rows_ == 0 || (starts_a_line(0) && starts_a_line(rows_ / 2) && starts_a_line(rows_ - 1));
     const i64 row_lines =
         ceil_div(bytes_ + (is_aligned ? 0 : cpu::cache_line - 1), cpu::cache_line);
     return ceil_div(ceil_div(rows_, step_) * row_lines, calls);

@@ -54,12 +54,6 @@ bool can_stream_directly(const Move& move, const CpuTiles& tiles) {
          kernels_for(cell_bytes).stream_transposed != nullptr;
 }
 
-/// Returns a length of at most `most` that cuts `all` into nearly equal parts. It is a multiple of
-/// `step`, unless one part covers everything.
-i64 even_part(i64 all, i64 most, i64 step) {
-  return all <= most ? all : round_up(ceil_div(all, ceil_div(all, round_down(most, step))), step);
-}
-
 /// The sizes of tiles, in cells. Rows run along `out_axes` and columns along `src_axes`.
 struct TileGrid {
   TileGrid(const Move& move, const CpuTiles& tiles, bool streaming)

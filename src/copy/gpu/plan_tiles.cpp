@@ -24,11 +24,10 @@ bool wants_tiles(const Move& move, const gpu::Limits& limits) {
 /// Returns a tile length of at most `limit`, such that the tiles cover `length` with little
 /// overlap. Given room, a tile is a multiple of `unit` bytes, at `step_bytes` for each position.
 i64 even_extent(i64 length, i64 limit, i64 step_bytes, i64 unit) {
-  if (limit >= length) return length;
   const auto steps_in = [&](i64 bytes) { return bytes / std::gcd(bytes, step_bytes); };
   if (unit > 1 && length >= 8 * limit && steps_in(line_bytes) <= limit) unit = line_bytes;
   const i64 multiple = steps_in(unit) <= limit ? steps_in(unit) : 1;
-  return round_up(ceil_div(length, ceil_div(length, round_down(limit, multiple))), multiple);
+  return even_part(length, limit, multiple);
 }
 
 /// Makes boxes (tile shapes) that have contiguous runs in both the source and the output.

@@ -13,7 +13,7 @@ namespace {
 using cpu::at_address;
 
 /// Gathered rows are prefetched this many bytes ahead.
-constexpr i64 gather_prefetch_bytes = 4 * KiB;
+constexpr i64 row_prefetch_bytes = 4 * KiB;
 
 i64 offset_at(i64 address, i64 size) {
   i64 wide = 0;
@@ -210,8 +210,7 @@ void Machine::fetch_rows(const Fetch& operation, Extents extents) const {
     return Rectangle{from.address + row * from.row_stride + offset, 0, from.column_stride};
   };
   const bool prefetches = layout_.prefetches_gathers && from.column_stride == operation.size;
-  const i64 lead =
-      prefetches ? ceil_div(gather_prefetch_bytes, layout_.columns * operation.size) : 0;
+  const i64 lead = prefetches ? ceil_div(row_prefetch_bytes, layout_.columns * operation.size) : 0;
   for (i64 row = 0; prefetches && row < extents.rows && row + lead <= rows_ahead_; ++row)
     cpu::prefetch(row_at(row + lead).address,
                   extents.columns * operation.size + cpu::cache_line - 1);
@@ -248,7 +247,7 @@ void Machine::execute(const Gather& operation, Extents extents) const {
         operation.staging->find_run(from, offsets, operation.offset_size, extents.columns);
     if (run && points_at(operation, {*run, 0, operation.size}, extents)) {
       if (layout_.prefetches_gathers)
-        cpu::prefetch(*run + 4 * gather_prefetch_bytes, extents.columns * operation.size);
+        cpu::prefetch(*run + run_prefetch_bytes, extents.columns * operation.size);
       return;
     }
   }

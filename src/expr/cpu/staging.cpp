@@ -85,9 +85,8 @@ void gather_row(i64 address, i64 stride, const Offset* offsets, i64 count, bool 
                 T* out) {
   constexpr i64 size = sizeof(T);
   constexpr i64 least_halved = 32;
-  constexpr i64 bytes_ahead = 16 * KiB;
   if (rise_evenly(offsets, count, size - stride)) {
-    if (prefetches) cpu::prefetch(address + offsets[0] + bytes_ahead, count * size);
+    if (prefetches) cpu::prefetch(address + offsets[0] + run_prefetch_bytes, count * size);
     std::memcpy(out, at_address(address + offsets[0]), static_cast<std::size_t>(count * size));
     return;
   }

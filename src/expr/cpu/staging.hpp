@@ -27,6 +27,9 @@ struct Rectangle {
   }
 };
 
+/// A run of adjacent gathered values is prefetched this many bytes ahead.
+inline constexpr i64 run_prefetch_bytes = 16 * KiB;
+
 /// The loops for values of one size. Each may write a cache line past the end of its buffer.
 struct Staging {
   void (*fetch)(Rectangle from, Extents extents, std::byte* buffer);

@@ -2,6 +2,7 @@
 
 #include <bit>
 
+#include "core/fail.hpp"
 #include "core/settings.hpp"
 #include "gpu/scratch_scope.hpp"
 
@@ -68,6 +69,7 @@ Array Scratch::at_least(i64 bytes, const Device& device) {
 
 ProductLaunch::ProductLaunch(const Product& product, DType value_type, i64 entries)
     : gpu(gpu::gpu_of(product.out)), product_(product) {
+  if (product.out_rows != nullptr) fail("matmul: only the CPU can add to chosen rows");
   gpu.check_float64("matmul", part_of(product.working) == DType::float64 ||
                                   part_of(product.out.dtype()) == DType::float64);
   const i64 largest = std::max({reach(product.x), reach(product.out), product.x.shape()[0],
