@@ -19,21 +19,27 @@ from bench import hypre
 
 RTOL = 1e-8
 CG_ITERATIONS = 50
+#: Each measure's timings in a round, and its calls in a timing. Brief work needs more of both.
+TIMINGS = {"product": (9, 10), "CG": (3, 1), "multigrid": (1, 1)}
 
 comm = sn.distributed.Communicator()
 
 
-def median_seconds(call: Callable[[], object], rounds: int, calls: int = 1) -> float:
-    def seconds() -> float:
-        comm.sum(0)
-        start = time.perf_counter()
-        for _ in range(calls):
-            call()
-        sn.synchronize(sn.default_device())
-        return float(comm.max(time.perf_counter() - start)) / calls
+def seconds_for(call: Callable[[], object], calls: int) -> float:
+    comm.sum(0)
+    start = time.perf_counter()
+    for _ in range(calls):
+        call()
+    sn.synchronize(sn.default_device())
+    return float(comm.max(time.perf_counter() - start)) / calls
 
-    call()
-    return statistics.median(seconds() for _ in range(rounds))
+
+def median_seconds(contenders: list[Callable[[], object]], rounds: int, calls: int) -> list[float]:
+    """The contenders take turns, since a shared host's speed drifts."""
+    for call in contenders:
+        call()
+    times = [[seconds_for(call, calls) for call in contenders] for _ in range(rounds)]
+    return [statistics.median(own) for own in zip(*times, strict=True)]
 
 
 def own_part(folder: Path, block_size: int) -> tuple[sp.csr_array, slice]:
@@ -72,24 +78,25 @@ def time_system(
         if not squares[0] <= (2 * RTOL) ** 2 * squares[1]:
             raise AssertionError(f"{folder}: the residual is too large")
 
-    def time_all(matrix: Any) -> dict[str, float]:
+    def prepare(matrix: Any) -> dict[str, Callable[[], object]]:
         fast, out = matrix.optimize(), sn.copy(b)
         solver = sn.Solver(fast, method=method, maxiter=CG_ITERATIONS, rtol=0)
         return {
-            "product": median_seconds(lambda: sn.matmul(fast, b, out), rounds, 20),
-            "CG": median_seconds(lambda: solver.solve(b), rounds),
-            "multigrid": median_seconds(
-                lambda: sn.solve(matrix, b, method=method, preconditioner=multigrid), rounds
-            ),
+            "product": lambda: sn.matmul(fast, b, out),
+            "CG": lambda: solver.solve(b),
+            "multigrid": lambda: sn.solve(matrix, b, method=method, preconditioner=multigrid),
         }
 
     solution = sn.solve(a, b, method=method, preconditioner=multigrid, rtol=RTOL)
     check(solution.x)
-    figures = {"iterations": float(solution.iterations)} | time_all(a)
+    figures = {"iterations": float(solution.iterations)}
+    contenders = {"": prepare(a)}
     if comm.size == 1:
-        figures |= {
-            f"serial {name}": each for name, each in time_all(sn.csr(rows, device=a.device)).items()
-        }
+        contenders["serial "] = prepare(sn.csr(rows, device=a.device))
+    for measure, (timings, calls) in TIMINGS.items():
+        works = [each[measure] for each in contenders.values()]
+        medians = median_seconds(works, timings * rounds, calls)
+        figures |= {kind + measure: each for kind, each in zip(contenders, medians, strict=True)}
     if with_hypre:
         peer = hypre.Hypre(rows, b.numpy(), own.start)
         runs = [peer.solve(symmetric, block_size, levels, RTOL) for levels in (0, 1)]
