@@ -32,6 +32,8 @@ struct Move {
   Range readable;
   /// False if the whole output is the fill value.
   bool has_source = true;
+  /// Whether the source is worth prefetching however small it is, as a tile of a large array is.
+  bool has_cold_source = false;
 
   /// Bit i is set if axis i has a border. `padding.before` and `length` are valid only for those.
   u32 padded = 0;

@@ -61,7 +61,7 @@ struct TileGrid {
         out_cell_bytes(tiles.cell * move.out_size()),
         all_rows(cells_in(move, tiles.out_axes)),
         all_columns(cells_in(move, tiles.src_axes)),
-        fetches(cpu::outgrows_near_caches(move.traffic())),
+        fetches(move.has_cold_source || cpu::outgrows_near_caches(move.traffic())),
         is_direct(streaming && can_stream_directly(move, tiles)) {
     const i64 line_cells = ceil_div(cache_line, cell_bytes);
     const i64 row_step = is_direct ? cache_line / std::gcd(cell_bytes, cache_line)

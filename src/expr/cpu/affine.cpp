@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <ranges>
 
-#include "expr/cpu/blocks.hpp"
-
 namespace sennit::expr::host {
 namespace {
 

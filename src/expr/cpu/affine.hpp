@@ -1,12 +1,9 @@
 // Finds the integer values of a program that are affine in the coordinates of an element.
 #pragma once
 
-#include "expr/program.hpp"
+#include "expr/cpu/blocks.hpp"
 
 namespace sennit::expr::host {
-
-/// A range of coordinates for each axis of a pass.
-using Box = std::vector<Range>;
 
 /// Comparisons are decided as they come out at the centre of the pass. The box starts as the whole
 /// pass, and shrinks to where all of those decisions hold.

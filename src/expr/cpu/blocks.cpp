@@ -41,6 +41,17 @@ bool has_aligned_pieces(const Pass& pass, int operand, int row_axis, i64 piece_r
   return bits % cpu::cache_line == 0;
 }
 
+bool is_worth_streaming(const Pass& pass, int output, i64 traffic) {
+  if (traffic <= cpu::limits().cache_bytes ||
+      !cpu::outgrows_near_caches(pass.distinct_bytes(output)))
+    return false;
+  // An output that is also an input has just been read into the cache.
+  for (int k = 0; k < pass.program.inputs(); ++k) {
+    if (pass.at[k].offset == pass.at[output].offset) return false;
+  }
+  return true;
+}
+
 }  // namespace
 
 BlockLayout::BlockLayout(const Pass& pass, int row_axis, i64 block_columns, int next_axis)
@@ -96,15 +107,13 @@ void BlockLayout::divert(int operand, i64 size) {
   variant.operands[operand] = {Level::element, true, false};
 }
 
-bool is_worth_streaming(const Pass& pass, int output, i64 traffic) {
-  if (traffic <= cpu::limits().cache_bytes ||
-      !cpu::outgrows_near_caches(pass.distinct_bytes(output)))
-    return false;
-  // An output that is also an input has just been read into the cache.
-  for (int k = 0; k < pass.program.inputs(); ++k) {
-    if (pass.at[k].offset == pass.at[output].offset) return false;
+Pass part_of(Pass pass, const Box& box) {
+  for (int axis = 0; axis < pass.shape.size(); ++axis) {
+    pass.shape[axis] = box[axis].size();
+    for (int k = 0; k < pass.program.operands(); ++k)
+      pass.at[k].offset += box[axis].begin * pass.at[k].strides[axis];
   }
-  return true;
+  return pass;
 }
 
 Offsets origins_of(const Pass& pass) {

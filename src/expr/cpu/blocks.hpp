@@ -46,7 +46,12 @@ struct BlockLayout {
   Variant variant;
 };
 
-bool is_worth_streaming(const Pass& pass, int output, i64 traffic);
+/// A range of coordinates for each axis of a pass.
+using Box = std::vector<Range>;
+
+/// Restricts a pass to a box. The result must be simplified before it is run.
+Pass part_of(Pass pass, const Box& box);
+
 Offsets origins_of(const Pass& pass);
 
 /// Returns the axis for the rows, or `none`. It is the last but one, unless blocks would be tiny.

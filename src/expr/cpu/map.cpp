@@ -1,10 +1,9 @@
 // Passes without reductions. No result depends on how a pass is divided among blocks and threads.
-#include "cpu/addresses.hpp"
 #include "cpu/threads.hpp"
 #include "expr/cpu/machine.hpp"
 #include "expr/cpu/run.hpp"
 #include "expr/cpu/seams.hpp"
-#include "sennit/creation.hpp"
+#include "expr/cpu/transposed_inputs.hpp"
 
 namespace sennit::expr::host {
 namespace {
@@ -60,50 +59,10 @@ void map_blocks(const Pass& pass) {
   });
 }
 
-/// Runs the pass, first copying each transposed input, from number `operand` on, into the pass's
-/// own order. It works on one slab at a time, so that the copies stay in the cache.
-void map_in_slabs(const Pass& pass, int operand) {
-  while (operand < pass.program.inputs() && pass.transposed_axis(operand) == none) ++operand;
-  if (operand == pass.program.inputs() || traffic_of(pass) < cpu::limits().task_bytes)
-    return map_blocks(pass);
-
-  const int axis = pass.transposed_axis(operand);
-  const i64 size = pass.size(operand);
-  Dims shape = pass.shape;
-  Dims strides = pass.at[operand].strides;
-  for (int i = 0; i < shape.size(); ++i) {
-    strides[i] /= size;
-    if (strides[i] == 0) shape[i] = 1;
-  }
-  const DType type = pass.program.operand_types[operand];
-  const Array whole =
-      wrap(cpu::at_address(pass.at[operand].offset), shape, type, Device(), {.strides = strides});
-  const i64 height =
-      std::max(512 / size, cpu::limits().cache_bytes / 8 / (whole.nbytes() / shape[axis]));
-  shape[axis] = std::min(height, shape[axis]);
-  const Array scratch = empty(shape, type, Device());
-  TileHints hints;
-  for (int k = pass.program.inputs(); k < pass.program.operands(); ++k)
-    hints.streams[k] = is_worth_streaming(pass, k, traffic_of(pass));
-  for (i64 first = 0; first < pass.shape[axis]; first += height) {
-    const Array slab = whole.slice(axis, {first, first + height});
-    const Array turned = copy(slab, scratch.slice(axis, {0, slab.shape(axis)}));
-    Pass part = pass;
-    if (pass.tile == nullptr) part.tile = &hints;
-    part.shape[axis] = slab.shape(axis);
-    for (int k = 0; k < pass.program.operands(); ++k)
-      part.at[k].offset += first * pass.at[k].strides[axis];
-    part.at[operand] = {
-        address_of(turned),
-        *broadcast_strides(turned.shape(), placement_of(turned).strides, part.shape)};
-    map_in_slabs(part, operand + 1);
-  }
-}
-
 }  // namespace
 
 void map(const Pass& pass) {
-  split_at_seams(pass, [](const Pass& part) { map_in_slabs(part, 0); });
+  split_at_seams(pass, [](const Pass& part) { untranspose_inputs(part, &map_blocks); });
 }
 
 }  // namespace sennit::expr::host

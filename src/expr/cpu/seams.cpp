@@ -9,14 +9,10 @@
 namespace sennit::expr::host {
 namespace {
 
-Pass part_of(Pass pass, const Box& box) {
-  for (int axis = 0; axis < pass.shape.size(); ++axis) {
-    pass.shape[axis] = box[axis].size();
-    for (int k = 0; k < pass.program.operands(); ++k)
-      pass.at[k].offset += box[axis].begin * pass.at[k].strides[axis];
-  }
-  simplify(pass);
-  return pass;
+Pass simplified_part(const Pass& whole, const Box& box) {
+  Pass part = part_of(whole, box);
+  simplify(part);
+  return part;
 }
 
 /// The pass as it runs within the box of its affine values. Decided selects and the index
@@ -44,7 +40,7 @@ class InteriorPass {
       pass.arrays[k] = whole_.arrays[operands_[k].source];
       pass.at[k] = operands_[k].placement;
     }
-    return part_of(pass, affine_.box());
+    return simplified_part(pass, affine_.box());
   }
 
  private:
@@ -121,7 +117,7 @@ void split_at_seams(const Pass& pass, FunctionRef<void(const Pass&)> run) {
     const Range inside = affine.box()[axis];
     for (const Range side : {Range{0, inside.begin}, Range{inside.end, pass.shape[axis]}}) {
       slab[axis] = side;
-      if (side.size() > 0) split_at_seams(part_of(pass, slab), run);
+      if (side.size() > 0) split_at_seams(simplified_part(pass, slab), run);
     }
     slab[axis] = inside;
   }

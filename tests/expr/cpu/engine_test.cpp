@@ -143,6 +143,29 @@ TEST_P(Engine, GivesTheSameBitsForAnyLayout) {
   }
 }
 
+// The lengths leave tiles of one row or one column, and the inputs are turned in different ways.
+TEST_P(Engine, CopiesTransposedInputsInTiles) {
+  Random random = seeded(7);
+  for (int i = 0; i < 40; ++i) {
+    cpu::limits() = {.cache_bytes = between(random, 0, 8) * 256 * KiB, .task_bytes = 256};
+    const auto length = [&] { return std::array{16, 33, 65, 129}[between(random, 0, 3)]; };
+    const Dims shape{between(random, 1, 20), length(), length()};
+    const auto turned = [&](const Dims& own, const Dims& order, DType type) {
+      const Array x = random_values(random, permuted(own, order), type).permute(order);
+      return chance(random, 25) ? x.slice(1, {.step = -1}) : x;
+    };
+    const Array a = turned(shape, {0, 2, 1}, float32);
+    const Array b = turned(shape, {2, 1, 0}, i % 2 == 0 ? int8 : complex64);
+    const Array c = turned({1, shape[1], shape[2]}, {0, 2, 1}, float64);
+    const Array plain = random_values(random, shape, float32);
+    const Array expected = (plain + copy(a)) * copy(b) - copy(c);
+    ASSERT_TRUE(same_bytes(copy((plain + a) * b - c, empty_like(expected)), expected))
+        << to_string(shape);
+    const Array broadcast = plain * copy(c);
+    ASSERT_TRUE(same_bytes(copy(plain * c, empty_like(broadcast)), broadcast)) << to_string(shape);
+  }
+}
+
 // The SIMD forms are called through pointers, so nothing else checks their calling convention.
 TEST_P(Engine, CallsTheSlowFunctionsWithTheRightArguments) {
   for (const DType type : {float32, float64}) {
