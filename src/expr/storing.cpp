@@ -8,6 +8,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "expr/cpu/seams.hpp"
 #include "expr/window.hpp"
 
 namespace sennit::expr {
@@ -52,6 +53,10 @@ struct NodeInfo {
   /// Both counts include the values behind pending views, and assume that nothing else is stored.
   int cost = 0;
   int slow_functions = 0;
+  /// Whether the value is simple integer arithmetic on positions, as the indices of a pad are.
+  bool is_index = false;
+  /// How much of `cost` is spent on such indices.
+  int index_cost = 0;
   /// This maps each use to the rewritten node that gives the value there.
   std::map<const Use*, NodePtr> uses{};
   /// If the value is stored, the use that stores it.
@@ -83,7 +88,8 @@ bool accepts_window(const Node& value, const Window& window) {
 
 class StorePlanner {
  public:
-  explicit StorePlanner(bool for_cpu) : broadcasts_(for_cpu ? cpu_broadcasts : gpu_broadcasts) {}
+  explicit StorePlanner(bool for_cpu)
+      : for_cpu_(for_cpu), broadcasts_(for_cpu ? cpu_broadcasts : gpu_broadcasts) {}
 
   std::vector<NodePtr> rewrite(std::vector<Goal>& goals) {
     std::vector<const Use*> goal_uses;
@@ -147,6 +153,7 @@ class StorePlanner {
     const auto include = [&](const NodeInfo& part) {
       node_info.level = std::max(node_info.level, part.level);
       node_info.cost = std::min(node_info.cost + part.cost, greatest_cost);
+      node_info.index_cost = std::min(node_info.index_cost + part.index_cost, greatest_cost);
       node_info.slow_functions =
           std::min(node_info.slow_functions + part.slow_functions, greatest_cost);
     };
@@ -162,11 +169,16 @@ class StorePlanner {
       most_stored_elements_ = std::max(most_stored_elements_, product(node_info.shape));
       if (stage != nullptr) node_info.level = infos_.at(stage->value.get()).level + 1;
     }
+    node_info.is_index = !is_floating(node->type) && !is_slow(node->op) && node->op != Op::load &&
+                         node->op != Op::gather;
     for (const NodePtr& arg : node->args) {
       if (!arg) continue;
-      include(infos_.at(arg.get()));
-      widen(node_info.shape, infos_.at(arg.get()).shape);
+      const NodeInfo& part = infos_.at(arg.get());
+      include(part);
+      widen(node_info.shape, part.shape);
+      node_info.is_index = node_info.is_index && part.is_index;
     }
+    if (node_info.is_index) node_info.index_cost = node_info.cost;
     return node_info;
   }
 
@@ -185,13 +197,25 @@ class StorePlanner {
     if (node) infos_.at(node.get()).uses.try_emplace(use);
   }
 
+  /// Whether the CPU will skip the value's index arithmetic, by cutting its pass at the seams (see
+  /// cpu/seams.hpp). Stored indices would hide those seams.
+  bool skips_indices(const NodeInfo& node_info) const {
+    // Each use becomes an operand of the pass.
+    return for_cpu_ && std::ssize(node_info.uses) <= max_operands / 2 &&
+           node_info.cost < greatest_cost &&
+           (node_info.is_index || host::can_gain_from_seams(node_info.shape));
+  }
+
   bool is_worth_storing(const NodeInfo& node_info) const {
     const i64 size = product(node_info.shape);
+    const i64 cost = node_info.cost - (skips_indices(node_info) ? node_info.index_cost : 0);
+    // A padded array is a little larger than its source.
+    const i64 most_elements =
+        most_stored_elements_ * (for_cpu_ && node_info.index_cost > 0 ? 2 : 1);
     // A pending view passes its uses on to the value behind it, which decides for itself.
-    if (node_info.node->op == Op::load || node_info.cost <= trivial_cost ||
-        size > most_stored_elements_)
+    if (node_info.node->op == Op::load || cost <= trivial_cost || size > most_elements)
       return false;
-    if ((std::ssize(node_info.uses) - 1) * node_info.cost > cost_of_storing) return true;
+    if ((std::ssize(node_info.uses) - 1) * cost > cost_of_storing) return true;
     const auto repeats_it = [&](const auto& entry) {
       return entry.first->elements > 4 * size + broadcasts_.least_elements;
     };
@@ -308,6 +332,7 @@ class StorePlanner {
           finished({.op = Op::load, .type = whole->type, .array = seen_by(*use, *whole->array)});
   }
 
+  bool for_cpu_;
   BroadcastPolicy broadcasts_;
   /// No value with more elements is stored, so that a huge lazy one still needs no memory.
   i64 most_stored_elements_ = always_storable_elements;

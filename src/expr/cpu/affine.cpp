@@ -26,10 +26,13 @@ std::optional<Placement> add_multiple(Placement a, i64 factor, const Placement& 
   return add(a.offset, b.offset) ? std::optional(a) : std::nullopt;
 }
 
-/// Short rows are cut only near their ends. Each part of a row costs as much to start as a whole
-/// one, and the parts would read the same cache lines at different times.
-bool is_worth_cutting_rows(i64 whole, i64 kept) {
-  return kept >= piece_capacity || 8 * kept >= 7 * whole;
+/// Whether to cut an axis of length `whole` down to `kept`, if a step along it passes `step`
+/// elements. Parts that interleave read the same memory at different times, so a cut that takes
+/// more than a border must leave very long runs.
+bool is_worth_cutting(i64 whole, i64 kept, i64 step) {
+  constexpr i64 very_long_run = 32'768;
+  return kept == whole ||
+         kept * step >= (8 * kept >= 7 * whole ? least_single_gapped_row : very_long_run);
 }
 
 }  // namespace
@@ -77,14 +80,14 @@ std::optional<Placement> AffineValues::combine(Op op, const Placement& a, const 
     case Op::multiply:
       if (is_constant(a)) return add_multiple(constant(0), a.offset, b);
       return is_constant(b) ? add_multiple(constant(0), b.offset, a) : std::nullopt;
-    case Op::minimum: return choose(is_less(b, a), b, a);
-    case Op::maximum: return choose(is_less(a, b), b, a);
-    case Op::less: return choose(is_less(a, b), constant(1), constant(0));
-    case Op::less_equal: return choose(is_less(b, a), constant(0), constant(1));
+    case Op::minimum: return choose(decide_less(b, a), b, a);
+    case Op::maximum: return choose(decide_less(a, b), b, a);
+    case Op::less: return choose(decide_less(a, b), constant(1), constant(0));
+    case Op::less_equal: return choose(decide_less(b, a), constant(0), constant(1));
     case Op::equal: {
-      const std::optional<bool> is_below = is_less(a, b);
+      const std::optional<bool> is_below = decide_less(a, b);
       if (is_below != false) return choose(is_below, constant(0), constant(1));
-      return choose(is_less(b, a), constant(0), constant(1));
+      return choose(decide_less(b, a), constant(0), constant(1));
     }
     case Op::bit_and:
       if (!is_constant(a) || !is_constant(b)) return std::nullopt;
@@ -93,8 +96,8 @@ std::optional<Placement> AffineValues::combine(Op op, const Placement& a, const 
   }
 }
 
-// A comparison is left undecided if it depends on several axes, or would cut rows too short.
-std::optional<bool> AffineValues::is_less(const Placement& a, const Placement& b) {
+// A comparison is left undecided if it depends on several axes, or would leave short runs.
+std::optional<bool> AffineValues::decide_less(const Placement& a, const Placement& b) {
   const std::optional<Placement> gap = add_multiple(a, -1, b);
   if (!gap || std::ranges::count(gap->strides, 0) + 1 < gap->strides.size()) return std::nullopt;
   if (is_constant(*gap)) return gap->offset < 0;
@@ -111,8 +114,8 @@ std::optional<bool> AffineValues::is_less(const Placement& a, const Placement& b
       kept.begin + (std::ranges::partition_point(coordinates, is_as_first) - coordinates.begin());
   const i64 centre = pass_.shape[axis] / 2;
   (centre < seam ? kept.end : kept.begin) = seam;
-  if (axis == pass_.shape.size() - 1 && !is_worth_cutting_rows(pass_.shape[axis], kept.size()))
-    return std::nullopt;
+  const i64 step = row_major_strides(pass_.shape)[axis];
+  if (!is_worth_cutting(box_[axis].size(), kept.size(), step)) return std::nullopt;
   box_[axis] = kept;
   return holds_at(centre);
 }

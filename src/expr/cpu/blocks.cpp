@@ -13,6 +13,17 @@ constexpr i64 prefetch_distance = 16 * KiB;
 /// them into whole lines.
 constexpr i64 least_ragged_streamed_row = 8 * KiB;
 
+bool is_worth_joining_rows(const Pass& pass, int row_axis, i64 columns) {
+  if (row_axis == none || columns >= least_single_row) return false;
+  if (columns < least_single_gapped_row || pass.reduces()) return true;
+  for (int k = 0; k < pass.program.inputs(); ++k) {
+    const Dims& strides = pass.at[k].strides;
+    if (strides.back() == pass.size(k) && std::abs(strides[row_axis]) > columns * pass.size(k))
+      return false;
+  }
+  return true;
+}
+
 /// Whether an input follows so closely behind another, as in a stencil, that it is in the cache.
 bool trails_another(const Pass& pass, int operand) {
   for (int k = 0; k < pass.program.inputs(); ++k) {
@@ -58,7 +69,7 @@ BlockLayout::BlockLayout(const Pass& pass, int row_axis, i64 block_columns, int 
     : columns(block_columns) {
   variant.generated_set =
       cpu::limits().generates_code ? cpu::instruction_set() : cpu::InstructionSet::other;
-  variant.joins_rows = row_axis != none && columns < least_single_row;
+  variant.joins_rows = is_worth_joining_rows(pass, row_axis, columns);
   piece_rows = variant.joins_rows ? piece_capacity / columns : 1;
   if (piece_rows > loop_step) piece_rows = round_down(piece_rows, loop_step);
 

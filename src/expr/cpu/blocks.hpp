@@ -8,6 +8,9 @@ namespace sennit::expr::host {
 /// A piece is the part of a block that a routine with buffers takes at a time. More elements would
 /// fall out of the L1 cache, and keep a piece's arithmetic from overlapping the next one's loads.
 inline constexpr i64 piece_capacity = 512;
+/// Rows with gaps between them, as in a cropped array, must be copied to lie end to end. From this
+/// length it is faster to start a kernel for each.
+inline constexpr i64 least_single_gapped_row = 96;
 
 /// A byte offset or an address for each operand.
 using Offsets = std::array<i64, max_operands>;

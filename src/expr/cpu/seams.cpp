@@ -9,6 +9,10 @@
 namespace sennit::expr::host {
 namespace {
 
+/// A pass of fewer elements takes less time to gather than its parts would take to plan. The limit
+/// follows the threads' own, which tests lower.
+i64 least_elements() { return cpu::limits().task_bytes / 4; }
+
 Pass simplified_part(const Pass& whole, const Box& box) {
   Pass part = part_of(whole, box);
   simplify(part);
@@ -99,10 +103,13 @@ class InteriorPass {
 
 }  // namespace
 
+bool can_gain_from_seams(const Dims& shape) {
+  return product(shape) >= least_elements() && !shape.empty() &&
+         shape.back() > least_single_gapped_row;
+}
+
 void split_at_seams(const Pass& pass, FunctionRef<void(const Pass&)> run) {
-  // A smaller pass takes less time to gather than its parts would take to plan.
-  const i64 least_elements = cpu::limits().task_bytes / 2;
-  if (pass.tile != nullptr || product(pass.shape) < least_elements ||
+  if (pass.tile != nullptr || product(pass.shape) < least_elements() ||
       std::ranges::count(pass.program.code, Op::gather, &Instruction::op) == 0)
     return run(pass);
   const AffineValues affine(pass);
@@ -110,7 +117,8 @@ void split_at_seams(const Pass& pass, FunctionRef<void(const Pass&)> run) {
   if (!interior.is_usable()) return run(pass);
   run(interior.pass());
 
-  // The rest is two slabs for each axis, which may have seams of their own.
+  // The rest is two slabs for each axis, which may have seams of their own. The box holds the
+  // centre, so a slab is at most half of the pass.
   Box slab;
   for (const i64 length : pass.shape) slab.push_back({0, length});
   for (int axis = 0; axis < pass.shape.size(); ++axis) {

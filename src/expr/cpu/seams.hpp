@@ -6,6 +6,9 @@
 
 namespace sennit::expr::host {
 
+/// Whether a pass of this shape, in row-major order, is cut at the borders of every axis.
+bool can_gain_from_seams(const Dims& shape);
+
 /// Cuts a pass without reductions at its seams, and calls `run` for each part. In the large parts,
 /// gathers have become loads. A pass that would gain nothing is run whole.
 void split_at_seams(const Pass& pass, FunctionRef<void(const Pass&)> run);

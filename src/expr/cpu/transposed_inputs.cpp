@@ -16,11 +16,12 @@ namespace {
 constexpr i64 transposed_run_bytes = 256;
 
 /// Returns the bytes that one tile's copies may take. They should stay in a core's own cache, and
-/// each thread should get several tiles. Inputs too small for that are copied whole.
-i64 tile_bytes_for(i64 input_bytes) {
+/// each thread should get several tiles. Returns nothing if the inputs are too small for that, and
+/// are best copied whole.
+std::optional<i64> tile_bytes_for(i64 input_bytes) {
   constexpr i64 tiles_per_thread = 4;
   const i64 share = input_bytes / (tiles_per_thread * cpu::thread_count());
-  if (share < cpu::limits().task_bytes / 2) return input_bytes;
+  if (share < cpu::limits().task_bytes / 2) return std::nullopt;
   return std::min(share, cpu::limits().cache_bytes / 64);
 }
 
@@ -61,12 +62,13 @@ class TransposingTiles {
         if (pass_.at[k].strides[axis] != 0) tile_[axis] = 1;
       }
     }
-    const i64 bytes = tile_bytes_for(input_bytes);
-    if (bytes == input_bytes) {
+    const std::optional<i64> bytes = tile_bytes_for(input_bytes);
+    if (!bytes) {
       tile_ = pass_.shape;
       return;
     }
-    i64 room = bytes / element_bytes;
+    // This is the factor by which the tile may still grow.
+    i64 room = *bytes / element_bytes;
     const auto grow = [&](int axis, i64 most, i64 step) {
       const i64 length = even_part(pass_.shape[axis], std::max(most, step), step);
       if (length > tile_[axis]) room = room * std::exchange(tile_[axis], length) / length;

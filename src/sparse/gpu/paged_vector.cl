@@ -52,7 +52,7 @@ KERNEL(THREADS) paged_vector(MATRIX_PARAMETERS, DENSE_PARAMETERS) {
   const int first = thread * PER_THREAD - block.lead;
   const u32 page = block.pages[thread % PAGES];
   Chunk lane_codes;
-  Chunk lane_highs;
+  Chunk lane_highs = EMPTY_CHUNK;
   Chunk factors[PER_THREAD / CHUNK];
   if (first < block.rows.entries) {
     lane_codes = load_chunk_stream(block.codes + first, 2 * PER_THREAD);
@@ -83,12 +83,12 @@ KERNEL(THREADS) paged_vector(MATRIX_PARAMETERS, DENSE_PARAMETERS) {
       for (int u = 0; u < PER_THREAD; ++u) {
         const bool is_ours = (u32)(first + u) < block.rows.entries;
         const u32 code = u16_in(lane_codes, u);
-        const index_t near = (index_t)paged_column(pages[page_of(code)], code);
+        const index_t paged = (index_t)paged_column(pages[page_of(code)], code);
         const u64 high = sizeof(HIGH) == 2         ? u16_in(lane_highs, u)
                          : is_ours && !block.paged ? block.highs[first + u]
                                                    : 0;
-        const index_t far = (index_t)whole_column(high, code);
-        gathered[u] = x[(!is_ours ? 0 : block.paged ? near : far) * (index_t)a.dense.x_row];
+        const index_t whole = (index_t)whole_column(high, code);
+        gathered[u] = x[(!is_ours ? 0 : block.paged ? paged : whole) * (index_t)a.dense.x_row];
       }
     } else if (block.paged) {
       UNROLLED
