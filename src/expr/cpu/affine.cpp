@@ -27,12 +27,12 @@ std::optional<Placement> add_multiple(Placement a, i64 factor, const Placement& 
 }
 
 /// Whether to cut an axis of length `whole` down to `kept`, if a step along it passes `step`
-/// elements. Parts that interleave read the same memory at different times, so a cut that takes
-/// more than a border must leave very long runs.
-bool is_worth_cutting(i64 whole, i64 kept, i64 step) {
+/// elements. The two parts of a rolled row would each read all of it, so such a cut must take only
+/// a border, or leave very long runs. A clamp's seam is where a join changes its source.
+bool is_worth_cutting(Op op, i64 whole, i64 kept, i64 step) {
   constexpr i64 very_long_run = 32'768;
-  return kept == whole ||
-         kept * step >= (8 * kept >= 7 * whole ? least_single_gapped_row : very_long_run);
+  const bool rereads = op != Op::minimum && op != Op::maximum && 8 * kept < 7 * whole;
+  return kept == whole || kept * step >= (rereads ? very_long_run : least_single_gapped_row);
 }
 
 }  // namespace
@@ -80,14 +80,14 @@ std::optional<Placement> AffineValues::combine(Op op, const Placement& a, const 
     case Op::multiply:
       if (is_constant(a)) return add_multiple(constant(0), a.offset, b);
       return is_constant(b) ? add_multiple(constant(0), b.offset, a) : std::nullopt;
-    case Op::minimum: return choose(decide_less(b, a), b, a);
-    case Op::maximum: return choose(decide_less(a, b), b, a);
-    case Op::less: return choose(decide_less(a, b), constant(1), constant(0));
-    case Op::less_equal: return choose(decide_less(b, a), constant(0), constant(1));
+    case Op::minimum: return choose(decide_less(op, b, a), b, a);
+    case Op::maximum: return choose(decide_less(op, a, b), b, a);
+    case Op::less: return choose(decide_less(op, a, b), constant(1), constant(0));
+    case Op::less_equal: return choose(decide_less(op, b, a), constant(0), constant(1));
     case Op::equal: {
-      const std::optional<bool> is_below = decide_less(a, b);
+      const std::optional<bool> is_below = decide_less(op, a, b);
       if (is_below != false) return choose(is_below, constant(0), constant(1));
-      return choose(decide_less(b, a), constant(0), constant(1));
+      return choose(decide_less(op, b, a), constant(0), constant(1));
     }
     case Op::bit_and:
       if (!is_constant(a) || !is_constant(b)) return std::nullopt;
@@ -97,7 +97,7 @@ std::optional<Placement> AffineValues::combine(Op op, const Placement& a, const 
 }
 
 // A comparison is left undecided if it depends on several axes, or would leave short runs.
-std::optional<bool> AffineValues::decide_less(const Placement& a, const Placement& b) {
+std::optional<bool> AffineValues::decide_less(Op op, const Placement& a, const Placement& b) {
   const std::optional<Placement> gap = add_multiple(a, -1, b);
   if (!gap || std::ranges::count(gap->strides, 0) + 1 < gap->strides.size()) return std::nullopt;
   if (is_constant(*gap)) return gap->offset < 0;
@@ -115,7 +115,7 @@ std::optional<bool> AffineValues::decide_less(const Placement& a, const Placemen
   const i64 centre = pass_.shape[axis] / 2;
   (centre < seam ? kept.end : kept.begin) = seam;
   const i64 step = row_major_strides(pass_.shape)[axis];
-  if (!is_worth_cutting(box_[axis].size(), kept.size(), step)) return std::nullopt;
+  if (!is_worth_cutting(op, box_[axis].size(), kept.size(), step)) return std::nullopt;
   box_[axis] = kept;
   return holds_at(centre);
 }

@@ -21,7 +21,7 @@ class AffineValues {
   std::optional<Placement> evaluate(const Instruction& instruction);
   std::optional<Placement> combine(Op op, const Placement& a, const Placement& b);
   /// Shrinks the box to where the answer is the same as at the centre, and returns that answer.
-  std::optional<bool> decide_less(const Placement& a, const Placement& b);
+  std::optional<bool> decide_less(Op op, const Placement& a, const Placement& b);
   Placement constant(i64 value) const { return {value, Dims::filled(pass_.shape.size(), 0)}; }
   bool fits(const Placement& value, DType type) const;
 
