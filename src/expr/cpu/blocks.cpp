@@ -26,9 +26,15 @@ bool is_worth_joining_rows(const Pass& pass, int row_axis, i64 columns) {
 
 /// Whether an input follows so closely behind another, as in a stencil, that it is in the cache.
 bool trails_another(const Pass& pass, int operand) {
+  const Dims& strides = pass.at[operand].strides;
+  const i64 row_bytes = pass.shape.back() * strides.back();
+  const i64 pitch = strides.size() > 1 ? strides[strides.size() - 2] : 0;
   for (int k = 0; k < pass.program.inputs(); ++k) {
     const i64 lead = pass.at[k].offset - pass.at[operand].offset;
-    if (lead > 0 && lead < 128 * KiB && pass.at[k].strides == pass.at[operand].strides) return true;
+    if (lead <= 0 || lead >= 128 * KiB || pass.at[k].strides != strides) continue;
+    // Rows that lie in the gaps between the other's, as odd rows do between even ones, are not read
+    // by it.
+    if (pitch <= 0 || 2 * std::min(lead % pitch, pitch - lead % pitch) <= row_bytes) return true;
   }
   return false;
 }

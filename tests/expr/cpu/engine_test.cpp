@@ -232,6 +232,33 @@ TEST_P(Engine, ReducesAlongAnyAxes) {
   }
 }
 
+TEST_P(Engine, PoolsSmallWindows) {
+  Random random = seeded(8);
+  for (int i = 0; i < 40; ++i) {
+    const DType type = std::array{uint8, int64, bfloat16, float32}[i % 4];
+    const Dims shape{between(random, 1, 9), between(random, 2, 3), between(random, 2, 150),
+                     between(random, 2, 3), between(random, 1, 3)};
+    const Layout layout = random_layout(random, type, shape, 30);
+    // Small whole numbers have the same sums in any order.
+    const Array x = copy(random_values(random, shape, uint8) % 4,
+                         layout.over(random_bytes(random, layout.buffer_bytes)));
+    const Array y = is_floating(type) ? Array(where(x == 3, std::nan(""), x)) : x;
+    const auto pooled = [&] {
+      const Dims axes{1, 3};
+      return std::vector<Array>{with_plain_nans(max(y, {.axis = axes})),
+                                min(x * x[0], {.axis = axes}), mean(x, {.axis = axes}),
+                                prod(x + 1, {.axis = axes})};
+    };
+    cpu::limits().task_bytes = GiB;
+    const std::vector<Array> expected = pooled();
+    treat_as_large();
+    cpu::limits().generates_code = i % 3 != 0;
+    const std::vector<Array> actual = pooled();
+    for (std::size_t k = 0; k < actual.size(); ++k)
+      ASSERT_TRUE(same_bytes(copy(actual[k]), copy(expected[k]))) << to_string(shape) << ", " << k;
+  }
+}
+
 TEST_P(Engine, KeepsRowsInTilesAndStillRescuesThem) {
   Random random = seeded(5);
   for (const auto& [shape, axis] :
