@@ -197,21 +197,24 @@ class StorePlanner {
     if (node) infos_.at(node.get()).uses.try_emplace(use);
   }
 
-  /// Whether the CPU will skip the value's index arithmetic, by cutting its pass at the seams (see
-  /// cpu/seams.hpp). Stored indices would hide those seams.
+  /// Whether the CPU will skip the value's index arithmetic, by cutting its passes at their seams
+  /// (see cpu/seams.hpp). Stored indices would hide those seams. Reductions are never cut.
   bool skips_indices(const NodeInfo& node_info) const {
+    const auto reduces = [&](const auto& entry) {
+      return reducing_passes_.contains(entry.first->pass);
+    };
     // Each use becomes an operand of the pass.
     return for_cpu_ && std::ssize(node_info.uses) <= max_operands / 2 &&
-           node_info.cost < greatest_cost &&
+           node_info.cost < greatest_cost && std::ranges::none_of(node_info.uses, reduces) &&
            (node_info.is_index || host::can_gain_from_seams(node_info.shape));
   }
 
   bool is_worth_storing(const NodeInfo& node_info) const {
     const i64 size = product(node_info.shape);
     const i64 cost = node_info.cost - (skips_indices(node_info) ? node_info.index_cost : 0);
-    // A padded array is a little larger than its source.
-    const i64 most_elements =
-        most_stored_elements_ * (for_cpu_ && node_info.index_cost > 0 ? 2 : 1);
+    // The CPU's gathers are slow, so it may store a padded array, which outgrows its source.
+    const bool may_be_padded = for_cpu_ && node_info.index_cost > 0;
+    const i64 most_elements = most_stored_elements_ * (may_be_padded ? 2 : 1);
     // A pending view passes its uses on to the value behind it, which decides for itself.
     if (node_info.node->op == Op::load || cost <= trivial_cost || size > most_elements)
       return false;
@@ -248,6 +251,7 @@ class StorePlanner {
       KeptStage& kept = kept_stages_[stage];
       if (kept.use != nullptr) return;
       kept.use = shared_pass(infos_.at(stage->value.get()).level, stage->shape);
+      if (stage->fold) reducing_passes_.insert(kept.use->pass);
       add_use(stage->value, kept.use);
       add_use(stage->primary, kept.use);
     };
@@ -334,13 +338,14 @@ class StorePlanner {
 
   bool for_cpu_;
   BroadcastPolicy broadcasts_;
-  /// No value with more elements is stored, so that a huge lazy one still needs no memory.
+  /// This limits the size of stored values, so that a huge lazy one still needs no memory.
   i64 most_stored_elements_ = always_storable_elements;
   std::unordered_map<const Node*, NodeInfo> infos_;
   /// The nodes are listed here so that each comes after those that it needs.
   std::vector<NodeInfo*> order_;
   std::set<Use> uses_;
   int passes_ = 0;
+  std::set<int> reducing_passes_;
   /// For each level and shape, the latest pass and the number of results so far.
   std::map<std::pair<int, std::vector<i64>>, std::pair<const Use*, int>> open_passes_;
   std::unordered_map<const Stage*, KeptStage> kept_stages_;

@@ -27,8 +27,9 @@ std::optional<Placement> add_multiple(Placement a, i64 factor, const Placement& 
 }
 
 /// Whether to cut an axis of length `whole` down to `kept`, if a step along it passes `step`
-/// elements. The two parts of a rolled row would each read all of it, so such a cut must take only
-/// a border, or leave very long runs. A clamp's seam is where a join changes its source.
+/// elements. The two parts of a rolled row would each read all of it. So a cut must take only a
+/// border, of up to an eighth, or leave very long runs. A minimum or a maximum is exempt, since it
+/// marks where a join changes its source, and the parts then read different arrays.
 bool is_worth_cutting(Op op, i64 whole, i64 kept, i64 step) {
   constexpr i64 very_long_run = 32'768;
   const bool rereads = op != Op::minimum && op != Op::maximum && 8 * kept < 7 * whole;

@@ -32,8 +32,7 @@ bool trails_another(const Pass& pass, int operand) {
   for (int k = 0; k < pass.program.inputs(); ++k) {
     const i64 lead = pass.at[k].offset - pass.at[operand].offset;
     if (lead <= 0 || lead >= 128 * KiB || pass.at[k].strides != strides) continue;
-    // Rows that lie in the gaps between the other's, as odd rows do between even ones, are not read
-    // by it.
+    // The rows must overlap by at least half. Odd rows, say, lie in the gaps between even ones.
     if (pitch <= 0 || 2 * std::min(lead % pitch, pitch - lead % pitch) <= row_bytes) return true;
   }
   return false;

@@ -11,7 +11,8 @@ namespace {
 i64 window_size(const Pass& pass) { return product(permuted(pass.shape, pass.axes(true))); }
 
 bool is_pooling(const Pass& pass) {
-  // On Zen 5, windows of 3 x 3 gain nothing, and larger blocks are faster as a reduction.
+  // On Zen 5, windows of 3 x 3 gain nothing, and a reduction is faster if its blocks, which are
+  // the last two axes, are large.
   constexpr i64 largest_window = 8;
   constexpr i64 largest_block = 256;
   const Program& program = pass.program;

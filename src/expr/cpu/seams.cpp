@@ -105,7 +105,7 @@ class InteriorPass {
 
 bool can_gain_from_seams(const Dims& shape) {
   return product(shape) >= least_elements() && !shape.empty() &&
-         shape.back() > least_single_gapped_row;
+         shape.back() * 7 / 8 >= least_single_gapped_row;
 }
 
 void split_at_seams(const Pass& pass, FunctionRef<void(const Pass&)> run) {

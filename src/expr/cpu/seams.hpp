@@ -6,7 +6,7 @@
 
 namespace sennit::expr::host {
 
-/// Whether a pass of this shape, in row-major order, is cut at the borders of every axis.
+/// Whether a pass over this shape is large enough to cut, and has long rows even without borders.
 bool can_gain_from_seams(const Dims& shape);
 
 /// Cuts a pass without reductions at its seams, and calls `run` for each part. In the large parts,
