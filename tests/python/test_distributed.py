@@ -25,7 +25,8 @@ each_mpi = pytest.mark.parametrize("mpi", LAUNCHERS)
 def launch(mpi, ranks, *arguments, **environment):
     if not shutil.which(LAUNCHERS[mpi][0]):
         pytest.skip(f"{mpi} is not installed")
-    settings = {"SENNIT_DEVICE": "cpu", "MPI4PY_MPIABI": mpi, **environment}
+    # Unbuffered, Python writes a line in pieces, which the launcher may mix with another rank's.
+    settings = {"SENNIT_DEVICE": "cpu", "MPI4PY_MPIABI": mpi, "PYTHONUNBUFFERED": "", **environment}
     return subprocess.run(
         [*LAUNCHERS[mpi], "-n", str(ranks), sys.executable, *map(str, arguments)],
         env=os.environ | {name: str(value) for name, value in settings.items()},
