@@ -3,6 +3,7 @@
 #include <math.h>  // the overloads for float, under their plain names
 
 #include "cpu/targets.hpp"
+#include "expr/cpu/random_loops.hpp"
 #include "expr/cpu/vector_maths.hpp"
 
 #undef HWY_TARGET_INCLUDE
@@ -75,63 +76,6 @@ void paired_loop(const void* a, const void* b, const void* c, void* result, i64 
   });
 }
 
-#if HWY_TARGET != HWY_SCALAR
-/// The Philox generators of integer_ops.h, with each 32-bit word in the low half of a lane.
-/// Compilers vectorise the scalar form with full 64-bit products, which are several times slower.
-template <Op op>
-void random_loop(const void* positions, const void* streams, const void* keys, void* result,
-                 i64 count) {
-  namespace hn = hwy::HWY_NAMESPACE;
-  const hn::ScalableTag<u64> wide;
-  const hn::Repartition<u32, decltype(wide)> narrow;
-  using V = hn::Vec<decltype(wide)>;
-  constexpr i64 lanes = hn::MaxLanes(wide);
-  // Each round must wait for the previous round's products, so several vectors are interleaved to
-  // hide that latency.
-  constexpr i64 interleaved_vectors = 2;
-  const auto constant = [&](u64 value) HWY_ATTR { return hn::Set(wide, value); };
-  const auto load = [&](const void* values, i64 i)
-                        HWY_ATTR { return hn::LoadU(wide, static_cast<const u64*>(values) + i); };
-  const auto times = [&](V words, u32 factor) HWY_ATTR {
-    return hn::MulEven(hn::BitCast(narrow, words), hn::Set(narrow, factor));
-  };
-  const auto high = [](V both) HWY_ATTR { return hn::ShiftRight<32>(both); };
-  const auto joined = [&](V low, V upper) HWY_ATTR {
-    return (low & constant(0xFFFFFFFF)) | hn::ShiftLeft<32>(upper);
-  };
-  for (i64 first = 0; first < count; first += interleaved_vectors * lanes) {
-#pragma GCC unroll 2
-    for (i64 i = first; i < first + interleaved_vectors * lanes; i += lanes) {
-      const V position = load(positions, i);
-      V a = op == Op::random_bits ? position : hn::ShiftRight<2>(position);
-      V b = high(a);
-      V c = load(streams, i);
-      V d = high(c);
-      V low_key = load(keys, i);
-      V high_key = high(low_key);
-#pragma GCC unroll 10
-      for (int round = 0; round < 10; ++round) {
-        const V of_a = times(a, 0xD2511F53U);
-        const V of_c = times(c, 0xCD9E8D57U);
-        a = high(of_c) ^ b ^ low_key;
-        c = high(of_a) ^ d ^ high_key;
-        b = of_c;
-        d = of_a;
-        low_key += constant(0x9E3779B9U);
-        high_key += constant(0xBB67AE85U);
-      }
-      V bits = joined(a, b);
-      if (op != Op::random_bits)
-        bits = hn::IfThenElse(hn::TestBit(position, constant(2)), joined(c, d), bits);
-      if (op == Op::random_word)
-        bits = hn::IfThenElse(hn::TestBit(position, constant(1)), high(bits),
-                              bits & constant(0xFFFFFFFF));
-      hn::StoreU(bits, wide, static_cast<u64*>(result) + i);
-    }
-  }
-}
-#endif
-
 template <class T>
 Loop loop_of(Op op) {
 #define SENNIT_CASE(name, ...) \
@@ -170,11 +114,6 @@ Loop paired_loop_of(Pairing pairing) {
 }  // namespace
 
 Loop select_loop(Op op, DType type) {
-#if HWY_TARGET != HWY_SCALAR
-  if (op == Op::random_bits) return random_loop<Op::random_bits>;
-  if (op == Op::random_pair) return random_loop<Op::random_pair>;
-  if (op == Op::random_word) return random_loop<Op::random_word>;
-#endif
   switch (type) {
     case DType::int32: return loop_of<i32>(op);
     case DType::uint32: return loop_of<u32>(op);
@@ -201,7 +140,7 @@ HWY_EXPORT(select_loop);
 HWY_EXPORT(select_paired_loop);
 
 Loop loop_for(Op op, DType type) {
-  const Loop vectorised = vector_maths_loop_for(op, type);
+  const Loop vectorised = is_floating(type) ? vector_maths_loop_for(op, type) : random_loop_for(op);
   return vectorised != nullptr ? vectorised : HWY_DYNAMIC_DISPATCH(select_loop)(op, type);
 }
 

@@ -128,8 +128,7 @@ namespace sennit::expr::host {
 HWY_EXPORT(select_vector_maths);
 
 Loop vector_maths_loop_for(Op op, DType type) {
-  return is_floating(type) ? HWY_DYNAMIC_DISPATCH(select_vector_maths)(op, type == DType::float64)
-                           : nullptr;
+  return HWY_DYNAMIC_DISPATCH(select_vector_maths)(op, type == DType::float64);
 }
 
 }  // namespace sennit::expr::host

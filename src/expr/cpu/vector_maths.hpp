@@ -5,7 +5,8 @@
 
 namespace sennit::expr::host {
 
-/// Returns null if the function has only a scalar form on this system.
+/// `type` must be a floating type. Returns null if the function has only a scalar form on this
+/// system.
 Loop vector_maths_loop_for(Op op, DType type);
 
 }  // namespace sennit::expr::host

@@ -1,12 +1,20 @@
 // The CPU's generated kernels against its compiled loops, and its ways through a layout.
 #include <sys/mman.h>
 
+#include <numeric>
+
 #include "cpu/instruction_set.hpp"
+#include "expr/cpu/loops.hpp"
 #include "support/matrices.hpp"
 #include "support/targets.hpp"
 
 namespace sennit::testing {
 namespace {
+
+#define FUNCTION [[maybe_unused]] inline
+FUNCTION u64 join_words(u32 low, u32 high) { return u64{high} << 32 | low; }
+#include "expr/integer_ops.h"
+#undef FUNCTION
 
 class Engine : public OnTarget {
  protected:
@@ -280,6 +288,31 @@ TEST_P(Engine, KeepsRowsInTilesAndStillRescuesThem) {
     for (std::size_t k = 0; k < whole.size(); ++k)
       EXPECT_TRUE(allclose(tiled[k], whole[k], {.rtol = 1e-12, .atol = 1e-14}))
           << to_string(shape) << ", formula " << k;
+  }
+}
+
+TEST_P(Engine, DrawsWhatTheScalarGeneratorsDo) {
+  constexpr u64 stream = 0x1234'5678'9ABC'DEF0;
+  constexpr u64 key = 0xFEDC'BA98'7654'3211;
+  const std::array generators{std::pair(expr::Op::random_bits, &philox),
+                              std::pair(expr::Op::random_pair, &philox_pair),
+                              std::pair(expr::Op::random_word, &philox_word)};
+  for (const auto& [op, generator] : generators) {
+    // The last run carries into the high word of a block's counter.
+    for (const u64 first : {u64{0}, u64{1}, u64{6}, u64{3}, (u64{1} << 34) - 41}) {
+      for (const i64 count : {16, 48, 64, 512}) {
+        for (const u64 jump : {0, 5}) {
+          std::vector<u64> values(count);
+          std::iota(values.begin(), values.end(), first);
+          values.back() += jump;
+          std::vector<u64> expected = values;
+          for (u64& each : expected) each = generator(each, stream, key);
+          expr::host::loop_for(op, uint64)(values.data(), std::vector(count, stream).data(),
+                                           std::vector(count, key).data(), values.data(), count);
+          ASSERT_EQ(values, expected) << count << " from " << first << ", with a jump of " << jump;
+        }
+      }
+    }
   }
 }
 
