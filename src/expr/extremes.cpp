@@ -106,9 +106,23 @@ Expr by_windows(const Expr& x, const Array& rows, Op op) {
   return start + by_comparing(chosen, op, one_each);
 }
 
+/// A CPU finds extremes as fast as it reads, but computes each element's place more slowly. So
+/// windows pay there for any long row whose elements are adjacent.
+std::optional<Array> as_long_cpu_rows(const Expr& x, const Dims& result_shape) {
+  constexpr i64 least_length = 2048;
+  constexpr i64 least_elements = i64{1} << 16;
+  if (is_for_gpu(x) || folded_count(x.shape(), result_shape) < least_length ||
+      product(x.shape()) < least_elements)
+    return std::nullopt;
+  const std::optional<Array> rows = as_rows(x, result_shape);
+  return rows && rows->strides().back() == 1 ? rows : std::nullopt;
+}
+
 }  // namespace
 
 Expr first_extreme(const Expr& x, Op op, const Dims& result_shape) {
+  if (const std::optional<Array> rows = as_long_cpu_rows(x, result_shape))
+    return reshaped(by_windows(x, *rows, op), result_shape);
   // The key goes in the high half of an int64 and the place in the low half, so that a single
   // minimum finds the first extreme.
   constexpr i64 places = i64{1} << 32;

@@ -127,6 +127,24 @@ def test_the_nearest_of_many_centres(device):
     np.testing.assert_array_equal(nearest(points, centres).numpy(), wanted)
 
 
+@pytest.mark.parametrize("dtype", ["float32", "float64", "int32", "uint32", "uint64"])
+@pytest.mark.parametrize("shape", [(1, 65_537), (33, 2048), (3, 5, 4999)])
+def test_the_first_extremes_of_long_rows_on_the_cpu(dtype, shape):
+    rng = np.random.default_rng(0)
+    ties = rng.integers(0, 900, shape)
+    cases = [ties, ties * 0, np.arange(ties.size).reshape(shape), ties.astype(dtype) - 450]
+    if np.dtype(dtype).kind == "f":
+        odd = np.array([np.nan, np.inf, -np.inf])[ties % 3]
+        cases += [np.where(rng.random(shape) < 3e-4, odd, ties), (ties - 450) * 0.0]
+    both = sn.fuse(lambda x: (sn.argmax(x, axis=-1), sn.argmin(x, axis=-1), sn.argmax(x)))
+    for x in (case.astype(dtype) for case in cases):
+        for view in (x, x[::-1]):
+            found = both(sn.asarray(view, device="cpu"))
+            wanted = (view.argmax(-1), view.argmin(-1), view.argmax())
+            for ours, theirs in zip(found, wanted, strict=True):
+                np.testing.assert_array_equal(ours.numpy(), theirs)
+
+
 @pytest.mark.parametrize("axis", [None, 0, 1])
 def test_large_arrays_of_64_bits(device, axis):
     if is_simulated(device) and axis != 0:

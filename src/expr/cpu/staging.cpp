@@ -1,5 +1,6 @@
 #include "expr/cpu/staging.hpp"
 
+#include <algorithm>
 #include <bit>
 #include <cstring>
 
@@ -79,7 +80,7 @@ HWY_INLINE bool rise_evenly(const Offset* offsets, i64 count, i64 step) {
 }
 
 /// Rolls, pads and joins gather long runs of adjacent values. This finds them by halving the row,
-/// and copies each with memcpy.
+/// and copies each with memcpy. Past the edge of a padded or joined array, one value repeats.
 template <class T, class Offset>
 void gather_row(i64 address, i64 stride, const Offset* offsets, i64 count, bool prefetches,
                 T* out) {
@@ -90,6 +91,8 @@ void gather_row(i64 address, i64 stride, const Offset* offsets, i64 count, bool 
     std::memcpy(out, at_address(address + offsets[0]), static_cast<std::size_t>(count * size));
     return;
   }
+  if (rise_evenly(offsets, count, -stride))
+    return void(std::fill_n(out, count, value_at<T>(address + offsets[0])));
   const auto starts_a_run = [&](i64 i) {
     return i64{offsets[i + 1]} - offsets[i] == size - stride;
   };
