@@ -164,5 +164,5 @@ def test_cmake_install(source, tmp_path, shared):
 
 def test_add_subdirectory(source, tmp_path):
     # Without a build type, which must not be forced on the enclosing project.
-    check_cmake_user(tmp_path / "user", f"add_subdirectory({source} sennit)")
-    assert "CMAKE_BUILD_TYPE:STRING=\n" in (tmp_path / "user/build/a/CMakeCache.txt").read_text()
+    check_cmake_user(tmp_path, f"add_subdirectory({source.name})")
+    assert "CMAKE_BUILD_TYPE:STRING=\n" in (tmp_path / "build/a/CMakeCache.txt").read_text()
