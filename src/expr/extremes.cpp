@@ -11,6 +11,9 @@
 namespace sennit::expr {
 namespace {
 
+/// The low half of an int64 can number this many places.
+constexpr i64 packed_places = i64{1} << 32;
+
 /// Maps real values of up to 32 bits to int32 keys, so that the least key belongs to a NaN if there
 /// is one, and otherwise to the extreme that `op` looks for.
 Expr rank_toward(Op op, const Expr& x) {
@@ -106,13 +109,21 @@ Expr by_windows(const Expr& x, const Array& rows, Op op) {
   return start + by_comparing(chosen, op, one_each);
 }
 
-/// A CPU finds extremes as fast as it reads, but computes each element's place more slowly. So
-/// windows pay there for any long row whose elements are adjacent.
-std::optional<Array> as_long_cpu_rows(const Expr& x, const Dims& result_shape) {
-  constexpr i64 least_length = 2048;
-  constexpr i64 least_elements = i64{1} << 16;
-  if (is_for_gpu(x) || folded_count(x.shape(), result_shape) < least_length ||
-      product(x.shape()) < least_elements)
+/// Whether an element's key and its place fit together in an int64.
+bool fits_with_place(const Expr& x, const Dims& result_shape) {
+  return size_of(x.dtype()) <= 4 && folded_count(x.shape(), result_shape) <= packed_places;
+}
+
+/// Returns the rows of `x` if `by_windows` is the fastest way. It is where comparing would read `x`
+/// twice. It also is on the CPU's long rows of adjacent elements, since a CPU finds extremes as
+/// fast as it reads, but computes each element's place more slowly.
+std::optional<Array> rows_for_windows(const Expr& x, const Dims& result_shape) {
+  constexpr i64 least_cpu_length = 2048;
+  constexpr i64 least_cpu_elements = i64{1} << 16;
+  if (!fits_with_place(x, result_shape) && would_be_read_again(x, result_shape))
+    return as_rows(x, result_shape);
+  if (is_for_gpu(x) || folded_count(x.shape(), result_shape) < least_cpu_length ||
+      product(x.shape()) < least_cpu_elements)
     return std::nullopt;
   const std::optional<Array> rows = as_rows(x, result_shape);
   return rows && rows->strides().back() == 1 ? rows : std::nullopt;
@@ -121,20 +132,14 @@ std::optional<Array> as_long_cpu_rows(const Expr& x, const Dims& result_shape) {
 }  // namespace
 
 Expr first_extreme(const Expr& x, Op op, const Dims& result_shape) {
-  if (const std::optional<Array> rows = as_long_cpu_rows(x, result_shape))
+  if (const std::optional<Array> rows = rows_for_windows(x, result_shape))
     return reshaped(by_windows(x, *rows, op), result_shape);
+  if (!fits_with_place(x, result_shape)) return by_comparing(x, op, result_shape);
   // The key goes in the high half of an int64 and the place in the low half, so that a single
   // minimum finds the first extreme.
-  constexpr i64 places = i64{1} << 32;
-  if (size_of(x.dtype()) <= 4 && folded_count(x.shape(), result_shape) <= places) {
-    const Expr both =
-        promoted(rank_toward(op, x), DType::int64) * places + places_among(x.shape(), result_shape);
-    return folded(both, Op::minimum, result_shape) & (places - 1);
-  }
-  const std::optional<Array> rows =
-      would_be_read_again(x, result_shape) ? as_rows(x, result_shape) : std::nullopt;
-  return rows ? reshaped(by_windows(x, *rows, op), result_shape)
-              : by_comparing(x, op, result_shape);
+  const Expr both = promoted(rank_toward(op, x), DType::int64) * packed_places +
+                    places_among(x.shape(), result_shape);
+  return folded(both, Op::minimum, result_shape) & (packed_places - 1);
 }
 
 }  // namespace sennit::expr
