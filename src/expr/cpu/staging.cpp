@@ -91,8 +91,10 @@ void gather_row(i64 address, i64 stride, const Offset* offsets, i64 count, bool 
     std::memcpy(out, at_address(address + offsets[0]), static_cast<std::size_t>(count * size));
     return;
   }
-  if (rise_evenly(offsets, count, -stride))
-    return void(std::fill_n(out, count, value_at<T>(address + offsets[0])));
+  if (rise_evenly(offsets, count, -stride)) {
+    std::fill_n(out, count, value_at<T>(address + offsets[0]));
+    return;
+  }
   const auto starts_a_run = [&](i64 i) {
     return i64{offsets[i + 1]} - offsets[i] == size - stride;
   };
