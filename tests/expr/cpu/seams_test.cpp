@@ -104,10 +104,13 @@ TEST_P(Seams, FollowIndicesOnlyWhileTheyFitTheirType) {
   treat_as_large();
   const Array x = arange(0, 1000, 1, float32, Device());
   for (const DType type : {uint8, int8, int16, int64}) {
-    const Expr indices = astype(expr::coordinates({900}, 0), type) + 3;
-    EXPECT_TRUE(same_bytes(Array(lazy::take(x, indices, {.mode = IndexMode::clip})),
-                           take(x, Array(indices), {.mode = IndexMode::clip})))
-        << to_string(type);
+    const Expr places = astype(expr::coordinates({900}, 0), type);
+    // The first wraps around often, and the second leaves runs that are long enough to cut.
+    for (const Expr& indices : {places * 100 - 3, places + 3}) {
+      EXPECT_TRUE(same_bytes(Array(lazy::take(x, indices, {.mode = IndexMode::clip})),
+                             take(x, Array(indices), {.mode = IndexMode::clip})))
+          << to_string(type);
+    }
   }
 }
 
