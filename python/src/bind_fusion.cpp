@@ -4,8 +4,8 @@
 #include <atomic>
 
 #include "bindings.hpp"
+#include "expr/plan_key.hpp"
 #include "expr/schedule.hpp"
-#include "plan_key.hpp"
 
 namespace sennit::python {
 namespace {
@@ -114,7 +114,7 @@ class Signature {
 
   /// The positions of the numbers whose values the trace depends on, and so are part of the key.
   nb::handle pinned_;
-  PlanKey layouts_;
+  expr::PlanKey layouts_;
 };
 
 /// Runs the function on stand-ins for its array arguments, and plans its results.
@@ -165,7 +165,10 @@ Anything run_plan(const Plan& plan, Signature& signature, const Anything& out) {
   signature.call.run([&] {
     const bool makes_outputs = signature.out.empty();
     if (makes_outputs) signature.out = plan.schedule.make_outputs();
-    plan.schedule.run({signature.arrays, signature.numbers, signature.out, nullptr, makes_outputs});
+    plan.schedule.run({.arrays = signature.arrays,
+                       .numbers = signature.numbers,
+                       .out = signature.out,
+                       .outputs_are_new = makes_outputs});
   });
   if (!out.is_none()) return out;
   return plan.is_single ? nb::cast(signature.out[0]) : nb::tuple(nb::cast(signature.out));

@@ -1,10 +1,10 @@
 // Planning a call takes longer than running it on a small array, so schedules are kept.
 #pragma once
 
+#include "expr/plan_key.hpp"
 #include "expr/schedule.hpp"
 #include "inline_list.hpp"
 #include "operands.hpp"
-#include "plan_key.hpp"
 
 namespace sennit::python {
 
@@ -29,7 +29,7 @@ class PlannedCall {
   std::vector<Expr> stand_ins() const;
   std::shared_ptr<const expr::Schedule> schedule(std::span<const Array> out, Build build);
 
-  PlanKey key_;
+  expr::PlanKey key_;
   Call call_;
   /// A bit for each operand that is a number.
   u32 number_bits_ = 0;

@@ -178,6 +178,7 @@ class Run {
   const Array& array_in(int index) {
     const Slot& slot = schedule_.slots_[index];
     if (slot.kind == Slot::Kind::fixed) return slot.array;
+    if (slot.kind == Slot::Kind::block) return bindings_.blocks[slot.index];
     if (slot.kind == Slot::Kind::parameter) return bindings_.arrays[slot.index];
     if (const auto known = held_.empty() ? held_.end() : held_.find(index); known != held_.end())
       return known->second;

@@ -261,4 +261,15 @@ Schedule::Schedule(std::vector<Goal> goals) {
   }
 }
 
+void Schedule::release_blocks(std::span<const Array> blocks) {
+  const auto storage_of = [](const Array& array) { return &ArrayAccess::storage(array); };
+  for (Slot& slot : slots_) {
+    if (slot.kind != Slot::Kind::fixed) continue;
+    const auto block = std::ranges::find(blocks, storage_of(slot.array), storage_of);
+    slot.kind = Slot::Kind::block;
+    slot.index = static_cast<int>(block - blocks.begin());
+    slot.array = {};
+  }
+}
+
 }  // namespace sennit::expr

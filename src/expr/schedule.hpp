@@ -20,11 +20,11 @@ struct Goal {
 
 /// An array that a run reads or writes.
 struct Slot {
-  enum class Kind : u8 { fixed, parameter, output, temporary, positions };
+  enum class Kind : u8 { fixed, block, parameter, output, temporary, positions };
 
   Kind kind;
-  /// This is the index of the parameter or the output. A temporary that has an index is computed
-  /// straight into that output.
+  /// This is the index of the block, the parameter or the output. A temporary that has an index is
+  /// computed straight into that output.
   int index = none;
   /// The array itself, if the kind is `fixed`.
   Array array{};
@@ -100,6 +100,8 @@ struct Bindings {
   /// Each array must have the layout of its parameter's example.
   std::span<const Array> arrays{};
   std::span<const Scalar> numbers{};
+  /// See Schedule::release_blocks.
+  std::span<const Array> blocks{};
   /// There is one output for each goal, with the goal's shape and type.
   std::span<const Array> out{};
   Workspace* workspace = nullptr;
@@ -120,6 +122,9 @@ class Schedule {
   Array make_output(std::size_t goal) const;
   /// Calls `visit` for each input that is an actual array rather than a parameter.
   void for_each_fixed(FunctionRef<void(const Array&)> visit) const;
+  /// Lets go of those inputs. `blocks` has a view of the start of each one's storage, and each run
+  /// must then be given a list like it.
+  void release_blocks(std::span<const Array> blocks);
 
  private:
   friend class Run;

@@ -14,12 +14,14 @@ Step::Step(const Space& space, const std::vector<Assignment>& updates,
       values.push_back(value);
     }
   }
-  schedule_.emplace(expr::goals_for(values, targets_));
+  plan_ = expr::shared_schedule(expr::goals_for(values, targets_));
 }
 
 void Step::operator()(std::initializer_list<Array> arguments) {
-  schedule_->run(
-      {.arrays = {arguments.begin(), arguments.size()}, .out = targets_, .workspace = &workspace_});
+  plan_.schedule->run({.arrays = {arguments.begin(), arguments.size()},
+                       .blocks = plan_.blocks,
+                       .out = targets_,
+                       .workspace = &workspace_});
   if (ranks_) distributed::complete(ranks_, std::span(targets_).last(fold_count_), fold_);
 }
 

@@ -4,7 +4,7 @@
 #include <limits>
 
 #include "distributed/collectives.hpp"
-#include "expr/schedule.hpp"
+#include "expr/shared_schedules.hpp"
 #include "sennit/sennit.hpp"
 
 namespace sennit::solving {
@@ -70,10 +70,10 @@ class Step {
   }
 
   void operator()(std::initializer_list<Array> arguments = {});
-  explicit operator bool() const { return schedule_.has_value(); }
+  explicit operator bool() const { return plan_.schedule != nullptr; }
 
  private:
-  std::optional<expr::Schedule> schedule_;
+  expr::SharedSchedule plan_;
   std::vector<Array> targets_;
   std::size_t fold_count_ = 0;
   expr::Op fold_ = expr::Op::add;

@@ -7,7 +7,7 @@
 
 #include "core/storage.hpp"
 
-namespace sennit::python {
+namespace sennit::expr {
 
 class PlanKey {
  public:
@@ -45,4 +45,4 @@ class PlanKey {
   std::size_t size_ = 0;
 };
 
-}  // namespace sennit::python
+}  // namespace sennit::expr
