@@ -1,6 +1,5 @@
 #include "expr/cpu/pooling.hpp"
 
-#include "cpu/host.hpp"
 #include "expr/cpu/run.hpp"
 #include "expr/pass.hpp"
 
@@ -19,7 +18,7 @@ bool is_pooling(const Pass& pass) {
   if (pass.tile != nullptr || program.sinks.size() > 1 || pass.axes(true).size() < 2) return false;
   const i64 window = window_size(pass);
   const i64 block = pass.shape.back() * pass.shape[pass.shape.size() - 2];
-  return product(pass.shape) >= cpu::limits().task_bytes / 4 && window <= largest_window &&
+  return product(pass.shape) >= least_rewritten_elements() && window <= largest_window &&
          block <= largest_block && window * program.inputs() < max_operands &&
          window * (std::ssize(program.code) + 1) <= max_instructions;
 }

@@ -2,16 +2,12 @@
 
 #include <algorithm>
 
-#include "cpu/host.hpp"
 #include "expr/cpu/affine.hpp"
+#include "expr/cpu/run.hpp"
 #include "expr/pass.hpp"
 
 namespace sennit::expr::host {
 namespace {
-
-/// A pass of fewer elements takes less time to gather than its parts would take to plan. The limit
-/// follows the threads' own, which tests lower.
-i64 least_elements() { return cpu::limits().task_bytes / 4; }
 
 Pass simplified_part(const Pass& whole, const Box& box) {
   Pass part = part_of(whole, box);
@@ -104,12 +100,12 @@ class InteriorPass {
 }  // namespace
 
 bool can_gain_from_seams(const Dims& shape) {
-  return product(shape) >= least_elements() && !shape.empty() &&
+  return product(shape) >= least_rewritten_elements() && !shape.empty() &&
          shape.back() * 7 / 8 >= least_single_gapped_row;
 }
 
 void split_at_seams(const Pass& pass, FunctionRef<void(const Pass&)> run) {
-  if (pass.tile != nullptr || product(pass.shape) < least_elements() ||
+  if (pass.tile != nullptr || product(pass.shape) < least_rewritten_elements() ||
       std::ranges::count(pass.program.code, Op::gather, &Instruction::op) == 0)
     return run(pass);
   const AffineValues affine(pass);

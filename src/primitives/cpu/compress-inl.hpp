@@ -10,6 +10,8 @@
 #define SENNIT_COMPRESS_INL
 #endif
 
+#include "primitives/cpu/set_bits.hpp"
+
 HWY_BEFORE_NAMESPACE();
 namespace sennit::primitives::HWY_NAMESPACE {
 
@@ -19,18 +21,6 @@ namespace hn = hwy::HWY_NAMESPACE;
 template <class T>
 using CompressTag = hn::CappedTag<T, 32 / sizeof(T)>;
 
-/// For each mask of lanes, the indices of the 32-bit words in those lanes.
-template <std::size_t words_per_lane>
-static constexpr auto chosen_words = [] {
-  std::array<std::array<u32, 8>, 1 << 8 / words_per_lane> table{};
-  for (std::size_t choice = 0; choice < table.size(); ++choice) {
-    for (u32 word = 0, count = 0; word < 8; ++word) {
-      if ((choice >> word / words_per_lane & 1) != 0) table[choice][count++] = word;
-    }
-  }
-  return table;
-}();
-
 /// Moves the lanes whose bits are set in `choice` to the front, and stores the whole vector at
 /// `to`.
 template <class T>
@@ -38,7 +28,7 @@ HWY_INLINE void store_chosen(hn::Vec<CompressTag<T>> lanes, [[maybe_unused]] u64
   const CompressTag<T> d;
 #if HWY_TARGET != HWY_SCALAR
   const hn::Repartition<u32, CompressTag<T>> words;
-  const auto order = hn::SetTableIndices(words, chosen_words<sizeof(T) / 4>[choice].data());
+  const auto order = hn::SetTableIndices(words, set_bits<u32, sizeof(T) / 4>[choice].data());
   lanes = hn::BitCast(d, hn::TableLookupLanes(hn::BitCast(words, lanes), order));
 #endif
   hn::StoreU(lanes, d, to);

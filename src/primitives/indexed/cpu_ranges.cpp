@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "cpu/targets.hpp"
+#include "primitives/cpu/set_bits.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "primitives/indexed/cpu_ranges.cpp"
@@ -24,17 +25,6 @@ HWY_INLINE i64 sign_if_outside(i64 index, Range range) {
   const u64 place = static_cast<u64>(index) - range.begin;
   return static_cast<i64>(place | (range.size() - 1 - place));
 }
-
-/// For each value of a byte, this table lists the positions of its set bits.
-constexpr auto set_bits = [] {
-  std::array<std::array<u16, list_overshoot>, 256> table{};
-  for (std::size_t byte = 0; byte < table.size(); ++byte) {
-    for (u16 bit = 0, count = 0; bit < 8; ++bit) {
-      if ((byte >> bit & 1) != 0) table[byte][count++] = bit;
-    }
-  }
-  return table;
-}();
 
 }  // namespace
 
@@ -59,7 +49,7 @@ i64 find_inside(std::span<const i64> indices, Range range, u16* list) {
       hn::StoreMaskBits(d, hn::And(before < values, values < end), bits.data());
       inside |= u32{bits[0]} << lane;
     }
-    const auto places = cpu::HWY_NAMESPACE::load_vector<Places>(set_bits[inside].data());
+    const auto places = cpu::HWY_NAMESPACE::load_vector<Places>(set_bits<u16>[inside].data());
     cpu::HWY_NAMESPACE::store_vector(list + count, places + static_cast<u16>(first));
     count += std::popcount(inside);
   }
