@@ -15,8 +15,11 @@ namespace sennit::expr {
 namespace {
 
 // Writing a value and reading it back takes about as long as this many additions. It is enough
-// that softmax and the layer norms recompute their terms.
+// that the layer norms, and a GPU's softmax, recompute their terms.
 constexpr i64 cost_of_storing = 32;
+// The CPU runs a chain of row operations in tiles, where a stored value never leaves the cache.
+constexpr i64 cost_of_storing_in_a_tile = 16;
+constexpr i64 longest_tiled_row = i64{1} << 17;
 // A value of this many elements may be stored even if every array of the calculation is smaller.
 constexpr i64 always_storable_elements = i64{1} << 22;
 
@@ -84,6 +87,11 @@ bool accepts_window(const Node& value, const Window& window) {
     }
   }
   return true;
+}
+
+bool reduces_short_rows(const Stage& stage) {
+  return stage.fold && !stage.shape.empty() && stage.result_shape.back() < stage.shape.back() &&
+         folded_count(stage.shape, stage.result_shape) <= longest_tiled_row;
 }
 
 class StorePlanner {
@@ -209,6 +217,21 @@ class StorePlanner {
            (node_info.is_index || host::can_gain_from_seams(node_info.shape));
   }
 
+  /// Whether the value is slow enough and large enough to pay for a pass, and its uses can form a
+  /// row chain: each reads it as it is, and some reduce it, but only along short rows.
+  bool gains_from_a_tile(const NodeInfo& node_info) const {
+    const i64 size = product(node_info.shape);
+    if (node_info.slow_functions == 0 || size < broadcasts_.least_elements) return false;
+    bool is_reduced = false;
+    for (const auto& [use, built] : node_info.uses) {
+      if (use->window || use->elements != size) return false;
+      if (!reducing_passes_.contains(use->pass)) continue;
+      if (!tiled_passes_.contains(use->pass)) return false;
+      is_reduced = true;
+    }
+    return is_reduced;
+  }
+
   bool is_worth_storing(const NodeInfo& node_info) const {
     const i64 size = product(node_info.shape);
     const i64 cost = node_info.cost - (skips_indices(node_info) ? node_info.index_cost : 0);
@@ -218,7 +241,8 @@ class StorePlanner {
     // A pending view passes its uses on to the value behind it, which decides for itself.
     if (node_info.node->op == Op::load || cost <= trivial_cost || size > most_elements)
       return false;
-    if ((std::ssize(node_info.uses) - 1) * cost > cost_of_storing) return true;
+    const i64 price = gains_from_a_tile(node_info) ? cost_of_storing_in_a_tile : cost_of_storing;
+    if ((std::ssize(node_info.uses) - 1) * cost > price) return true;
     const auto repeats_it = [&](const auto& entry) {
       return entry.first->elements > 4 * size + broadcasts_.least_elements;
     };
@@ -252,6 +276,7 @@ class StorePlanner {
       if (kept.use != nullptr) return;
       kept.use = shared_pass(infos_.at(stage->value.get()).level, stage->shape);
       if (stage->fold) reducing_passes_.insert(kept.use->pass);
+      if (for_cpu_ && reduces_short_rows(*stage)) tiled_passes_.insert(kept.use->pass);
       add_use(stage->value, kept.use);
       add_use(stage->primary, kept.use);
     };
@@ -346,6 +371,8 @@ class StorePlanner {
   std::set<Use> uses_;
   int passes_ = 0;
   std::set<int> reducing_passes_;
+  /// The reducing passes that the CPU can run a tile of rows at a time.
+  std::set<int> tiled_passes_;
   /// For each level and shape, the latest pass and the number of results so far.
   std::map<std::pair<int, std::vector<i64>>, std::pair<const Use*, int>> open_passes_;
   std::unordered_map<const Stage*, KeptStage> kept_stages_;

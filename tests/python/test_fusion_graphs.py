@@ -126,6 +126,12 @@ def test_one_view_of_a_costly_value_stays_in_its_pass():
     assert work_of("e = sn.exp(x - sn.max(x)); x = e / sn.sum(e)", 1, (200,))[0] == 3
 
 
+def test_a_softmax_stores_its_exponentials_only_if_they_stay_in_cache():
+    softmax = "e = sn.exp(x - sn.max(x)); x = e / sn.sum(e)"
+    stored, recomputed = (work_of(softmax, 1, (length,))[1] for length in (50_000, 5_000_000))
+    assert stored + 1 < recomputed
+
+
 def test_a_variance_reads_its_input_once(device):
     code = f"""
         import sennit as sn
