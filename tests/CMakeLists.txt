@@ -42,7 +42,7 @@ if(SENNIT_OCLGRIND)
                   OCLGRIND_BUILD_OPTIONS=-Drestrict= SENNIT_TEST_DEVICES=
                   SENNIT_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/oclgrind-kernels)
   # It only prints what it finds.
-  set_tests_properties(oclgrind PROPERTIES ENVIRONMENT "${environment}"
+  set_tests_properties(oclgrind PROPERTIES COST 100 ENVIRONMENT "${environment}"
                        FAIL_REGULAR_EXPRESSION
                        "data race;Invalid ;divergence;Oclgrind - ;OCLGRIND FATAL;Running 0 tests")
 endif()

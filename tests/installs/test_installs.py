@@ -13,6 +13,8 @@ import pytest
 ROOT = Path(__file__).resolve().parents[2]
 ENVIRONMENT = {k: v for k, v in os.environ.items() if k != "PYTHONPATH"} | {
     "CMAKE_CXX_COMPILER_LAUNCHER": str(ROOT / "scripts/cached"),
+    # Python would choose another name for the same compiler, and so miss the cached objects.
+    "CXX": os.environ.get("CXX", "c++"),
     "CMAKE_GENERATOR": "Ninja",
     "CMAKE_BUILD_PARALLEL_LEVEL": str(len(os.sched_getaffinity(0))),
     "SKBUILD_BUILD_DIR": "build/wheel",
