@@ -30,7 +30,9 @@ if(SKBUILD)
 endif()
 
 if(SENNIT_PORTABLE_WHEEL)
-  target_link_options(_core PRIVATE -static-libstdc++ -static-libgcc)
+  # libgcc stays shared. glibc unwinds its own frames with the system's, so with a second copy, an
+  # exception that passes through `std::call_once` would abort the process.
+  target_link_options(_core PRIVATE -static-libstdc++)
 elseif(SKBUILD)
   # A wheel carries the libraries that few systems have. For a portable one, auditwheel adds them.
   foreach(library hwy::hwy hwy::hwy_contrib fmt::fmt)
