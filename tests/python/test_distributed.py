@@ -115,6 +115,8 @@ def test_the_command_prints_once_and_writes_one_file(tmp_path, mpi):
 @each_mpi
 def test_another_librarys_launcher_is_refused(mpi):
     other = LIBRARIES["mpich" if mpi == "openmpi" else "openmpi"]
+    if not all(shutil.which(launcher[0]) for launcher in LAUNCHERS.values()):
+        pytest.skip("this needs both libraries")
     job = launch(
         mpi,
         2,

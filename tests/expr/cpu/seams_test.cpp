@@ -107,8 +107,9 @@ TEST_P(Seams, FollowIndicesOnlyWhileTheyFitTheirType) {
     const Expr places = astype(expr::coordinates({900}, 0), type);
     // The first wraps around often, and the second leaves runs that are long enough to cut.
     for (const Expr& indices : {places * 100 - 3, places + 3}) {
+      const Array stored = copy(indices, empty({900}, type, Device()));
       EXPECT_TRUE(same_bytes(Array(lazy::take(x, indices, {.mode = IndexMode::clip})),
-                             take(x, Array(indices), {.mode = IndexMode::clip})))
+                             take(x, stored, {.mode = IndexMode::clip})))
           << to_string(type);
     }
   }
