@@ -1,4 +1,7 @@
-"""What to use in place of well-known names that Sennit lacks."""
+"""What to use in place of well-known names that Sennit lacks.
+
+Array has no such advice, since a `__getattr__` would slow every call of its methods.
+"""
 
 from __future__ import annotations
 
@@ -59,20 +62,6 @@ _FUNCTIONS = {
     "NaN NAN": "use nan",
     "Inf Infinity infty": "use inf",
     "asnumpy": "use x.numpy()",
-}
-
-_METHODS = {
-    "flags": "use is_contiguous and read_only",
-    "get cpu": "use numpy() or to('cpu')",
-    "cuda": "use to('cuda')",
-    "clone contiguous": "use copy()",
-    "unsqueeze": "use sennit.expand_dims",
-    "data ctypes data_ptr": "use __dlpack__ or the buffer protocol",
-    "tobytes tofile": _ON_THE_HOST,
-    "put": "use sennit.put, which goes along an axis",
-    "partition argpartition": "use sennit.top_k",
-    "resize": "use reshape",
-    "ptp median": "use Sennit's function of that name",
 }
 
 _RANDOM = {
@@ -140,7 +129,6 @@ def _refusal(owner: str, table: dict[str, str]) -> Callable[[str], NoReturn]:
 
 
 missing_function = _refusal("module 'sennit'", _FUNCTIONS)
-missing_method = _refusal("'Array' object", _METHODS)
 missing_random_function = _refusal("module 'sennit.random'", _RANDOM)
 missing_distribution = _refusal("'Generator' object", _GENERATOR)
 missing_matrix_method = _refusal("'SparseMatrix' object", _MATRIX)

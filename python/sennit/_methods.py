@@ -8,7 +8,7 @@ from __future__ import annotations
 from typing import Any
 
 import sennit
-from sennit import _core, _hints
+from sennit import _core
 from sennit._arrays import copy_of
 from sennit._core import Array, Device
 from sennit._standard import API_VERSIONS
@@ -128,11 +128,6 @@ class _OfArrays:
 
     def __deepcopy__(self: Any, memo: object, /) -> Array:
         return copy_of(self)
-
-    def __getattr__(self: Any, name: str, /) -> object:
-        if name in vars(Array):  # a property has raised an error of its own, which says more
-            return object.__getattribute__(self, name)
-        _hints.missing_method(name)
 
     def __array_function__(self: Any, function: Any, types: Any, args: Any, keywords: Any) -> Any:
         """NumPy's functions give NumPy's arrays, even those that would call a method here."""

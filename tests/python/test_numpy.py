@@ -153,7 +153,6 @@ def test_a_missing_name_is_answered_with_what_to_use():
     x = sn.ones(1, device="cpu")
     for owner, table in (
         (sn, _hints._FUNCTIONS),
-        (x, _hints._METHODS),
         (sn.random, _hints._RANDOM),
         (sn.random.default_rng(0, "cpu"), _hints._GENERATOR),
     ):
